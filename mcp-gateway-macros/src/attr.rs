@@ -1,0 +1,192 @@
+//! Parses the keys of `#[tool(..)]`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Expr, Ident, Lit, LitStr, Token};
+
+use crate::errors::{Errors, refusal};
+use crate::quantity;
+
+/// Each key, and how it is written.
+const KEYS: &[(&str, &str)] = &[
+    ("read_only", "read_only"),
+    ("name", "name = \"orders.get\""),
+    ("title", "title = \"Order lookup\""),
+    ("timeout", "timeout = \"2s\""),
+    ("concurrency", "concurrency = 8"),
+    ("max_output", "max_output = \"1MiB\""),
+    ("review", "review = \"SEC-142\""),
+    ("raw_schema", "raw_schema"),
+];
+const WRITING_KEYS: &[&str] = &["write", "writes", "writable", "read_write", "destructive"];
+const READ_ONLY_FIX: &str = "if it changes nothing, write `#[tool(read_only)]`; \
+                             tools that write cannot be served by this gateway";
+const MAX_TIMEOUT_MS: u64 = 300_000;
+const MAX_CONCURRENCY: u64 = 65_536;
+const MAX_OUTPUT: u64 = 64 << 20;
+
+#[derive(Default)]
+pub(crate) struct Attrs {
+    pub(crate) name: Option<LitStr>,
+    pub(crate) title: Option<LitStr>,
+    pub(crate) review: Option<LitStr>,
+    pub(crate) timeout_ms: Option<u64>,
+    pub(crate) concurrency: Option<u64>,
+    pub(crate) max_output: Option<u64>,
+    pub(crate) raw_schema: bool,
+}
+
+impl Attrs {
+    pub(crate) fn parse(tokens: TokenStream, function: &Ident, errors: &mut Errors) -> Self {
+        let mut attrs = Self::default();
+        let entries = match Punctuated::<Entry, Token![,]>::parse_terminated.parse2(tokens) {
+            Ok(entries) => entries,
+            Err(error) => {
+                let message = "`#[tool]` takes keys separated by commas\n\
+                               write it like `#[tool(read_only, name = \"orders.get\")]`";
+                errors.push(syn::Error::new(error.span(), message));
+                return attrs;
+            }
+        };
+
+        let mut seen = Vec::new();
+        for entry in &entries {
+            let key = entry.key.to_string();
+            if seen.contains(&key) {
+                errors.refuse(entry, format!("`{key}` is given twice"), "keep one of them");
+            } else if let Err(error) = attrs.set(&key, entry) {
+                errors.push(error);
+            }
+            seen.push(key);
+        }
+
+        // A misspelt or contrary key has had its error already.
+        let addresses_read_only =
+            |key: &String| WRITING_KEYS.contains(&key.as_str()) || nearest(key) == Some(KEYS[0]);
+        if !seen.iter().any(addresses_read_only) {
+            let rule = format!("tool `{}` must be declared `read_only`", function.unraw());
+            errors.push(syn::Error::new(Span::call_site(), format!("{rule}\n{READ_ONLY_FIX}")));
+        }
+        attrs
+    }
+
+    fn set(&mut self, key: &str, entry: &Entry) -> syn::Result<()> {
+        match key {
+            "read_only" if matches!(entry.literal(), Some(Lit::Bool(on)) if !on.value) => {
+                return Err(refusal(entry, "every tool must be read-only", READ_ONLY_FIX));
+            }
+            "read_only" => entry.flag()?,
+            "raw_schema" => self.raw_schema = entry.flag().map(|()| true)?,
+            "name" => self.name = Some(entry.text()?),
+            "title" => self.title = Some(entry.text()?),
+            "review" => self.review = Some(entry.text()?),
+            "timeout" => self.timeout_ms = Some(entry.timeout_ms()?),
+            "concurrency" => self.concurrency = Some(entry.concurrency()?),
+            "max_output" => self.max_output = Some(entry.max_output()?),
+            _ => return Err(unknown_key(key, entry)),
+        }
+        Ok(())
+    }
+}
+
+fn unknown_key(key: &str, entry: &Entry) -> syn::Error {
+    if WRITING_KEYS.contains(&key) {
+        let rule = format!("there is no `{key}` key: every tool must be read-only");
+        return refusal(entry, rule, READ_ONLY_FIX);
+    }
+    let fix = match nearest(key) {
+        Some((meant, _)) => format!("did you mean `{meant}`?"),
+        None if key == "description" => "the function's doc comment is the description".into(),
+        None => {
+            let keys: Vec<_> = KEYS.iter().map(|(key, _)| format!("`{key}`")).collect();
+            format!("the keys are {}", keys.join(", "))
+        }
+    };
+    refusal(&entry.key, format!("`#[tool]` has no key `{key}`"), fix)
+}
+
+fn nearest(key: &str) -> Option<(&'static str, &'static str)> {
+    let likeness = |known: &str| strsim::jaro_winkler(&key.to_lowercase(), known);
+    KEYS.iter()
+        .copied()
+        .filter(|(known, _)| likeness(known) > 0.85)
+        .max_by(|a, b| likeness(a.0).total_cmp(&likeness(b.0)))
+}
+
+/// `key` or `key = value`.
+struct Entry {
+    key: Ident,
+    value: Option<Expr>,
+}
+
+impl Parse for Entry {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let key = Ident::parse_any(input)?;
+        let equals: Option<Token![=]> = input.parse()?;
+        let value = equals.map(|_| input.parse()).transpose()?;
+        Ok(Self { key, value })
+    }
+}
+
+impl ToTokens for Entry {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.key.to_tokens(tokens);
+        self.value.to_tokens(tokens);
+    }
+}
+
+impl Entry {
+    fn literal(&self) -> Option<Lit> {
+        syn::parse2(self.value.to_token_stream()).ok()
+    }
+
+    fn flag(&self) -> syn::Result<()> {
+        self.value.as_ref().map_or(Ok(()), |_| Err(self.needs("takes no value")))
+    }
+
+    fn text(&self) -> syn::Result<LitStr> {
+        match self.literal() {
+            Some(Lit::Str(text)) if !text.value().trim().is_empty() => Ok(text),
+            _ => Err(self.needs("takes a string literal that is not empty")),
+        }
+    }
+
+    fn timeout_ms(&self) -> syn::Result<u64> {
+        let text = self.text().ok().map(|text| text.value());
+        match text.as_deref().and_then(quantity::milliseconds) {
+            None => Err(self.needs("is a string that holds a whole number of `ms` or `s`")),
+            Some(timeout @ 1..=MAX_TIMEOUT_MS) => Ok(timeout),
+            Some(_) => Err(self.needs("must be from 1 ms to 300 s; without the key it is 10 s")),
+        }
+    }
+
+    fn concurrency(&self) -> syn::Result<u64> {
+        self.integer()
+            .filter(|calls| (1..=MAX_CONCURRENCY).contains(calls))
+            .ok_or_else(|| self.needs("is a number of calls, from 1 to 65536"))
+    }
+
+    fn max_output(&self) -> syn::Result<u64> {
+        self.integer()
+            .or_else(|| quantity::bytes(&self.text().ok()?.value()))
+            .filter(|bytes| (1..=MAX_OUTPUT).contains(bytes))
+            .ok_or_else(|| self.needs("is a size in `B`, `KiB` or `MiB`, from 1 B to 64 MiB"))
+    }
+
+    fn integer(&self) -> Option<u64> {
+        match self.literal()? {
+            Lit::Int(integer) if integer.suffix().is_empty() => integer.base10_parse().ok(),
+            _ => None,
+        }
+    }
+
+    fn needs(&self, rule: &str) -> syn::Error {
+        let key = self.key.to_string();
+        let (_, example) = nearest(&key).unwrap_or_default();
+        let tokens = self.value.as_ref().map_or(self.key.to_token_stream(), Expr::to_token_stream);
+        refusal(tokens, format!("`{key}` {rule}"), format!("write it like `{example}`"))
+    }
+}

@@ -1,0 +1,203 @@
+//! Emits the function unchanged, and beside it the struct that a list names.
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{LitStr, ReturnType};
+
+use crate::ast::{Function, Parameter, as_written};
+use crate::attr::Attrs;
+use crate::errors::Errors;
+use crate::valid;
+
+pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
+    let Ok(function) = syn::parse2::<Function>(item.clone()) else {
+        let message = "`#[tool]` goes on a function\n\
+                       write it like `async fn get(args: Lookup) -> Result<Order, ToolError>`";
+        let error = syn::Error::new(Span::call_site(), message).into_compile_error();
+        return quote! { #error #item };
+    };
+
+    let mut errors = Errors::default();
+    let attrs = Attrs::parse(attribute, &function.sig.ident, &mut errors);
+    let name = valid::name(&attrs, &function, &mut errors);
+    valid::description(&function, &mut errors);
+    valid::signature(&function, &mut errors);
+
+    // The function always comes back, so that an editor can still work inside it.
+    let glue = match errors.finish() {
+        Ok(()) => registration(&function, &attrs, &name),
+        Err(error) => stub(&function, &error),
+    };
+    quote! {
+        // These would object to the signature that a tool must have, and to docs meant for a model.
+        #[allow(
+            clippy::missing_errors_doc,
+            clippy::missing_panics_doc,
+            clippy::needless_pass_by_value,
+            clippy::trivially_copy_pass_by_ref,
+            clippy::unnecessary_wraps,
+            clippy::unused_async
+        )]
+        #item
+        #glue
+    }
+}
+
+/// The struct that shares the function's name: braced, so it lives in the type namespace alone.
+fn marker(function: &Function, names: &TokenStream) -> TokenStream {
+    let vis = &function.vis;
+    // Lints skip tokens that a macro made, which leaves an unlisted tool one dead-code warning.
+    let mut ident = function.sig.ident.clone();
+    ident.set_span(Span::call_site().located_at(ident.span()));
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        #vis struct #ident {}
+
+        #[automatically_derived]
+        impl ::mcp_gateway::__private::Listed for #ident {
+            const NAMES: ::mcp_gateway::__private::Names = ::mcp_gateway::__private::Names::#names;
+        }
+    }
+}
+
+/// Stands in for a refused tool, so that the list which names it raises no second error.
+fn stub(function: &Function, error: &syn::Error) -> TokenStream {
+    let error = error.to_compile_error();
+    if function.sig.receiver().is_some() {
+        // Inside an `impl` block, where no struct may stand.
+        return error;
+    }
+    let ident = &function.sig.ident;
+    let marker = marker(function, &quote!(Group(&[])));
+    quote! {
+        #error
+        #marker
+        impl<__S> ::mcp_gateway::__private::Register<__S, ()> for #ident {
+            fn register(_: &mut ::mcp_gateway::Tools<__S>) {}
+        }
+    }
+}
+
+fn registration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStream {
+    let ident = &function.sig.ident;
+    let [tools, context, sent] = ["tools", "context", "sent"]
+        .map(|name| format_ident!("__{name}", span = Span::mixed_site()));
+
+    let mut arguments = quote!(::mcp_gateway::__private::no_arguments());
+    let (mut indices, mut bounds, mut passed, mut listed) = (vec![], vec![], vec![], vec![]);
+    for input in function.inputs() {
+        let written = as_written(&input.ty);
+        match Parameter::of(input) {
+            Parameter::Arguments(ty) => {
+                arguments = quote_spanned!(at(ty)=> ::mcp_gateway::__private::arguments::<#ty>());
+                passed.push(quote!(#arguments.parse(&#sent)?));
+                listed.push(quote!(::mcp_gateway::__private::Parameter::arguments(#written)));
+            }
+            Parameter::Borrowed(ty) => {
+                let index = format_ident!("__I{}", indices.len());
+                // A type that is refused here spoils the constant, and so silences the list.
+                let kind = quote_spanned!(at(ty)=> { ::mcp_gateway::__private::borrowed::<#ty>() });
+                let lends = quote!(::mcp_gateway::__private::Lends<#ty, #index, #kind>);
+                passed.push(quote!(<__S as #lends>::lend(&#context)));
+                listed.push(quote!(<__S as #lends>::parameter(#written)));
+                bounds.push(quote!(__S: #lends));
+                indices.push(index);
+            }
+        }
+    }
+
+    let returns = returns(function);
+    let call = quote_spanned!(at(ident)=> #ident(#(#passed),*));
+    let body = if function.sig.asyncness.is_some() {
+        let future = quote_spanned! {at(ident)=>
+            ::mcp_gateway::__private::tool_futures_move_between_threads(async move {
+                #returns.finish(#call.await, &#context)
+            })
+        };
+        quote!(Async(|#sent, #context| #future))
+    } else {
+        quote!(Blocking(|#sent, #context| #returns.finish(#call, &#context)))
+    };
+    let struct_check = struct_check(function);
+    let declaration = declaration(function, attrs, name);
+    let marker = marker(function, &quote!(Tool(#name)));
+
+    quote! {
+        #marker
+
+        #[automatically_derived]
+        impl<__S: 'static, #(#indices: 'static),*> ::mcp_gateway::__private::Register<__S, (#(#indices,)*)>
+            for #ident
+        where
+            #(#bounds,)*
+        {
+            fn register(#tools: &mut ::mcp_gateway::Tools<__S>) {
+                #struct_check
+                ::mcp_gateway::__private::add(#tools, ::mcp_gateway::__private::Definition {
+                    declared: #declaration,
+                    parameters: ::std::vec![#(#listed),*],
+                    input_schema: #arguments.schema,
+                    output_schema: #returns.schema,
+                    body: ::mcp_gateway::__private::Body::#body,
+                });
+            }
+        }
+    }
+}
+
+fn returns(function: &Function) -> TokenStream {
+    let ty = match &function.sig.output {
+        ReturnType::Type(_, ty) => ty.to_token_stream(),
+        ReturnType::Default => quote_spanned!(function.sig.ident.span()=> ()),
+    };
+    quote_spanned!(at(&ty)=> ::mcp_gateway::__private::returns::<#ty>())
+}
+
+fn struct_check(function: &Function) -> Option<TokenStream> {
+    function.inputs().find_map(|input| match Parameter::of(input) {
+        Parameter::Arguments(ty) => Some(quote_spanned! {at(ty)=>
+            {
+                use ::mcp_gateway::__private::MayBeStruct as _;
+                <::mcp_gateway::__private::Probe<#ty>>::arguments_are_a_struct::<#ty>();
+            }
+        }),
+        Parameter::Borrowed(_) => None,
+    })
+}
+
+fn declaration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStream {
+    let docs = function.docs();
+    let (title, review) = (option(attrs.title.as_ref()), option(attrs.review.as_ref()));
+    let [timeout_ms, concurrency, max_output] =
+        [attrs.timeout_ms, attrs.concurrency, attrs.max_output]
+            .map(|number| option(number.map(Literal::u64_unsuffixed)));
+    let raw_schema = attrs.raw_schema;
+    quote! {
+        ::mcp_gateway::__private::Declared {
+            name: #name,
+            title: #title,
+            docs: &[#(#docs),*],
+            review: #review,
+            timeout_ms: #timeout_ms,
+            concurrency: #concurrency,
+            max_output: #max_output,
+            raw_schema: #raw_schema,
+            package: ::core::option_env!("CARGO_PKG_NAME"),
+            module: ::core::module_path!(),
+        }
+    }
+}
+
+fn option(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or_else(
+        || quote!(::core::option::Option::None),
+        |value| quote!(::core::option::Option::Some(#value)),
+    )
+}
+
+/// A span that points errors at the author's tokens, while lints still see the macro's code.
+pub(crate) fn at(tokens: &impl Spanned) -> Span {
+    Span::call_site().located_at(tokens.span())
+}

@@ -1,0 +1,118 @@
+//! Refuses what syntax alone shows to be wrong. Types are judged by traits, in the glue.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{Expr, ExprLit, Lit, LitStr, ReturnType, Safety, Type};
+
+use crate::ast::{Function, Parameter, as_written, ungrouped};
+use crate::attr::Attrs;
+use crate::errors::Errors;
+
+/// Model APIs refuse longer names.
+const MAX_NAME: usize = 64;
+
+/// The tool's name, spanned where the author gave it.
+pub(crate) fn name(attrs: &Attrs, function: &Function, errors: &mut Errors) -> LitStr {
+    let ident = &function.sig.ident;
+    let default = || LitStr::new(&ident.unraw().to_string(), ident.span());
+    let name = attrs.name.clone().unwrap_or_else(default);
+    let text = name.value();
+
+    if let Some(bad) = text.chars().find(|c| !c.is_ascii_alphanumeric() && !"_-.".contains(*c)) {
+        errors.refuse(
+            &name,
+            format!("a tool's name cannot hold {bad:?}"),
+            "use ASCII letters, digits, `_`, `-` and `.`, as in `name = \"orders.get\"`",
+        );
+    } else if text.len() > MAX_NAME {
+        errors.refuse(
+            &name,
+            format!("a tool's name has at most {MAX_NAME} characters, and this has {}", text.len()),
+            "model APIs refuse longer names; give a shorter one with `name = \"..\"`",
+        );
+    }
+    name
+}
+
+pub(crate) fn description(function: &Function, errors: &mut Errors) {
+    let is_blank = |line: &Expr| matches!(line, Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) if text.value().trim().is_empty());
+    if function.docs().all(is_blank) {
+        errors.refuse(
+            &function.sig.ident,
+            format!("tool `{}` needs a doc comment", function.sig.ident.unraw()),
+            "the model reads it to choose a tool; add `/// What it does and when to use it.`",
+        );
+    }
+}
+
+pub(crate) fn signature(function: &Function, errors: &mut Errors) {
+    let sig = &function.sig;
+    if let Some(receiver) = sig.receiver() {
+        errors.refuse(
+            receiver,
+            "a tool is a free function, and cannot take `self`",
+            "move it out of the `impl` block, and take the state as a source: `orders: &Orders`",
+        );
+    }
+    if let Safety::Unsafe(token) = &sig.safety {
+        errors.refuse(
+            token,
+            "a tool cannot be an `unsafe fn`: the model that calls it upholds no contract",
+            "make the function safe for any arguments, and remove `unsafe`",
+        );
+    }
+    if !sig.generics.params.is_empty() {
+        errors.refuse(
+            &sig.generics,
+            "a tool cannot be generic: it has one schema",
+            "name the types, and leave lifetimes out; for a source that varies, take `&dyn Trait`",
+        );
+    }
+    let output = match &sig.output {
+        ReturnType::Type(_, ty) => Some(ty),
+        ReturnType::Default => None,
+    };
+    for ty in function.inputs().map(|input| &input.ty).chain(output) {
+        if mentions_impl(ty.to_token_stream()) {
+            errors.refuse(
+                ty,
+                "a tool's signature cannot hold `impl Trait`",
+                "name the type; for a source that varies, take `&dyn Trait`",
+            );
+        }
+    }
+    parameters(function, errors);
+}
+
+fn parameters(function: &Function, errors: &mut Errors) {
+    let mut arguments = None;
+    for input in function.inputs() {
+        if matches!(ungrouped(&input.ty), Type::Reference(to) if to.mutability.is_some()) {
+            errors.refuse(
+                &input.ty,
+                "a tool cannot take `&mut`: sources are read-only, and shared between calls",
+                "remove `mut`",
+            );
+        }
+        if let Parameter::Arguments(ty) = Parameter::of(input) {
+            if let Some(first) = arguments {
+                errors.refuse(
+                    input,
+                    format!("a tool takes one parameter by value, and `{first}` is that one"),
+                    "put all that the model sends in one struct; take sources and the caller by `&`",
+                );
+                return;
+            }
+            arguments = Some(as_written(ty));
+        }
+    }
+}
+
+fn mentions_impl(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == "impl",
+        TokenTree::Group(group) => mentions_impl(group.stream()),
+        _ => false,
+    })
+}

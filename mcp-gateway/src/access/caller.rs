@@ -1,0 +1,184 @@
+//! A caller's identity, and where a request came from.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+/// Who is calling. It comes from the credential, never from the model's arguments.
+///
+/// ```
+/// # use mcp_gateway::{Caller, ToolError, tool};
+/// /// Say who is calling.
+/// #[tool(read_only)]
+/// fn whoami(caller: &Caller) -> Result<String, ToolError> {
+///     Ok(caller.name().into())
+/// }
+///
+/// // In a unit test:
+/// assert_eq!(whoami(&Caller::new("support-bot")).unwrap(), "support-bot");
+/// ```
+#[derive(Debug, Clone)]
+pub struct Caller(Arc<Identity>);
+
+#[derive(Debug, Clone)]
+struct Identity {
+    auth: Auth,
+    name: Option<String>,
+    tenant: Option<Tenant>,
+    subject: Option<String>,
+}
+
+/// The customer or organisation that a caller belongs to.
+///
+/// A tool that takes `&Tenant` is hidden from, and forbidden to, a caller who has none.
+///
+/// ```
+/// # use mcp_gateway::{Tenant, ToolError, tool};
+/// /// Name the caller's account.
+/// #[tool(read_only)]
+/// fn account(tenant: &Tenant) -> Result<String, ToolError> {
+///     Ok(format!("account of {tenant}"))
+/// }
+///
+/// // In a unit test:
+/// assert_eq!(account(&Tenant::new("acme")).unwrap(), "account of acme");
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Tenant(String);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Auth {
+    Secret,
+    Anonymous,
+    Local,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Transport {
+    Http,
+    Cli,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Origin {
+    pub(crate) transport: Transport,
+    pub(crate) peer: Option<IpAddr>,
+}
+
+impl Caller {
+    /// A local caller, for a test.
+    ///
+    /// ```
+    /// let caller = mcp_gateway::Caller::new("support-bot");
+    /// ```
+    pub fn new(name: impl Into<String>) -> Self {
+        Self::of(Auth::Local, Some(name.into()))
+    }
+
+    /// The same caller within a tenant, for a test.
+    ///
+    /// ```
+    /// let caller = mcp_gateway::Caller::new("support-bot").with_tenant("acme");
+    /// ```
+    #[must_use]
+    pub fn with_tenant(mut self, tenant: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.0).tenant = Some(Tenant::new(tenant));
+        self
+    }
+
+    /// The same caller acting for a person, for a test.
+    ///
+    /// ```
+    /// let caller = mcp_gateway::Caller::new("support-bot").with_subject("user-17");
+    /// ```
+    #[must_use]
+    pub fn with_subject(mut self, subject: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.0).subject = Some(subject.into());
+        self
+    }
+
+    /// The caller's name: the OS user for a local call, `shared-secret`, or `anonymous`.
+    ///
+    /// ```
+    /// assert_eq!(mcp_gateway::Caller::new("support-bot").name(), "support-bot");
+    /// ```
+    #[must_use]
+    pub fn name(&self) -> &str {
+        self.known_name().unwrap_or(match self.0.auth {
+            Auth::Secret => "shared-secret",
+            Auth::Anonymous | Auth::Local => "anonymous",
+        })
+    }
+
+    /// The caller's tenant. To demand one, take [`&Tenant`](Tenant) instead.
+    ///
+    /// ```
+    /// assert_eq!(mcp_gateway::Caller::new("bot").with_tenant("acme").tenant(), Some("acme"));
+    /// ```
+    #[must_use]
+    pub fn tenant(&self) -> Option<&str> {
+        self.own_tenant().map(Tenant::as_str)
+    }
+
+    /// The person that the caller acts for.
+    ///
+    /// ```
+    /// assert_eq!(mcp_gateway::Caller::new("bot").subject(), None);
+    /// ```
+    #[must_use]
+    pub fn subject(&self) -> Option<&str> {
+        self.0.subject.as_deref()
+    }
+
+    pub(super) fn of(auth: Auth, name: Option<String>) -> Self {
+        Self(Arc::new(Identity { auth, name, tenant: None, subject: None }))
+    }
+
+    /// Whoever runs this process. A container's user may have no name.
+    pub(crate) fn os_user() -> Self {
+        Self::of(Auth::Local, whoami::username().ok())
+    }
+
+    pub(crate) fn auth(&self) -> Auth {
+        self.0.auth
+    }
+
+    pub(crate) fn known_name(&self) -> Option<&str> {
+        self.0.name.as_deref()
+    }
+
+    pub(crate) fn own_tenant(&self) -> Option<&Tenant> {
+        self.0.tenant.as_ref()
+    }
+}
+
+impl Tenant {
+    /// A tenant, for a test.
+    ///
+    /// ```
+    /// let tenant = mcp_gateway::Tenant::new("acme");
+    /// ```
+    pub fn new(name: impl Into<String>) -> Self {
+        Self(name.into())
+    }
+
+    /// The tenant's name.
+    ///
+    /// ```
+    /// assert_eq!(mcp_gateway::Tenant::new("acme").as_str(), "acme");
+    /// ```
+    #[must_use]
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Tenant {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}

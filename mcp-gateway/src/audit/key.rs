@@ -1,0 +1,132 @@
+//! The audit key, and the separate keys derived from it for each use.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hmac::{Hmac, KeyInit, Mac};
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use sha2::Sha256;
+
+use super::canonical;
+
+const MIN_KEY: usize = 32;
+
+/// A keyed hash, written as hex.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Digest([u8; 32]);
+
+/// With one key for each use, no caller can have a chain's `mac` computed by sending arguments.
+#[derive(Clone)]
+pub(crate) struct AuditKey {
+    chain: Hasher,
+    fingerprint: Hasher,
+    touched: Hasher,
+    id: Digest,
+}
+
+impl AuditKey {
+    pub(crate) fn from_text(text: &str) -> Result<Self> {
+        // An editor's byte order mark or line ending must not make it another key.
+        let text = text.trim_start_matches('\u{feff}').trim();
+        ensure!(text.len() >= MIN_KEY, "an audit key must have at least {MIN_KEY} characters");
+        let derive = |purpose: &str| {
+            Hasher::new(text.as_bytes()).of(&[b"mcp-gateway v1 ", purpose.as_bytes()])
+        };
+        let hasher = |purpose| Hasher::new(&derive(purpose).0);
+        Ok(Self {
+            chain: hasher("chain"),
+            fingerprint: hasher("fingerprint"),
+            touched: hasher("touched"),
+            id: derive("id"),
+        })
+    }
+
+    pub(crate) fn load_or_create(path: &Path) -> Result<Self> {
+        let load = || {
+            if !path.try_exists()? {
+                create(path)?;
+            }
+            Self::from_text(&std::fs::read_to_string(path)?)
+        };
+        load().with_context(|| format!("cannot use the audit key {}", path.display()))
+    }
+
+    /// Names the key without revealing it.
+    pub(crate) fn id(&self) -> String {
+        hex::encode(&self.id.0[..8])
+    }
+
+    pub(super) fn fingerprint(&self, arguments: &Value) -> Digest {
+        let mut hasher = self.fingerprint.clone();
+        canonical::write(&mut hasher, arguments).expect("a hasher takes every write");
+        hasher.finish()
+    }
+
+    pub(super) fn touched(&self, id: &str) -> Digest {
+        self.touched.of(&[id.as_bytes()])
+    }
+
+    pub(super) fn link(&self, previous: Digest, line: &[u8]) -> Digest {
+        self.chain.of(&[&previous.0, line])
+    }
+}
+
+pub(super) fn random_hex<const BYTES: usize>() -> Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| anyhow!("the system gave no random bytes: {error}"))?;
+    Ok(hex::encode(bytes))
+}
+
+/// The file appears whole or not at all, and of processes that race, the first one's stays.
+fn create(path: &Path) -> Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    writeln!(file, "{}", random_hex::<32>()?)?;
+    file.as_file().sync_all()?;
+    match file.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
+            Err(failure.error.into())
+        }
+        _ => Ok(()),
+    }
+}
+
+#[derive(Clone)]
+struct Hasher(Hmac<Sha256>);
+
+impl Hasher {
+    fn new(key: &[u8]) -> Self {
+        Self(Hmac::new_from_slice(key).expect("HMAC takes a key of any length"))
+    }
+
+    fn of(&self, parts: &[&[u8]]) -> Digest {
+        let mut hasher = self.clone();
+        for part in parts {
+            hasher.0.update(part);
+        }
+        hasher.finish()
+    }
+
+    fn finish(self) -> Digest {
+        Digest(self.0.finalize().into_bytes().into())
+    }
+}
+
+impl Write for Hasher {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&hex::encode(self.0))
+    }
+}

@@ -1,0 +1,83 @@
+//! `call`: one call through the pipeline, as the OS user.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, bail};
+use clap::builder::NonEmptyStringValueParser;
+
+use super::launch::Launch;
+use super::signals;
+use crate::access::{Caller, Origin, Transport};
+use crate::audit::{Outcome, Unrecorded};
+use crate::json::{self, Document};
+use crate::pipeline::{Call, Pipeline, Sender};
+use crate::protocol::{self, CallResult};
+use crate::text;
+use crate::tool::Progress;
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// The tool's name, as `tools` lists it
+    tool: String,
+    /// The arguments, as a JSON object
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    /// The tenant to call as
+    #[arg(long, value_name = "T", value_parser = NonEmptyStringValueParser::new())]
+    tenant: Option<String>,
+    /// Print the whole MCP result, not only its text
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
+    let caller = options.tenant.into_iter().fold(Caller::os_user(), Caller::with_tenant);
+    let sender = Sender { caller, origin: Origin { transport: Transport::Cli, peer: None } };
+    let result = launch.run(async |pipeline| {
+        let stop = signals::stop_requested()?;
+        tokio::select! {
+            result = call(&pipeline, &sender, &options.tool, &options.arguments) => result,
+            () = stop => bail!("the call was cancelled"),
+        }
+    })?;
+
+    let shown = if options.json { result.to_json() } else { result.text().into() };
+    writeln!(io::stdout(), "{}", text::printable(&shown))?;
+    Ok(if result.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn call(
+    pipeline: &Pipeline,
+    sender: &Sender,
+    tool: &str,
+    arguments: &str,
+) -> Result<CallResult> {
+    let unrecorded = |Unrecorded| anyhow!("the call could not be recorded, so it is not answered");
+    let arguments = match serde_json::from_str::<Document>(arguments) {
+        Ok(arguments) if arguments.value.is_object() => arguments,
+        other => {
+            let cause = other.map_or_else(
+                |error| json::explain(&error),
+                |_| "this is another JSON value".into(),
+            );
+            let cause = pipeline
+                .refuse(sender.who(), Some(tool), Outcome::Malformed, cause)
+                .map_err(unrecorded)?;
+            bail!(
+                "the arguments must be a JSON object, like '{{\"id\": 7}}'; {}",
+                cause.into_inner()
+            );
+        }
+    };
+    let answer = pipeline
+        .call(sender, Call { name: tool.into(), arguments, progress: Progress::default() })
+        .await;
+    // The OS user can list every tool, so there is no hidden one to give away.
+    protocol::call_result(answer.map_err(unrecorded)?).ok_or_else(|| {
+        match pipeline.catalog.find(tool) {
+            Some(_) => anyhow!("{tool} is forbidden to a caller without a tenant; pass --tenant"),
+            None => anyhow!("unknown tool {tool:?}; the `tools` command lists them"),
+        }
+    })
+}

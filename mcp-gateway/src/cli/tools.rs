@@ -1,0 +1,62 @@
+//! `tools`: what can be called, and with what.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::text;
+use crate::tool::{Catalog, Tool};
+
+pub(super) fn run(catalog: &Catalog) -> Result<ExitCode> {
+    let described: Vec<_> = catalog.tools().map(described).collect();
+    writeln!(io::stdout(), "{}", text::printable(&described.join("\n\n")))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn described(tool: &Tool) -> String {
+    let mut lines = vec![format!(
+        "{}{}",
+        tool.name(),
+        if tool.needs_tenant() { " (needs a tenant)" } else { "" }
+    )];
+    lines.extend(tool.description.lines().map(|line| format!("  {line}").trim_end().into()));
+
+    let required = tool.input_schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let mut arguments: Vec<_> =
+        tool.input_schema["properties"].as_object().into_iter().flatten().collect();
+    arguments.sort_by_key(|(name, _)| !required.iter().any(|required| required == *name));
+    for (name, schema) in arguments {
+        let presence =
+            if required.iter().any(|required| required == name) { "required" } else { "optional" };
+        let about =
+            schema["description"].as_str().map(|about| format!(": {}", about.replace('\n', " ")));
+        lines.push(format!(
+            "    {name} ({}, {presence}){}",
+            summary(schema),
+            about.unwrap_or_default()
+        ));
+    }
+    lines.join("\n")
+}
+
+/// Such as `integer, 1 to 10, default 5`.
+fn summary(schema: &Value) -> String {
+    let mut parts = vec![schema["type"].as_str().unwrap_or("one of several forms").to_owned()];
+    parts.extend(schema.get("enum").map(|values| format!("one of {values}")));
+    for (least, most, unit) in [
+        ("minimum", "maximum", ""),
+        ("minLength", "maxLength", " characters"),
+        ("minItems", "maxItems", " items"),
+    ] {
+        parts.extend(match (schema.get(least), schema.get(most)) {
+            (Some(least), Some(most)) => Some(format!("{least} to {most}{unit}")),
+            (Some(least), None) => Some(format!("at least {least}{unit}")),
+            (None, Some(most)) => Some(format!("at most {most}{unit}")),
+            (None, None) => None,
+        });
+    }
+    parts.extend(schema.get("default").map(|default| format!("default {default}")));
+    parts.join(", ")
+}

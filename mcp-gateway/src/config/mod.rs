@@ -1,0 +1,188 @@
+//! The optional TOML file.
+
+mod placeholders;
+
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
+
+const DEFAULT_CALLS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    listen: Option<String>,
+    allowed_hosts: Vec<String>,
+    allowed_origins: Vec<String>,
+    pub(crate) anonymous: Option<bool>,
+    limits: Limits,
+    audit: Audit,
+    sources: Table,
+    /// Where the file is. Paths in it are relative to its folder.
+    #[serde(skip)]
+    file: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct Limits {
+    calls_per_minute: Option<NonZeroU32>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct Audit {
+    key: Option<String>,
+}
+
+impl Config {
+    pub(crate) fn load(file: Option<&Path>) -> Result<Self> {
+        let Some(file) = file else { return Ok(Self::default()) };
+        let text = std::fs::read_to_string(file)
+            .with_context(|| format!("cannot read the configuration {}", file.display()))?;
+        let config = Self::parse(&text).with_context(|| format!("in {}", file.display()))?;
+        Ok(Self { file: Some(file.into()), ..config })
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        // The parser's own report quotes the line, which may hold a secret.
+        let table: Table = text.parse().map_err(|error: toml::de::Error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or("");
+            let line = before.matches('\n').count() + 1;
+            let is_escape =
+                error.message().contains("escape") || error.message().contains("unicode");
+            let advice =
+                if is_escape { "; put a path with backslashes in single quotes" } else { "" };
+            anyhow!("line {line}: {}{advice}", error.message())
+        })?;
+        typed(table.into(), "")
+    }
+
+    pub(crate) fn listen(&self) -> Result<Option<String>> {
+        self.resolved("listen", self.listen.clone())
+    }
+
+    pub(crate) fn allowed_hosts(&self) -> Result<Vec<String>> {
+        Ok(self.resolved("allowed_hosts", Some(self.allowed_hosts.clone()))?.unwrap_or_default())
+    }
+
+    pub(crate) fn allowed_origins(&self) -> Result<Vec<String>> {
+        Ok(self
+            .resolved("allowed_origins", Some(self.allowed_origins.clone()))?
+            .unwrap_or_default())
+    }
+
+    pub(crate) fn calls_per_minute(&self) -> NonZeroU32 {
+        self.limits.calls_per_minute.unwrap_or(DEFAULT_CALLS_PER_MINUTE)
+    }
+
+    pub(crate) fn audit_key(&self) -> Result<Option<String>> {
+        self.resolved("audit.key", self.audit.key.clone())
+    }
+
+    pub(crate) fn source_names(&self) -> impl Iterator<Item = &str> {
+        self.sources.keys().map(String::as_str)
+    }
+
+    /// `[sources.NAME]`. An absent table is an empty one, so that defaults apply.
+    pub(crate) fn source<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let table = self.sources.get(name).cloned().unwrap_or_else(|| Table::new().into());
+        self.resolve(&format!("sources.{name}"), table)
+    }
+
+    pub(crate) fn path(&self, path: &Path) -> PathBuf {
+        self.file
+            .as_deref()
+            .and_then(Path::parent)
+            .map_or_else(|| path.into(), |folder| folder.join(path))
+    }
+
+    /// Where a setting belongs, for an error message.
+    pub(crate) fn place(&self) -> String {
+        match &self.file {
+            Some(file) => format!("in {}", file.display()),
+            None => "no configuration file was given with --config".into(),
+        }
+    }
+
+    fn resolved<T: DeserializeOwned + Into<Value>>(
+        &self,
+        key: &str,
+        value: Option<T>,
+    ) -> Result<Option<T>> {
+        value.map(|value| self.resolve(key, value.into())).transpose()
+    }
+
+    fn resolve<T: DeserializeOwned>(&self, key: &str, mut value: Value) -> Result<T> {
+        let mut resolver = placeholders::Resolver::new(|path| self.path(path));
+        resolver.resolve(key, &mut value).with_context(|| self.place())?;
+        typed(value, key)
+            .map_err(|error| anyhow!(resolver.redact(error.to_string())).context(self.place()))
+    }
+}
+
+/// Deserialises the value at the dotted `key`, and names the key at fault. A key that `T` would
+/// pass over is refused, whether or not its author remembered `deny_unknown_fields`.
+fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T> {
+    let full =
+        |within: String| [key, within.trim_matches('.')].join(".").trim_matches('.').to_owned();
+    let mut ignored = None;
+    let mut note = |path: serde_ignored::Path<'_>| {
+        ignored.get_or_insert(path.to_string().replace(".?", ""));
+    };
+    let typed =
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note));
+    // A misspelt key also leaves the right one missing, so both are told.
+    let unknown = ignored
+        .map(|path| format!("`{}`: unknown key; check its spelling, or remove it", full(path)));
+    match (typed, unknown) {
+        (Ok(typed), None) => Ok(typed),
+        (Ok(_), Some(unknown)) => Err(anyhow!(unknown)),
+        (Err(error), unknown) => {
+            let cause = error
+                .inner()
+                .message()
+                .replacen("unknown field", "unknown key", 1)
+                .replacen("missing field", "missing key", 1);
+            let unknown = unknown.map_or(String::new(), |unknown| format!("; {unknown}"));
+            Err(anyhow!("`{}`: {cause}{unknown}", full(error.path().to_string())))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(text: &str) -> String {
+        Config::parse(text).err().unwrap().to_string()
+    }
+
+    #[test]
+    fn an_unknown_key_is_named_with_the_known_ones() {
+        assert_eq!(
+            refusal("[limits]\ncalls_per_minit = 5"),
+            "`limits.calls_per_minit`: unknown key `calls_per_minit`, expected `calls_per_minute`"
+        );
+    }
+
+    #[test]
+    fn a_syntax_error_gives_the_line_without_quoting_it() {
+        let message = refusal("\n[audit]\nkey = \"hunter2");
+        assert!(message.starts_with("line 3: ") && !message.contains("hunter2"), "{message}");
+        assert!(refusal(r#"listen = "C:\Users\x""#).contains("single quotes"));
+        assert!(refusal(r#"listen = "C:\data""#).contains("single quotes"));
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_the_same() {
+        let config =
+            Config::parse("\u{feff}anonymous = true\r\n[limits]\r\ncalls_per_minute = 5\r\n")
+                .unwrap();
+        assert_eq!((config.anonymous, config.calls_per_minute().get()), (Some(true), 5));
+    }
+}

@@ -1,0 +1,115 @@
+//! `${env:NAME}` and `${file:PATH}`, which keep secrets out of the file.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use toml::Value;
+
+pub(super) struct Resolver<F> {
+    locate: F,
+    /// Each secret, and the placeholder that stood for it.
+    resolved: Vec<(String, String)>,
+}
+
+impl<F: Fn(&Path) -> PathBuf> Resolver<F> {
+    pub(super) fn new(locate: F) -> Self {
+        Self { locate, resolved: Vec::new() }
+    }
+
+    /// Fills in every string within `value`, which stands at the dotted `key`.
+    pub(super) fn resolve(&mut self, key: &str, value: &mut Value) -> Result<()> {
+        match value {
+            Value::String(text) => *text = self.filled(text).with_context(|| format!("`{key}`"))?,
+            Value::Array(items) => items.iter_mut().try_for_each(|item| self.resolve(key, item))?,
+            Value::Table(table) => {
+                table.iter_mut().try_for_each(|(name, member)| {
+                    self.resolve(&format!("{key}.{name}"), member)
+                })?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Puts the placeholders back into a message that may quote a value, escaped or not.
+    pub(super) fn redact(&self, message: String) -> String {
+        self.resolved.iter().fold(message, |message, (secret, placeholder)| {
+            let quoted = format!("{secret:?}");
+            let escaped = &quoted[1..quoted.len() - 1];
+            message.replace(if message.contains(escaped) { escaped } else { secret }, placeholder)
+        })
+    }
+
+    fn filled(&mut self, mut text: &str) -> Result<String> {
+        let mut filled = String::new();
+        while let Some((before, rest)) = text.split_once("${") {
+            if let Some(before) = before.strip_suffix('$') {
+                filled.extend([before, "${"]);
+                text = rest;
+                continue;
+            }
+            let (placeholder, after) = rest
+                .split_once('}')
+                .context("a `${` is never closed; write `$${` for the characters themselves")?;
+            let secret = self.secret(placeholder)?;
+            filled.extend([before, &secret]);
+            self.resolved.push((secret, format!("${{{placeholder}}}")));
+            text = after;
+        }
+        Ok(filled + text)
+    }
+
+    fn secret(&self, placeholder: &str) -> Result<String> {
+        let (secret, place) = match placeholder.split_once(':') {
+            Some(("env", name)) => {
+                let place = format!("the environment variable {name}");
+                // The error for a value that is not UTF-8 would quote it.
+                let value = std::env::var(name).ok();
+                (value.with_context(|| format!("{place} is not set to text; set it"))?, place)
+            }
+            Some(("file", path)) => {
+                let path = (self.locate)(Path::new(path));
+                let text = std::fs::read_to_string(&path)
+                    .with_context(|| format!("cannot read {}", path.display()))?;
+                let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+                (text.into(), format!("the file {}", path.display()))
+            }
+            _ => bail!(
+                "a placeholder is `${{env:NAME}}` or `${{file:PATH}}`; write `$${{` for the characters themselves"
+            ),
+        };
+        ensure!(!secret.trim().is_empty(), "{place} is empty; give it a value");
+        Ok(secret)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn placeholders_are_filled_once_and_can_be_put_back() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("token"), "\u{feff}a\"${env:PATH}\r\n").unwrap();
+        let mut resolver = Resolver::new(|path| folder.path().join(path));
+
+        let filled =
+            resolver.filled("Bearer ${file:token} $${kept} ${env:CARGO_PKG_NAME}").unwrap();
+        assert_eq!(filled, "Bearer a\"${env:PATH} ${kept} mcp-gateway");
+        assert_eq!(resolver.redact(format!("bad {:?}", "a\"${env:PATH}")), "bad \"${file:token}\"");
+    }
+
+    #[test]
+    fn what_cannot_be_filled_is_named() {
+        let mut resolver = Resolver::new(Path::to_path_buf);
+        for (text, cause) in [
+            ("${env:NO_SUCH_VARIABLE}", "NO_SUCH_VARIABLE is not set"),
+            ("${file:no-such-file}", "cannot read no-such-file"),
+            ("${HOME}", "a placeholder is `${env:NAME}`"),
+            ("${env:HOME", "never closed"),
+        ] {
+            let message = resolver.filled(text).unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The entry point of a gateway's `main`.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use crate::cli;
+use crate::setup::{Setup, SetupError};
+use crate::tool::Catalog;
+use crate::tool::{Sources, Tools};
+
+/// A named list of tools, with the commands that every gateway gets.
+///
+/// ```no_run
+#[doc = include_str!("../examples/orders.rs")]
+/// ```
+#[derive(Debug)]
+#[must_use = "a gateway does nothing until it is run"]
+pub struct Gateway<S = ()> {
+    name: String,
+    version: String,
+    instructions: Option<String>,
+    tools: Tools<S>,
+}
+
+impl<S: Send + Sync + 'static> Gateway<S> {
+    /// A gateway that serves these tools and no others. Clients see its name, which also names the
+    /// default state directory.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Gateway, tools};
+    /// let gateway: Gateway = Gateway::new("orders", tools![]);
+    /// ```
+    pub fn new(name: impl Into<String>, tools: Tools<S>) -> Self {
+        Self { name: name.into(), version: tools.version.into(), instructions: None, tools }
+    }
+
+    /// Sets the version that clients see. The default is that of the package that lists the tools.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Gateway, tools};
+    /// let gateway: Gateway = Gateway::new("orders", tools![]).version("2026.4");
+    /// ```
+    pub fn version(mut self, version: impl Into<String>) -> Self {
+        self.version = version.into();
+        self
+    }
+
+    /// Tells the model how the tools are meant to be used together.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Gateway, tools};
+    /// let gateway: Gateway = Gateway::new("orders", tools![]).instructions("Search, then get.");
+    /// ```
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.instructions = Some(instructions.into());
+        self
+    }
+
+    /// Runs the command on the command line, with the sources that `set_up` returns.
+    ///
+    /// They are a tuple of up to 12, which must hold each source that a tool takes, or an `Arc` or
+    /// `Box` of it. Two of one type need newtypes. Only commands that run tools run the set-up.
+    /// This starts its own Tokio runtime, so call it from a plain `fn main`.
+    ///
+    /// ```no_run
+    /// # use mcp_gateway::{Gateway, Reach, ReadOnly, tools};
+    /// # struct Prices(String);
+    /// # impl ReadOnly for Prices { fn reach(&self) -> Reach { Reach::none() } }
+    /// fn main() -> std::process::ExitCode {
+    ///     Gateway::new("shop", tools![])
+    ///         .run_with(async |setup| Ok((Prices(std::fs::read_to_string(setup.path("prices.csv"))?),)))
+    /// }
+    /// ```
+    pub fn run_with(self, set_up: impl AsyncFnOnce(&Setup) -> Result<S, SetupError>) -> ExitCode {
+        let set_up: cli::SetUp<'_> =
+            Box::new(|setup, runtime| Ok(Arc::new(runtime.block_on(set_up(setup))?) as Sources));
+        cli::main(self.catalog(), set_up)
+    }
+
+    pub(crate) fn catalog(self) -> anyhow::Result<Catalog> {
+        Catalog::new(self.name, self.version, self.instructions, self.tools.compile()?)
+    }
+}
+
+impl Gateway {
+    /// Runs the command on the command line, for tools that take no source.
+    ///
+    /// ```no_run
+    /// # use mcp_gateway::{Gateway, tools};
+    /// fn main() -> std::process::ExitCode {
+    ///     Gateway::new("hello", tools![]).run()
+    /// }
+    /// ```
+    #[must_use = "return it from `main`"]
+    pub fn run(self) -> ExitCode {
+        self.run_with(async |_| Ok(()))
+    }
+}

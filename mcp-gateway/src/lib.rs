@@ -1,0 +1,120 @@
+//! Turns typed functions into validated, audited, read-only Model Context Protocol tools.
+//!
+//! Mark a function with [`#[tool(read_only)]`](tool), name it in [`tools![..]`](tools), and run a
+//! [`Gateway`]:
+//!
+//! ```no_run
+#![doc = include_str!("../examples/hello.rs")]
+//! ```
+//!
+//! A tool reaches data through [sources](ReadOnly), which [`Gateway::run_with`] sets up.
+
+#![warn(missing_debug_implementations)]
+
+// Lets this crate's own tests use the macros, which name it by absolute path.
+#[cfg(test)]
+extern crate self as mcp_gateway;
+
+mod access;
+mod audit;
+mod cli;
+mod config;
+mod gateway;
+mod json;
+mod manifest;
+mod pipeline;
+mod protocol;
+mod setup;
+mod sources;
+mod state;
+mod telemetry;
+mod text;
+mod tool;
+mod transport;
+
+pub use access::{Caller, Tenant};
+pub use gateway::Gateway;
+/// Turns a function into a tool.
+///
+/// The doc comment is the description that the model reads. The function stays callable, beside a
+/// struct of the same name that [`tools!`] refers to; so it clashes with a module of that name.
+///
+/// ```
+/// use mcp_gateway::{Caller, ToolError, tool};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Count {
+///     /// How many times to greet.
+///     #[schemars(range(min = 1, max = 3))]
+///     times: usize,
+/// }
+///
+/// /// Greet the caller.
+/// #[tool(read_only, name = "caller.greet", timeout = "2s")]
+/// async fn greet(args: Count, caller: &Caller) -> Result<String, ToolError> {
+///     Ok(format!("Hello, {}! ", caller.name()).repeat(args.times))
+/// }
+/// ```
+///
+/// | Key | Meaning | Default |
+/// |---|---|---|
+/// | `read_only` | Your statement that the tool changes nothing | required |
+/// | `name = "a.b"` | 1 to 64 of `A-Z a-z 0-9 _ - .` | the function's name |
+/// | `title = ".."` | A name for people | none |
+/// | `timeout = "300ms"` | In `ms` or `s`, at most 300 s | 10 s |
+/// | `concurrency = 8` | Calls at once; one more is refused | 256, or 32 for a plain `fn` |
+/// | `max_output = "1MiB"` | The largest result, at most 64 MiB | 256 KiB |
+/// | `review = ".."` | Who approved it, for the manifest | none |
+/// | `raw_schema` | Publish and enforce the schema as schemars wrote it | off |
+///
+/// **Parameters**, in any order: at most one by value, a struct that is `Deserialize + JsonSchema`;
+/// [`&Caller`](Caller), [`&Tenant`](Tenant) and [`&Progress`](Progress); and `&S` for any
+/// [`S: ReadOnly`](ReadOnly).
+///
+/// **Result:** `Result<T, ToolError>`, where `T` is a `String`, a [`Reply`], or any other type that
+/// is `Serialize + JsonSchema`.
+///
+/// **Blocking:** a plain `fn` runs on a thread pool, and keeps its slot until it returns, even past
+/// its timeout. An `async fn` that blocks cannot be timed out, and holds up other calls.
+///
+pub use mcp_gateway_macros::tool;
+/// Gives several tools one name, for another crate's [`tools!`] list.
+///
+/// ```
+/// # use mcp_gateway::{Gateway, ToolError, tool, tool_group, tools};
+/// # /// The time.
+/// # #[tool(read_only)] fn now() -> Result<u64, ToolError> { Ok(0) }
+/// # /// The zone.
+/// # #[tool(read_only)] fn zone() -> Result<String, ToolError> { Ok("UTC".into()) }
+/// tool_group! {
+///     /// Tools that tell the time.
+///     pub Clock = [now, zone];
+/// }
+///
+/// # fn main() {
+/// let gateway: Gateway = Gateway::new("office", tools![Clock]);
+/// # }
+/// ```
+///
+pub use mcp_gateway_macros::tool_group;
+/// Lists the tools and [groups](tool_group) that a gateway serves. Nothing else can add one.
+///
+/// ```
+/// # use mcp_gateway::{Gateway, ToolError, tool, tools};
+/// # /// The time.
+/// # #[tool(read_only)] fn now() -> Result<u64, ToolError> { Ok(0) }
+/// # /// Dump the state.
+/// # #[tool(read_only)] fn dump() -> Result<u64, ToolError> { Ok(0) }
+/// let gateway: Gateway = Gateway::new("office", tools![now, #[cfg(debug_assertions)] dump]);
+/// ```
+///
+pub use mcp_gateway_macros::tools;
+pub use setup::{Setup, SetupError};
+pub use sources::{Reach, ReadOnly};
+pub use tool::{Progress, Reply, ToolError, Tools};
+
+/// What the macros' output names. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::tool::glue::*;
+}

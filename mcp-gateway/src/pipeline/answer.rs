@@ -1,0 +1,66 @@
+//! For each way that a call can end: what the trail says, and what the model reads.
+
+use std::time::Duration;
+
+use crate::audit::Outcome;
+use crate::tool::{Mistakes, Output};
+
+#[derive(Debug)]
+pub(crate) enum Answer {
+    Output(Output),
+    /// Text that is safe for the model, in a result with `isError`.
+    Error(String),
+    UnknownTool,
+}
+
+/// An unexpected error's text is logged where it arises, and so is not here to be leaked.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    RateLimited(Duration),
+    UnknownTool,
+    Forbidden,
+    InvalidArguments(Mistakes),
+    Overloaded,
+    ForModel(String),
+    Failed,
+    Panicked,
+    TimedOut(Duration),
+    OutputTooLarge(usize),
+}
+
+impl Failure {
+    pub(super) fn outcome(&self) -> Outcome {
+        match self {
+            Self::RateLimited(_) => Outcome::RateLimited,
+            Self::UnknownTool => Outcome::UnknownTool,
+            Self::Forbidden => Outcome::Forbidden,
+            Self::InvalidArguments(_) => Outcome::InvalidArguments,
+            Self::Overloaded => Outcome::Overloaded,
+            Self::ForModel(_) => Outcome::ToolError,
+            Self::Failed => Outcome::Failed,
+            Self::Panicked => Outcome::Panicked,
+            Self::TimedOut(_) => Outcome::TimedOut,
+            Self::OutputTooLarge(_) => Outcome::OutputTooLarge,
+        }
+    }
+
+    pub(super) fn answer(self, tool: &str) -> Answer {
+        Answer::Error(match self {
+            Self::UnknownTool | Self::Forbidden => return Answer::UnknownTool,
+            // It names no tool, so that it is the same for one that is hidden or unknown.
+            Self::RateLimited(wait) => {
+                format!("rate limit exceeded; retry in {} s", wait.as_secs() + 1)
+            }
+            Self::InvalidArguments(mistakes) => format!("invalid arguments for {tool}:{mistakes}"),
+            Self::Overloaded => format!("{tool} is busy with other calls; retry shortly"),
+            Self::ForModel(message) => message,
+            Self::Failed | Self::Panicked => format!("{tool} failed"),
+            Self::TimedOut(timeout) => format!("{tool} timed out after {timeout:?}"),
+            Self::OutputTooLarge(limit) => {
+                format!(
+                    "the result of {tool} is too large: its limit is {limit} bytes; ask for less"
+                )
+            }
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! The one way to a tool. Every transport enters here, and [`Pipeline::call`] is the whole path.
+
+mod answer;
+mod run;
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+pub(crate) use answer::Answer;
+use answer::Failure;
+
+use crate::access::{Caller, Origin, RateLimit};
+use crate::audit::{AuditKey, Event, Outcome, PendingCall, Recorded, Sink, Trail, Unrecorded, Who};
+use crate::json::Document;
+use crate::manifest;
+use crate::tool::{Catalog, Output, Progress, Sources, Tool};
+
+pub(crate) struct Pipeline {
+    pub(crate) catalog: Catalog,
+    sources: Sources,
+    rate_limit: RateLimit,
+    pub(crate) trail: Arc<Trail>,
+}
+
+/// An identified caller, and where this request came from. A transport identifies before it reads
+/// a request's body, so that a stranger costs little.
+#[derive(Clone)]
+pub(crate) struct Sender {
+    pub(crate) caller: Caller,
+    pub(crate) origin: Origin,
+}
+
+pub(crate) struct Call {
+    pub(crate) name: String,
+    pub(crate) arguments: Document,
+    pub(crate) progress: Progress,
+}
+
+impl Sender {
+    pub(crate) fn who(&self) -> Who {
+        Who::new(Some(&self.caller), self.origin)
+    }
+}
+
+impl Pipeline {
+    /// Starts a run of the trail, whose first record says what can be called and what it reaches.
+    pub(crate) fn start(
+        catalog: Catalog,
+        sources: Sources,
+        calls_per_minute: NonZeroU32,
+        key: AuditKey,
+        sink: impl Sink + 'static,
+    ) -> anyhow::Result<Self> {
+        let start = Event::Start {
+            gateway: catalog.name.clone(),
+            version: catalog.version.clone(),
+            key_id: key.id(),
+            manifest: manifest::of(&catalog),
+            reach: reach(&catalog, &sources),
+        };
+        let trail = Trail::start(key, sink, &start)?;
+        Ok(Self { catalog, sources, rate_limit: RateLimit::per_minute(calls_per_minute), trail })
+    }
+
+    /// Limit, find and authorise, validate, run, cap, record. Dropping the future cancels the call,
+    /// and that is recorded too.
+    pub(crate) async fn call(
+        &self,
+        sender: &Sender,
+        call: Call,
+    ) -> Result<Recorded<Answer>, Unrecorded> {
+        let Call { name, arguments, progress } = call;
+        let found = self.catalog.find(&name);
+        let as_sent = arguments.repeated.is_none().then_some(&arguments.value);
+        let declared_name = found.map_or(name.as_str(), |entry| entry.tool.name());
+        let mut record = self.trail.begin(sender.who(), Some(declared_name), as_sent);
+
+        let result: Result<Output, Failure> = async {
+            self.rate_limit.admit(sender.origin).map_err(Failure::RateLimited)?;
+            let entry = found.ok_or(Failure::UnknownTool)?;
+            if !may_call(&sender.caller, &entry.tool) {
+                return Err(Failure::Forbidden);
+            }
+            let arguments =
+                entry.tool.arguments.accept(arguments).map_err(Failure::InvalidArguments)?;
+            let slot = entry.take_slot().ok_or(Failure::Overloaded)?;
+            record.permit_run().map_err(|Unrecorded| Failure::Failed)?;
+            let context =
+                entry.tool.context(Arc::clone(&self.sources), sender.caller.clone(), progress);
+            run::guarded(&entry.tool, arguments, context, slot).await
+        }
+        .await;
+
+        finish(record, declared_name, result)
+    }
+
+    /// The tools that a caller may call, by the same check that guards the call.
+    pub(crate) fn list(&self, sender: &Sender) -> Result<Recorded<Vec<&Tool>>, Unrecorded> {
+        let tools: Vec<_> =
+            self.catalog.tools().filter(|tool| may_call(&sender.caller, tool)).collect();
+        self.trail.record(Event::List { who: sender.who(), tools: tools.len() }, tools)
+    }
+
+    /// Records a request that was refused before it became a call.
+    pub(crate) fn refuse<T>(
+        &self,
+        who: Who,
+        tool: Option<&str>,
+        outcome: Outcome,
+        refusal: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        let tool = tool.map(|name| self.catalog.find(name).map_or(name, |entry| entry.tool.name()));
+        self.trail.begin(who, tool, None).finish(outcome, refusal)
+    }
+}
+
+fn may_call(caller: &Caller, tool: &Tool) -> bool {
+    caller.tenant().is_some() || !tool.needs_tenant()
+}
+
+fn finish(
+    mut record: PendingCall<'_>,
+    tool: &str,
+    result: Result<Output, Failure>,
+) -> Result<Recorded<Answer>, Unrecorded> {
+    match result {
+        Ok(output) => {
+            record.touched(&output.touched);
+            record.finish(Outcome::Ok, Answer::Output(output))
+        }
+        Err(failure) => record.finish(failure.outcome(), failure.answer(tool)),
+    }
+}
+
+/// Each tool's sources, and what they can get at.
+fn reach(catalog: &Catalog, sources: &Sources) -> Value {
+    let of_tool = |tool: &Tool| -> Value {
+        let reaches = tool
+            .parameters
+            .iter()
+            .filter_map(|parameter| Some((parameter.written, parameter.reach?)));
+        reaches
+            .map(|(source, reach)| json!({ "source": source, "reach": reach(sources).to_json() }))
+            .collect()
+    };
+    catalog.tools().map(|tool| (tool.name(), of_tool(tool))).collect()
+}

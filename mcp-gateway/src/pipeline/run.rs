@@ -1,0 +1,72 @@
+//! Runs an author's code, under its deadline and the panic guard.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use futures_util::FutureExt;
+use serde_json::Value;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::timeout;
+
+use super::answer::Failure;
+use crate::tool::{Body, Context, Fault, Output, Tool};
+
+pub(super) async fn guarded(
+    tool: &Tool,
+    arguments: Value,
+    context: Context,
+    slot: OwnedSemaphorePermit,
+) -> Result<Output, Failure> {
+    let (name, max_output) = (tool.name(), tool.max_output);
+    let settle = move |result: Result<Output, Fault>| {
+        result.map_err(|fault| failure(name, max_output, fault))
+    };
+
+    let in_time = match tool.body {
+        Body::Async(body) => {
+            // The guard is outermost, because a future can also panic as the timeout drops it.
+            let running = async { timeout(tool.timeout, body(arguments, context)).await };
+            let ended = AssertUnwindSafe(running).catch_unwind().await;
+            drop(slot);
+            ended.map_err(|panic| panicked(name, &*panic))?.map(settle)
+        }
+        Body::Blocking(body) => {
+            // A thread cannot be stopped, so it holds the slot, and logs its own failure however late.
+            let running = tokio::task::spawn_blocking(move || {
+                let ended = catch_unwind(AssertUnwindSafe(|| body(arguments, context)));
+                drop(slot);
+                settle(ended.map_err(|panic| panicked(name, &*panic))?)
+            });
+            timeout(tool.timeout, running)
+                .await
+                .map(|joined| joined.unwrap_or(Err(Failure::Panicked)))
+        }
+    };
+    in_time.unwrap_or_else(|_| {
+        tracing::warn!(tool = name, timeout = ?tool.timeout, "tool timed out");
+        Err(Failure::TimedOut(tool.timeout))
+    })
+}
+
+// Causes are logged as `Debug`, so that a caller's text within one cannot forge a line of the log.
+fn failure(tool: &str, max_output: usize, fault: Fault) -> Failure {
+    match fault {
+        Fault::Arguments(mistakes) => Failure::InvalidArguments(mistakes),
+        Fault::ForModel(message) => Failure::ForModel(message),
+        Fault::Unexpected(cause) => {
+            tracing::error!(tool, ?cause, "tool failed");
+            Failure::Failed
+        }
+        Fault::TooLarge => {
+            tracing::warn!(tool, max_output, "tool's result is too large");
+            Failure::OutputTooLarge(max_output)
+        }
+    }
+}
+
+fn panicked(tool: &str, payload: &(dyn Any + Send)) -> Failure {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let cause = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(not text)");
+    tracing::error!(tool, ?cause, "tool panicked");
+    Failure::Panicked
+}

@@ -1,0 +1,54 @@
+//! The state directory, whose contents only their owner may read.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub(crate) struct StateDir(PathBuf);
+
+impl StateDir {
+    /// The flag's directory; else systemd's; else the user's, plus the gateway's name.
+    pub(crate) fn locate(flag: Option<PathBuf>, gateway: &str) -> Result<Self> {
+        let from_systemd = || {
+            let directories =
+                std::env::var_os("STATE_DIRECTORY").filter(|value| !value.is_empty())?;
+            std::env::split_paths(&directories).next()
+        };
+        let of_user = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join(gateway));
+        let path = flag.or_else(from_systemd).or_else(of_user);
+        path.map(Self).context("this user has no home directory to keep state in; pass --state-dir")
+    }
+
+    pub(crate) fn trail(&self) -> PathBuf {
+        self.0.join("audit")
+    }
+
+    pub(crate) fn audit_key(&self) -> PathBuf {
+        self.0.join("audit.key")
+    }
+
+    pub(crate) fn create(&self) -> Result<()> {
+        create_private_dir(&self.trail()).with_context(|| {
+            format!(
+                "cannot create the state directory {}; choose another with --state-dir",
+                self.0.display()
+            )
+        })
+    }
+}
+
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.append(true).create(true).open(path)
+}

@@ -1,0 +1,42 @@
+//! The diagnostic log, on standard error.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+
+use anyhow::{Context, Result};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// Logs at `level`, or as `RUST_LOG` says. A subscriber that the author set up earlier stays.
+pub(crate) fn init(level: Level) -> Result<()> {
+    let filter = match std::env::var("RUST_LOG").ok().filter(|directives| !directives.is_empty()) {
+        Some(directives) => {
+            let targets: Targets = directives
+                .parse()
+                .context("RUST_LOG is not like `info` or `warn,my_tools=debug`")?;
+            // A filter meant for another program must not hide why tools fail.
+            let default = targets.default_level().unwrap_or(level.into());
+            targets.with_default(default)
+        }
+        None => Targets::new().with_default(level),
+    };
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    if tracing_subscriber::registry().with(lines).with(filter).try_init().is_ok() {
+        log_panics();
+    }
+    Ok(())
+}
+
+/// The default hook prints the message raw, and it may hold a caller's text.
+fn log_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let cause = panic.payload_as_str().unwrap_or("(not text)");
+        let at = panic.location().map(ToString::to_string).unwrap_or_default();
+        match Backtrace::capture() {
+            trace if trace.status() == BacktraceStatus::Captured => {
+                tracing::error!(%at, ?cause, %trace, "panic");
+            }
+            _ => tracing::error!(%at, ?cause, "panic"),
+        }
+    }));
+}

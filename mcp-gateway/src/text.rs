@@ -1,0 +1,60 @@
+//! Prepares other people's text for a log, a terminal or a record.
+
+use std::borrow::Cow;
+use std::error::Error;
+use std::fmt::Write;
+
+/// An error and each of its causes, joined by colons.
+pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
+    anyhow::Chain::new(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+/// At most `limit` characters of `text`, with an ellipsis where it was cut.
+pub(crate) fn bounded(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((cut, _)) => format!("{}…", &text[..cut]).into(),
+        None => text.into(),
+    }
+}
+
+/// One line for a terminal: whatever could move the cursor or reorder the text is spelled out.
+pub(crate) fn printable_line(text: &str) -> String {
+    escaped(text, &[])
+}
+
+/// As [`printable_line`], but line breaks and tabs stay.
+pub(crate) fn printable(text: &str) -> String {
+    escaped(&text.replace("\r\n", "\n"), &['\n', '\t'])
+}
+
+/// The escapes are JSON's, so compact JSON keeps its meaning.
+fn escaped(text: &str, kept: &[char]) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if (c.is_control() || reorders) && !kept.contains(&c) {
+            // Writing to a string cannot fail.
+            let _ = write!(shown, "\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_falls_between_characters() {
+        assert_eq!(bounded("§§§", 2), "§§…");
+        assert_eq!(bounded("§§", 2), "§§");
+    }
+
+    #[test]
+    fn escape_sequences_are_spelled_out() {
+        assert_eq!(printable("a\u{1b}[2J\r\n\tµ\u{202e}"), "a\\u001b[2J\n\tµ\\u202e");
+        assert_eq!(printable_line("a\nb"), "a\\u000ab");
+    }
+}

@@ -1,0 +1,107 @@
+//! The argument type: what the compiler checks of it, and deserialising into it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, json_schema};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use super::Mistakes;
+use crate::json::Step;
+use crate::tool::definition::{Fault, SchemaFn};
+use crate::tool::schema;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's arguments",
+    label = "a parameter taken by value is what the model sends",
+    note = "give it `#[derive(serde::Deserialize, schemars::JsonSchema)]`, and fields that own their data",
+    note = "if it is a source, `Caller`, `Tenant` or `Progress`, take it by `&`"
+)]
+pub trait ToolArguments: Sized {
+    const READER: Reader<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> ToolArguments for T {
+    const READER: Reader<Self> = Reader {
+        schema: schema::of::<T>,
+        parse: |arguments| {
+            serde_path_to_error::deserialize(arguments).map_err(|error| refused(&error))
+        },
+    };
+}
+
+/// How to read a `T`. It has no bounds itself, so a wrong type is reported once, by [`arguments`].
+#[derive(Debug)]
+pub struct Reader<T> {
+    pub schema: SchemaFn,
+    parse: fn(&Value) -> Result<T, Fault>,
+}
+
+impl<T> Reader<T> {
+    /// # Errors
+    ///
+    /// When the type's own `Deserialize` is stricter than its schema.
+    pub fn parse(self, arguments: &Value) -> Result<T, Fault> {
+        (self.parse)(arguments)
+    }
+}
+
+#[must_use]
+pub fn arguments<T: ToolArguments>() -> Reader<T> {
+    T::READER
+}
+
+#[must_use]
+pub fn no_arguments() -> Reader<()> {
+    Reader { schema: |_| json_schema!({ "type": "object", "properties": {} }), parse: |_| Ok(()) }
+}
+
+// Serde's message may quote the value, or be an author's text that was not written for the model.
+fn refused(error: &serde_path_to_error::Error<serde_json::Error>) -> Fault {
+    tracing::debug!(cause = ?error.to_string(), "arguments fit the schema, but not their type");
+    let path = error.path().iter().filter_map(|segment| match segment {
+        Segment::Seq { index } => Some(Step::Index(*index)),
+        Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key.clone())),
+        Segment::Unknown => None,
+    });
+    let rule = "is not a value that the tool accepts; see its description";
+    Fault::Arguments(Mistakes::one(&path.collect::<Vec<_>>(), rule))
+}
+
+/// No bound can ask for a struct, but common types that are none can be told apart: for them the
+/// inherent function below wins over the trait's, and its bound never holds.
+#[derive(Debug)]
+pub struct Probe<T>(PhantomData<T>);
+
+pub trait MayBeStruct {
+    fn arguments_are_a_struct<T>() {}
+}
+
+impl<T> MayBeStruct for Probe<T> {}
+
+impl<B: Bare> Probe<B> {
+    pub fn arguments_are_a_struct<T: Struct>() {}
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a tool's arguments must be a struct, not a bare `{Self}`",
+    label = "a model sends named fields",
+    note = "use a struct: `#[derive(Deserialize, JsonSchema)] struct Args {{ name: {Self} }}`"
+)]
+pub trait Struct {}
+
+pub trait Bare {}
+
+macro_rules! bare {
+    ($($ty:ty $(where $($parameter:ident)+)?),* $(,)?) => { $(impl $(<$($parameter),+>)? Bare for $ty {})* };
+}
+
+bare! {
+    (), bool, char, String, f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize,
+    std::path::PathBuf, Value, serde_json::Map<String, Value>,
+    Option<T> where T, Vec<T> where T, (A, B) where A B, (A, B, C) where A B C,
+    BTreeMap<K, V> where K V, HashMap<K, V, S> where K V S,
+}

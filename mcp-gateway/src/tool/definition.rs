@@ -1,0 +1,178 @@
+//! A tool as the macro declares it, and as the gateway serves it.
+
+use std::any::Any;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::{Schema, SchemaGenerator};
+use serde_json::Value;
+
+use super::arguments::{Acceptor, Mistakes};
+use super::output::{Form, Output};
+use super::parameter::Parameter;
+use super::progress::Progress;
+use super::schema;
+use crate::access::Caller;
+
+const DEFAULT_TIMEOUT_MS: u64 = 10_000;
+const DEFAULT_CONCURRENCY: usize = 256;
+const DEFAULT_BLOCKING_CONCURRENCY: usize = 32;
+const DEFAULT_MAX_OUTPUT: usize = 256 << 10;
+
+/// The set-up's tuple.
+pub(crate) type Sources = Arc<dyn Any + Send + Sync>;
+pub(super) type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
+type ToolFuture = Pin<Box<dyn Future<Output = Result<Output, Fault>> + Send>>;
+
+/// The attribute's keys, and where the tool stands.
+#[derive(Debug)]
+pub struct Declared {
+    pub name: &'static str,
+    pub title: Option<&'static str>,
+    pub docs: &'static [&'static str],
+    pub review: Option<&'static str>,
+    pub timeout_ms: Option<u64>,
+    pub concurrency: Option<usize>,
+    pub max_output: Option<usize>,
+    pub raw_schema: bool,
+    pub package: Option<&'static str>,
+    pub module: &'static str,
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    pub declared: Declared,
+    pub parameters: Vec<Parameter>,
+    pub input_schema: SchemaFn,
+    /// `None` for a tool that gives text alone.
+    pub output_schema: Option<SchemaFn>,
+    pub body: Body,
+}
+
+/// Deserialises validated arguments, calls the author's function, and serialises its result.
+#[derive(Debug, Clone, Copy)]
+pub enum Body {
+    Async(fn(Value, Context) -> ToolFuture),
+    Blocking(fn(Value, Context) -> Result<Output, Fault>),
+}
+
+/// All that one run of a tool is given, besides its arguments.
+#[derive(Debug)]
+pub struct Context {
+    pub(crate) sources: Sources,
+    pub(crate) caller: Caller,
+    pub(crate) progress: Progress,
+    pub(super) form: Form,
+    pub(super) max_output: usize,
+}
+
+/// Why a body gave no output.
+#[derive(Debug)]
+pub enum Fault {
+    /// The arguments fit the schema, but their type's own `Deserialize` refused them.
+    Arguments(Mistakes),
+    ForModel(String),
+    /// The whole chain of causes, for the log.
+    Unexpected(String),
+    TooLarge,
+}
+
+/// Its name is what an author reads when a future is not `Send`.
+pub fn tool_futures_move_between_threads(
+    future: impl Future<Output = Result<Output, Fault>> + Send + 'static,
+) -> ToolFuture {
+    Box::pin(future)
+}
+
+/// A tool with its limits settled and its schemas compiled.
+pub(crate) struct Tool {
+    pub(crate) declared: Declared,
+    pub(crate) description: String,
+    pub(crate) parameters: Vec<Parameter>,
+    pub(crate) input_schema: Value,
+    pub(crate) output_schema: Option<Value>,
+    pub(crate) timeout: Duration,
+    pub(crate) concurrency: usize,
+    pub(crate) max_output: usize,
+    pub(crate) arguments: Acceptor,
+    pub(crate) body: Body,
+    form: Form,
+}
+
+impl Tool {
+    pub(super) fn compile_all(definitions: Vec<Definition>) -> anyhow::Result<Vec<Self>> {
+        let (mut tools, mut refusals) = (Vec::new(), Vec::new());
+        for definition in definitions {
+            let name = definition.declared.name;
+            match Self::compile(definition) {
+                Ok(tool) => tools.push(tool),
+                Err(error) => refusals.push(format!("tool `{name}` cannot be served: {error:#}")),
+            }
+        }
+        anyhow::ensure!(refusals.is_empty(), "{}", refusals.join("\n"));
+        Ok(tools)
+    }
+
+    fn compile(definition: Definition) -> anyhow::Result<Self> {
+        let Definition { declared, parameters, input_schema, output_schema, body } = definition;
+        let input_schema = if declared.raw_schema {
+            schema::raw_input(input_schema)?
+        } else {
+            schema::portable_input(input_schema)?
+        };
+        let (form, output_schema) = Form::of(output_schema);
+        let default_concurrency = match body {
+            Body::Async(_) => DEFAULT_CONCURRENCY,
+            Body::Blocking(_) => DEFAULT_BLOCKING_CONCURRENCY,
+        };
+        Ok(Self {
+            description: description(declared.docs),
+            timeout: Duration::from_millis(declared.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS)),
+            concurrency: declared.concurrency.unwrap_or(default_concurrency),
+            max_output: declared.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+            arguments: Acceptor::new(&input_schema)?,
+            declared,
+            parameters,
+            input_schema,
+            output_schema,
+            body,
+            form,
+        })
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.declared.name
+    }
+
+    pub(crate) fn is_blocking(&self) -> bool {
+        matches!(self.body, Body::Blocking(_))
+    }
+
+    pub(crate) fn needs_tenant(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.needs_tenant)
+    }
+
+    pub(crate) fn context(&self, sources: Sources, caller: Caller, progress: Progress) -> Context {
+        Context { sources, caller, progress, form: self.form, max_output: self.max_output }
+    }
+}
+
+/// A doc comment without the indentation that its lines share.
+fn description(docs: &[&str]) -> String {
+    let text = docs.join("\n");
+    let lines = || text.lines().map(str::trim_end);
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let shared = lines().filter(|line| !line.is_empty()).map(indent).min().unwrap_or(0);
+    let lines: Vec<_> = lines().map(|line| line.get(shared..).unwrap_or("")).collect();
+    lines.join("\n").trim().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_description_keeps_paragraphs_and_relative_indentation() {
+        let docs = [" First.", "", " - item", "   more \r\n"];
+        assert_eq!(super::description(&docs), "First.\n\n- item\n  more");
+    }
+}

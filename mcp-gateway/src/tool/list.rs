@@ -1,0 +1,76 @@
+//! The explicit list of tools.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::definition::{Definition, Tool};
+
+/// The tools that [`tools!`](crate::tools) lists.
+///
+/// `S` is the tuple of sources that the set-up returns. The compiler infers it, and checks that it
+/// holds what each tool takes.
+///
+/// ```
+/// # use mcp_gateway::{Reach, ReadOnly, ToolError, Tools, tool, tools};
+/// # struct Orders;
+/// # impl ReadOnly for Orders { fn reach(&self) -> Reach { Reach::none() } }
+/// # /// Count orders.
+/// # #[tool(read_only)] fn count(_: &Orders) -> Result<u32, ToolError> { Ok(0) }
+/// // One list for `main` and for the tests.
+/// fn all_tools() -> Tools<(Orders,)> {
+///     tools![count]
+/// }
+/// ```
+pub struct Tools<S = ()> {
+    definitions: Vec<Definition>,
+    /// The version of the package that wrote the list.
+    pub(crate) version: &'static str,
+    sources: PhantomData<fn(S) -> S>,
+}
+
+impl<S> Tools<S> {
+    /// Compiles every schema, and reports all the tools that cannot be served.
+    pub(crate) fn compile(self) -> anyhow::Result<Vec<Tool>> {
+        Tool::compile_all(self.definitions)
+    }
+}
+
+impl<S> fmt::Debug for Tools<S> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_list()
+            .entries(self.definitions.iter().map(|tool| tool.declared.name))
+            .finish()
+    }
+}
+
+/// Adds a tool or a group to a list whose sources are `S`. `Indices` says where in `S` each is.
+#[diagnostic::on_unimplemented(
+    message = "this entry of the list is not a tool",
+    label = "not a tool",
+    note = "put `#[tool(read_only)]` on the function, or name a `tool_group!`"
+)]
+pub trait Register<S, Indices> {
+    /// Appends its tools.
+    fn register(tools: &mut Tools<S>);
+}
+
+/// What an entry resolves to when it has no `#[tool]`.
+#[derive(Debug)]
+pub enum NotATool {}
+
+// It is refused for not being `Listed`, and one error is enough.
+impl<S> Register<S, ()> for NotATool {
+    fn register(_: &mut Tools<S>) {}
+}
+
+/// An empty list, written in a package of this version.
+#[must_use]
+pub fn list<S>(version: Option<&'static str>) -> Tools<S> {
+    Tools { definitions: Vec::new(), version: version.unwrap_or("0.0.0"), sources: PhantomData }
+}
+
+/// Appends one tool.
+pub fn add<S>(tools: &mut Tools<S>, definition: Definition) {
+    tools.definitions.push(definition);
+}

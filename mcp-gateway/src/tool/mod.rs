@@ -1,0 +1,37 @@
+//! What authors touch: tools, their schemas, arguments, replies and errors.
+
+#[doc(hidden)]
+mod arguments;
+mod catalog;
+#[doc(hidden)]
+mod definition;
+mod error;
+mod list;
+#[doc(hidden)]
+mod names;
+#[doc(hidden)]
+mod output;
+#[doc(hidden)]
+mod parameter;
+mod progress;
+mod reply;
+mod schema;
+
+pub(crate) use arguments::Mistakes;
+pub(crate) use catalog::Catalog;
+pub(crate) use definition::{Body, Context, Fault, Sources, Tool};
+pub use error::ToolError;
+pub use list::Tools;
+pub(crate) use output::Output;
+pub use progress::Progress;
+pub use reply::Reply;
+
+/// What `#[tool]` and `tools!` expand to.
+pub(crate) mod glue {
+    pub use super::arguments::{MayBeStruct, Probe, arguments, no_arguments};
+    pub use super::definition::{Body, Declared, Definition, tool_futures_move_between_threads};
+    pub use super::list::{NotATool, Register, add, list};
+    pub use super::names::{Clash, Listed, Names, first_clash, names, refuse_clash, table_size};
+    pub use super::output::returns;
+    pub use super::parameter::{Lends, Parameter, borrowed};
+}

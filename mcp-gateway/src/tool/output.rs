@@ -1,0 +1,183 @@
+//! Turns what a tool returns into JSON and text, within the tool's cap.
+
+use std::io::{self, Write};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::definition::{Context, Fault, SchemaFn};
+use super::error::{Cause, ToolError};
+use super::reply::Reply;
+use super::schema;
+
+/// A successful call's result.
+#[derive(Debug)]
+pub struct Output {
+    /// A serialised JSON object, unless the tool gives text alone.
+    pub(crate) structured: Option<String>,
+    own_text: Option<String>,
+    pub(crate) touched: Vec<String>,
+}
+
+impl Output {
+    pub(crate) fn text(&self) -> &str {
+        self.own_text.as_ref().or(self.structured.as_ref()).map_or("", String::as_str)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Text,
+    Object,
+    /// Inside `{"result": ..}`, because clients want an object at the root.
+    Wrapped,
+}
+
+impl Form {
+    /// The form of a result, and the output schema to publish.
+    pub(super) fn of(schema: Option<SchemaFn>) -> (Self, Option<Value>) {
+        match schema.map(schema::output) {
+            None => (Self::Text, None),
+            Some(schema) if schema["type"] == "object" => (Self::Object, Some(schema)),
+            Some(schema) => {
+                let properties = json!({ "result": schema });
+                let root =
+                    json!({ "type": "object", "properties": properties, "required": ["result"] });
+                (Self::Wrapped, Some(root))
+            }
+        }
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    label = "not a tool's result",
+    note = "return `Result<T, ToolError>`, where `T` is `String`, `Reply<_>`, or a type with \
+            `#[derive(serde::Serialize, schemars::JsonSchema)]`"
+)]
+pub trait ToolResult {
+    type Value: Serialize + JsonSchema;
+
+    fn into_reply(self) -> Result<Reply<Self::Value>, ToolError>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + JsonSchema> ToolResult for Result<T, ToolError> {
+    type Value = T;
+
+    fn into_reply(self) -> Result<Reply<T>, ToolError> {
+        self.map(Reply::new)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + JsonSchema> ToolResult for Result<Reply<T>, ToolError> {
+    type Value = T;
+
+    fn into_reply(self) -> Self {
+        self
+    }
+}
+
+/// How to handle an `R`. It has no bounds itself, so a wrong type is reported once, by [`returns`].
+#[derive(Debug)]
+pub struct Returns<R> {
+    pub schema: Option<SchemaFn>,
+    finish: fn(R, &Context) -> Result<Output, Fault>,
+}
+
+#[must_use]
+pub fn returns<R: ToolResult>() -> Returns<R> {
+    // By schema, so that `&str` and `Cow<str>` are text too.
+    let is_text = || R::Value::schema_id() == String::schema_id();
+    Returns {
+        schema: (!is_text()).then_some(schema::of::<R::Value>),
+        finish: |result, context| output(result.into_reply(), context),
+    }
+}
+
+impl<R> Returns<R> {
+    /// # Errors
+    ///
+    /// When the tool failed, or its result is past its cap.
+    pub fn finish(self, result: R, context: &Context) -> Result<Output, Fault> {
+        (self.finish)(result, context)
+    }
+}
+
+fn output<T: Serialize>(
+    result: Result<Reply<T>, ToolError>,
+    context: &Context,
+) -> Result<Output, Fault> {
+    #[derive(Serialize)]
+    struct Wrapped<T> {
+        result: T,
+    }
+
+    let Reply { value, text, touched } =
+        result.map_err(|error| fault(error, context.max_output))?;
+    let room = context.max_output.checked_sub(text.as_ref().map_or(0, String::len));
+    let mut json = Capped { bytes: Vec::new(), room: room.ok_or(Fault::TooLarge)? };
+    let (structured, own_text) = match (context.form, text) {
+        (Form::Text, Some(text)) => (None, Some(text)),
+        (Form::Text, None) => {
+            match serde_json::to_value(value).map_err(|error| unserialisable(&error))? {
+                Value::String(text) if text.len() <= json.room => (None, Some(text)),
+                Value::String(_) => return Err(Fault::TooLarge),
+                _ => {
+                    return Err(Fault::Unexpected(
+                        "the result is not the string that its schema says".into(),
+                    ));
+                }
+            }
+        }
+        (Form::Object, text) => (Some(json.object(&value)?), text),
+        (Form::Wrapped, text) => (Some(json.object(&Wrapped { result: value })?), text),
+    };
+    Ok(Output { structured, own_text, touched })
+}
+
+fn fault(error: ToolError, max_output: usize) -> Fault {
+    match error.0 {
+        Cause::ForModel(message) if message.len() > max_output => Fault::TooLarge,
+        Cause::ForModel(message) => Fault::ForModel(message),
+        Cause::Unexpected(_) => Fault::Unexpected(error.to_string()),
+    }
+}
+
+fn unserialisable(error: &dyn std::error::Error) -> Fault {
+    Fault::Unexpected(format!("the result cannot be serialised: {error}"))
+}
+
+/// Stops serialising at the cap, so that a huge result costs no huge copy.
+struct Capped {
+    bytes: Vec<u8>,
+    room: usize,
+}
+
+impl Capped {
+    fn object(&mut self, value: &impl Serialize) -> Result<String, Fault> {
+        match serde_json::to_writer(&mut *self, value) {
+            Err(error) if error.is_io() => Err(Fault::TooLarge),
+            Err(error) => Err(unserialisable(&error)),
+            Ok(()) if !self.bytes.starts_with(b"{") => {
+                Err(Fault::Unexpected("the result is not the object that its schema says".into()))
+            }
+            Ok(()) => String::from_utf8(std::mem::take(&mut self.bytes))
+                .map_err(|error| unserialisable(&error)),
+        }
+    }
+}
+
+impl Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.room = self.room.checked_sub(bytes.len()).ok_or(io::ErrorKind::FileTooLarge)?;
+        self.bytes.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! Hands a tool what it borrows, and proves at compile time that the set-up provides it.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::definition::{Context, Sources};
+use super::progress::Progress;
+use crate::access::{Caller, Tenant};
+use crate::sources::{Reach, ReadOnly};
+
+/// One parameter of a tool.
+#[derive(Debug)]
+pub struct Parameter {
+    /// Its type, as the author wrote it.
+    pub(crate) written: &'static str,
+    pub(crate) needs_tenant: bool,
+    /// For a source, how to ask for its reach.
+    pub(crate) reach: Option<fn(&Sources) -> Reach>,
+}
+
+impl Parameter {
+    #[must_use]
+    pub fn arguments(written: &'static str) -> Self {
+        Self { written, needs_tenant: false, reach: None }
+    }
+}
+
+/// A type that a tool may take by reference.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a read-only source",
+    label = "a tool cannot borrow this",
+    note = "wrap it in a type that offers only reads, and implement `mcp_gateway::ReadOnly` for that type",
+    note = "if this is what the model sends, take it by value, as a struct"
+)]
+pub trait Borrowed {
+    const IS_SOURCE: bool = false;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: ReadOnly + ?Sized> Borrowed for T {
+    const IS_SOURCE: bool = true;
+}
+
+#[must_use]
+pub const fn borrowed<T: Borrowed + ?Sized>() -> bool {
+    T::IS_SOURCE
+}
+
+/// A gateway whose sources are `Self` can lend a tool a `&T`. `Index` is inferred.
+#[diagnostic::on_unimplemented(
+    message = "this tool takes `&{T}`, which the set-up does not provide",
+    label = "the set-up provides `{Self}`",
+    note = "return it in the set-up's tuple: `.run_with(async |setup| Ok((first, second)))`",
+    note = "a tuple of one needs its comma: `Ok((source,))`"
+)]
+pub trait Lends<T: ?Sized, Index, const IS_SOURCE: bool> {
+    fn lend(context: &Context) -> &T;
+    fn parameter(written: &'static str) -> Parameter;
+}
+
+macro_rules! lent_by_the_call {
+    ($ty:ty, needs_tenant: $needs_tenant:literal, |$context:ident| $lend:expr) => {
+        #[diagnostic::do_not_recommend]
+        impl Borrowed for $ty {}
+
+        #[diagnostic::do_not_recommend]
+        impl<S> Lends<$ty, (), false> for S {
+            fn lend($context: &Context) -> &$ty {
+                $lend
+            }
+
+            fn parameter(written: &'static str) -> Parameter {
+                Parameter { written, needs_tenant: $needs_tenant, reach: None }
+            }
+        }
+    };
+}
+
+lent_by_the_call!(Caller, needs_tenant: false, |context| &context.caller);
+lent_by_the_call!(Progress, needs_tenant: false, |context| &context.progress);
+lent_by_the_call!(Tenant, needs_tenant: true, |context| {
+    context.caller.own_tenant().expect("the pipeline forbids a caller without a tenant")
+});
+
+/// A member of the set-up's tuple that is a `T`, or points to one.
+pub trait Holds<T: ?Sized, How> {
+    fn held(&self) -> &T;
+}
+
+#[derive(Debug)]
+pub enum Itself {}
+
+#[derive(Debug)]
+pub enum Pointee {}
+
+#[derive(Debug)]
+pub enum At<const POSITION: usize> {}
+
+impl<T> Holds<T, Itself> for T {
+    fn held(&self) -> &T {
+        self
+    }
+}
+
+impl<T: ?Sized> Holds<T, Pointee> for Arc<T> {
+    fn held(&self) -> &T {
+        self
+    }
+}
+
+impl<T: ?Sized> Holds<T, Pointee> for Box<T> {
+    fn held(&self) -> &T {
+        self
+    }
+}
+
+fn tuple<S: Any>(sources: &Sources) -> &S {
+    sources.downcast_ref().expect("`Tools<S>` is only ever run with an `S`")
+}
+
+macro_rules! lent_by_tuples {
+    ([$($all:ident $_positions:tt)*]) => {};
+    ([$($all:ident $positions:tt)*] $next:ident $next_position:tt $($rest:tt)*) => {
+        lent_by_tuples!(@each [$($all)* $next] $($all $positions)* $next $next_position);
+        lent_by_tuples!([$($all $positions)* $next $next_position] $($rest)*);
+    };
+    (@each $all:tt $($member:ident $position:tt)*) => {
+        $(lent_by_tuples!(@one $all $member $position);)*
+    };
+    (@one [$($all:ident)*] $member:ident $position:tt) => {
+        #[diagnostic::do_not_recommend]
+        impl<T, How, $($all: 'static),*> Lends<T, (At<$position>, How), true> for ($($all,)*)
+        where
+            T: ReadOnly + ?Sized,
+            $member: Holds<T, How>,
+        {
+            fn lend(context: &Context) -> &T {
+                tuple::<Self>(&context.sources).$position.held()
+            }
+
+            fn parameter(written: &'static str) -> Parameter {
+                let reach = |sources: &Sources| T::reach(tuple::<Self>(sources).$position.held());
+                Parameter { written, needs_tenant: false, reach: Some(reach) }
+            }
+        }
+    };
+}
+
+lent_by_tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);

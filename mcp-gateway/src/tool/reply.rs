@@ -1,0 +1,64 @@
+//! A result with more than its value.
+
+/// A tool's value, with the author's own text in place of its JSON.
+///
+/// Clients show the model either the text or the structured value, so make each stand alone.
+///
+/// ```
+/// # use mcp_gateway::{Reply, ToolError, tool};
+/// #[derive(serde::Serialize, schemars::JsonSchema)]
+/// struct Stock { units: u32 }
+///
+/// /// Count the units in stock.
+/// #[tool(read_only)]
+/// async fn stock() -> Result<Reply<Stock>, ToolError> {
+///     Ok(Reply::new(Stock { units: 12 }).text("12 units are in stock."))
+/// }
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Reply<T> {
+    pub(super) value: T,
+    pub(super) text: Option<String>,
+    pub(super) touched: Vec<String>,
+}
+
+impl<T> Reply<T> {
+    /// A reply that, so far, is the same as the plain value.
+    ///
+    /// ```
+    /// let reply = mcp_gateway::Reply::new(vec![7, 8]);
+    /// ```
+    pub fn new(value: T) -> Self {
+        Self { value, text: None, touched: Vec::new() }
+    }
+
+    /// Sets the text that is sent beside the structured value.
+    ///
+    /// ```
+    /// let reply = mcp_gateway::Reply::new(vec![7, 8]).text("Orders 7 and 8 are open.");
+    /// ```
+    pub fn text(mut self, text: impl Into<String>) -> Self {
+        self.text = Some(text.into());
+        self
+    }
+
+    /// Notes a record that the call looked at. The audit trail keeps a keyed hash of the id.
+    ///
+    /// ```
+    /// let reply = mcp_gateway::Reply::new("shipped").touched("customer:42");
+    /// ```
+    pub fn touched(mut self, id: impl std::fmt::Display) -> Self {
+        self.touched.push(id.to_string());
+        self
+    }
+
+    /// The value, for a unit test to check.
+    ///
+    /// ```
+    /// assert_eq!(*mcp_gateway::Reply::new(7).text("Seven.").value(), 7);
+    /// ```
+    pub fn value(&self) -> &T {
+        &self.value
+    }
+}

@@ -1,0 +1,175 @@
+//! Rewrites an argument type's schema in the portable subset, or says why that cannot be done.
+
+use anyhow::{Result, anyhow, bail, ensure};
+use serde_json::{Value, json};
+
+use super::{NOT_A_STRUCT, Object, list, numbers, types, unions};
+
+const OPT_OUT: &str = "or add `raw_schema` to `#[tool]`, which some clients will refuse";
+/// Keywords that only an author's attribute sets, and that serde knows nothing of.
+const AUTHORS_BOUNDS: &[&str] = &[
+    "minLength",
+    "maxLength",
+    "pattern",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minProperties",
+    "maxProperties",
+    "contains",
+];
+
+/// A portable schema.
+pub(super) struct Portable {
+    pub(super) schema: Object,
+    /// Whether it refuses, at any depth, a value that serde would take.
+    pub(super) is_bounded: bool,
+}
+
+pub(super) fn root(schema: Value) -> Result<Value> {
+    let Value::Object(mut schema) = schema else { bail!(NOT_A_STRUCT) };
+    // The type's own name and definitions mean nothing to a model.
+    schema.remove("title");
+    schema.remove("$defs");
+    let is_enum = unions::COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword));
+    ensure!(
+        !is_enum,
+        "its arguments are an enum, or have one flattened into them, and clients want plain \
+         fields at the root; make the enum a field of a struct, without `#[serde(flatten)]`"
+    );
+    ensure!(types(&schema) == ["object"] && !is_plain_map(&schema), NOT_A_STRUCT);
+    Ok(portable(schema.into(), "")?.schema.into())
+}
+
+/// `path` names the field for the author, as in `filter.tags[]`.
+pub(super) fn portable(schema: Value, path: &str) -> Result<Portable> {
+    let Value::Object(mut schema) = schema else { return Err(untyped(path)) };
+    ensure!(
+        !schema.contains_key("$ref"),
+        "{} is recursive, and a portable schema has no `$ref`; give the type a fixed depth, {OPT_OUT}",
+        place(path)
+    );
+    if schema.get("default") == Some(&Value::Null) {
+        schema.remove("default");
+    }
+    if unions::COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword)) {
+        return unions::portable(schema, path);
+    }
+
+    if let Some(only) = schema.remove("const") {
+        schema.insert("enum".into(), json!([only]));
+    }
+    if let Some(Value::Array(values)) = schema.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    let ty = plain_type(&schema, path)?;
+    schema.insert("type".into(), ty.as_str().into());
+
+    let has_own_bounds = AUTHORS_BOUNDS.iter().any(|keyword| schema.contains_key(*keyword));
+    let has_bounds_within = match ty.as_str() {
+        "integer" | "number" => numbers::bound_by_type(&mut schema),
+        "array" => array(&mut schema, path)?,
+        "object" => object(&mut schema, path)?,
+        // `#[schemars(email)]` and `#[schemars(url)]` go on a plain `String`.
+        _ => schema.get("format").is_some_and(|format| format == "email" || format == "uri"),
+    };
+    Ok(Portable { schema, is_bounded: has_own_bounds || has_bounds_within })
+}
+
+/// The one type besides `null`: an optional field is one that is absent from `required`.
+fn plain_type(schema: &Object, path: &str) -> Result<String> {
+    let named = types(schema);
+    let values = list(schema, "enum");
+    match named.iter().filter(|ty| **ty != "null").collect::<Vec<_>>()[..] {
+        [ty] => Ok((*ty).into()),
+        [] if !named.is_empty() => Ok("null".into()),
+        [] if !values.is_empty() && values.iter().all(Value::is_string) => Ok("string".into()),
+        [] => Err(untyped(path)),
+        _ => bail!("{} may be {}; give it one type, {OPT_OUT}", place(path), named.join(" or ")),
+    }
+}
+
+fn array(schema: &mut Object, path: &str) -> Result<bool> {
+    let mut is_bounded = false;
+    let mut convert = |item: Value| {
+        let item = portable(item, &format!("{path}[]"))?;
+        is_bounded |= item.is_bounded;
+        Ok(Value::from(item.schema))
+    };
+
+    if let Some(Value::Array(positions)) = schema.remove("prefixItems") {
+        let positions = positions.into_iter().map(&mut convert).collect::<Result<Vec<_>>>()?;
+        // A tuple's length leaves nothing for `items` to match, but clients want it there.
+        let mut distinct = positions.clone();
+        distinct.dedup();
+        let items =
+            if distinct.len() == 1 { distinct.remove(0) } else { json!({ "anyOf": distinct }) };
+        schema.insert("items".into(), items);
+        schema.insert("prefixItems".into(), positions.into());
+        return Ok(is_bounded);
+    }
+    let items = match schema.remove("items") {
+        None if schema.get("maxItems") == Some(&json!(0)) => json!({ "type": "string" }),
+        items => convert(items.unwrap_or(Value::Bool(true)))?,
+    };
+    schema.insert("items".into(), items);
+    // Equal limits are those of a fixed-size array, which serde holds too.
+    Ok(is_bounded || schema.get("minItems") != schema.get("maxItems"))
+}
+
+fn object(schema: &mut Object, path: &str) -> Result<bool> {
+    if let Some(rest) = schema.remove("unevaluatedProperties") {
+        schema.insert("additionalProperties".into(), rest);
+    }
+    ensure!(
+        !(is_map(schema) && schema.contains_key("properties")),
+        "{} a flattened map, through which a serde alias would dodge its field's bounds; \
+         make the map a field of its own, without `#[serde(flatten)]`",
+        if path.is_empty() { "its arguments have".into() } else { format!("field `{path}` has") }
+    );
+    if !is_map(schema) {
+        schema.entry("properties").or_insert_with(|| json!({}));
+    }
+
+    let mut is_bounded = false;
+    let mut convert = |member: &mut Value, name: &str| {
+        let path = if path.is_empty() { name.into() } else { format!("{path}.{name}") };
+        let converted = portable(member.take(), &path)?;
+        is_bounded |= converted.is_bounded;
+        *member = converted.schema.into();
+        anyhow::Ok(())
+    };
+    for (keyword, value) in schema.iter_mut() {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(fields)) => {
+                fields.iter_mut().try_for_each(|(name, field)| convert(field, name))?;
+            }
+            ("patternProperties", Value::Object(entries)) => {
+                entries.values_mut().try_for_each(|entry| convert(entry, "*"))?;
+            }
+            ("additionalProperties", entry) if *entry != false => convert(entry, "*")?,
+            _ => {}
+        }
+    }
+    Ok(is_bounded)
+}
+
+fn is_map(schema: &Object) -> bool {
+    schema.contains_key("patternProperties")
+        || schema.get("additionalProperties").is_some_and(|entries| *entries != false)
+}
+
+fn is_plain_map(schema: &Object) -> bool {
+    is_map(schema) && !schema.contains_key("properties")
+}
+
+fn untyped(path: &str) -> anyhow::Error {
+    anyhow!(
+        "{} is untyped, like `serde_json::Value`, so nothing can be checked; give it a type, {OPT_OUT}",
+        place(path)
+    )
+}
+
+pub(super) fn place(path: &str) -> String {
+    if path.is_empty() { "its argument type".into() } else { format!("field `{path}`") }
+}

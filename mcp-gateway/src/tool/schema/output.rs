@@ -1,0 +1,80 @@
+//! Reduces a result type's schema to its shape.
+//!
+//! Clients refuse a result that breaks its schema, and nothing enforces a result's bounds. So the
+//! schema keeps only what serialising guarantees.
+
+use serde_json::{Value, json};
+
+use super::{Object, list, members, types};
+
+pub(super) fn root(schema: &Value) -> Value {
+    let mut root = shape(schema);
+    let variants = list(&root, "anyOf");
+    if !variants.is_empty() && variants.iter().all(|variant| variant["type"] == "object") {
+        root.insert("type".into(), "object".into());
+    }
+    if types(&root) == ["object"] {
+        root.entry("properties").or_insert_with(|| json!({}));
+    }
+    root.into()
+}
+
+fn shape(schema: &Value) -> Object {
+    let Some(schema) = schema.as_object() else { return Object::new() };
+    let mut shape = if schema.contains_key("$ref") { Object::new() } else { choices(schema) };
+    shape.extend(schema.get("description").map(|text| ("description".into(), text.clone())));
+    shape
+}
+
+fn choices(schema: &Object) -> Object {
+    let mut types = types(schema);
+    // NaN and the infinities serialise as null.
+    if types.contains(&"number") && !types.contains(&"null") {
+        types.push("null");
+    }
+    let variants = [list(schema, "anyOf"), list(schema, "oneOf")].concat();
+    let mut choices: Vec<Object> = if types.is_empty() {
+        variants.iter().map(shape).collect()
+    } else {
+        // Variants beside a type are a flattened enum's, whose fields may go undescribed.
+        types.iter().map(|ty| typed(schema, ty)).collect()
+    };
+    match choices.len() {
+        0 | 1 => choices.pop().unwrap_or_default(),
+        _ => Object::from_iter([("anyOf".into(), choices.into())]),
+    }
+}
+
+fn typed(schema: &Object, ty: &str) -> Object {
+    let mut typed = Object::from_iter([("type".into(), ty.into())]);
+    let mut keep = |keyword: &str, value: Value| typed.insert(keyword.into(), value);
+    match ty {
+        "string" => {
+            let names = list(schema, "enum").iter().chain(schema.get("const"));
+            let names: Vec<_> = names.filter(|name| name.is_string()).cloned().collect();
+            if !names.is_empty() {
+                keep("enum", names.into());
+            }
+        }
+        // A tuple has no `items`, and so gets `{}`.
+        "array" => drop(keep("items", schema.get("items").map(shape).unwrap_or_default().into())),
+        "object" => {
+            let fields = members(schema, "properties")
+                .map(|(name, field)| (name.clone(), shape(field).into()));
+            let fields: Object = fields.collect();
+            let is_plain_map = fields.is_empty()
+                && !super::unions::COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword));
+            match schema.get("additionalProperties") {
+                Some(entries @ Value::Object(_)) if is_plain_map => {
+                    keep("additionalProperties", shape(entries).into())
+                }
+                _ => keep("properties", fields.into()),
+            };
+            if let Some(required) = schema.get("required") {
+                keep("required", required.clone());
+            }
+        }
+        _ => {}
+    }
+    typed
+}

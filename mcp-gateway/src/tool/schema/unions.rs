@@ -1,0 +1,147 @@
+//! Options and enums: one plain schema where there is one choice of type, else a flat `anyOf`.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::input::{self, Portable};
+use super::{Object, list, types};
+
+pub(super) const COMBINATORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
+/// Keywords that describe the field, and not any one of its variants.
+const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
+
+pub(super) fn portable(mut schema: Object, path: &str) -> Result<Portable> {
+    let mut annotations: Object =
+        ANNOTATIONS.iter().filter_map(|keyword| schema.remove_entry(*keyword)).collect();
+
+    let mut variants = Vec::new();
+    for alternative in alternatives(schema.into()) {
+        let variant = input::portable(alternative, path)?;
+        if variant.schema.get("type").is_none_or(|ty| ty != "null") {
+            variants.push(variant);
+        }
+    }
+    refuse_dodged_bounds(&variants, path)?;
+    let is_bounded = variants.iter().any(|variant| variant.is_bounded);
+
+    let mut variants = with_names_merged(variants.into_iter().map(|variant| variant.schema));
+    if variants.len() > 1 {
+        annotations.insert("anyOf".into(), variants.into());
+        return Ok(Portable { schema: annotations, is_bounded });
+    }
+    let mut only =
+        variants.pop().unwrap_or_else(|| Object::from_iter([("type".into(), "null".into())]));
+    if let (Some(Value::String(outer)), Some(Value::String(inner))) =
+        (annotations.get_mut("description"), only.get("description"))
+    {
+        *outer = format!("{outer}\n\n{inner}");
+    }
+    only.extend(annotations);
+    Ok(Portable { schema: only, is_bounded })
+}
+
+/// Every way to satisfy a schema, each free of combinators. The fields that stand beside a
+/// flattened enum are written into each of its variants.
+fn alternatives(schema: Value) -> Vec<Value> {
+    let Value::Object(mut base) = schema else { return vec![schema] };
+    let mut choices: Vec<Vec<Value>> = Vec::new();
+    for keyword in COMBINATORS {
+        let Some(Value::Array(parts)) = base.remove(keyword) else { continue };
+        if keyword == "allOf" {
+            choices.extend(parts.into_iter().map(alternatives));
+        } else {
+            choices.push(parts.into_iter().flat_map(alternatives).collect());
+        }
+    }
+    choices.iter().fold(vec![base.into()], |bases, choice| {
+        bases.iter().flat_map(|base| choice.iter().map(|part| merged(base, part))).collect()
+    })
+}
+
+fn merged(base: &Value, part: &Value) -> Value {
+    let (Some(base), Some(part)) = (base.as_object(), part.as_object()) else {
+        return base.clone();
+    };
+    let mut merged = base.clone();
+    for (keyword, value) in part {
+        match (keyword.as_str(), merged.get_mut(keyword), value) {
+            ("properties", Some(Value::Object(fields)), Value::Object(more)) => {
+                fields.extend(more.clone());
+            }
+            ("required", Some(Value::Array(names)), Value::Array(more)) => {
+                names.retain(|name| !more.contains(name));
+                names.extend_from_slice(more);
+            }
+            // A bound on the field holds for each variant, over the variant's own.
+            (keyword, Some(_), _) if keyword != "description" && keyword != "type" => {}
+            _ => drop(merged.insert(keyword.clone(), value.clone())),
+        }
+    }
+    merged.into()
+}
+
+/// Gathers the unit variants into one string `enum`, with their docs in its description.
+fn with_names_merged(variants: impl Iterator<Item = Object>) -> Vec<Object> {
+    let (units, mut others): (Vec<_>, Vec<_>) =
+        variants.partition(|variant| types(variant) == ["string"] && variant.contains_key("enum"));
+    let (mut names, mut docs) = (Vec::new(), Vec::new());
+    for variant in &units {
+        let own = list(variant, "enum");
+        match (own, variant.get("description").and_then(Value::as_str)) {
+            ([Value::String(name)], Some(doc)) => docs.push(format!("- `{name}`: {doc}")),
+            (_, doc) => docs.extend(doc.map(String::from)),
+        }
+        names.extend_from_slice(own);
+    }
+    if !names.is_empty() {
+        let mut merged =
+            Object::from_iter([("type".into(), json!("string")), ("enum".into(), names.into())]);
+        merged.extend((!docs.is_empty()).then(|| ("description".into(), docs.join("\n").into())));
+        others.insert(0, merged);
+    }
+    others
+}
+
+/// Serde takes the first untagged variant that it can read, and knows no bounds. So a value that
+/// only a later variant's schema allows could arrive as an earlier one, outside its bounds.
+fn refuse_dodged_bounds(variants: &[Portable], path: &str) -> Result<()> {
+    for (position, earlier) in variants.iter().enumerate().filter(|(_, variant)| variant.is_bounded)
+    {
+        ensure!(
+            !variants[position + 1..]
+                .iter()
+                .any(|later| could_read(&earlier.schema, &later.schema)),
+            "{} is an untagged enum in which a later variant lets a value dodge an earlier one's \
+             bounds; tell them apart with `#[serde(tag = \"kind\")]`",
+            input::place(path)
+        );
+    }
+    Ok(())
+}
+
+/// Whether serde might read, as `earlier`, a value that `later` allows. It errs toward yes.
+fn could_read(earlier: &Object, later: &Object) -> bool {
+    let field =
+        |schema: &Object, name: &str| schema.get("properties")?.get(name)?.as_object().cloned();
+    match (&types(earlier)[..], &types(later)[..]) {
+        (["object"], ["object"]) => {
+            list(earlier, "required").iter().filter_map(Value::as_str).all(|name| {
+                match (field(earlier, name), field(later, name)) {
+                    (Some(ours), Some(theirs)) => could_read(&ours, &theirs),
+                    // A map may hold any key; a struct's undeclared fields are dropped.
+                    _ => !later.contains_key("properties"),
+                }
+            })
+        }
+        (["string"], ["string"]) => match (list(earlier, "enum"), list(later, "enum")) {
+            ([], _) | (_, []) => true,
+            (ours, theirs) => ours.iter().any(|name| theirs.contains(name)),
+        },
+        // Serde reads a struct from an array too.
+        (["object"], ["array"])
+        | (["integer" | "number"], ["integer" | "number"])
+        | ([], _)
+        | (_, []) => true,
+        (ours, theirs) => ours == theirs,
+    }
+}

@@ -1,0 +1,35 @@
+//! Lets a request run to its end after its client has left, without a task for every request.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use tokio::runtime::Handle;
+
+/// Polls a future in place, and hands it to the runtime if it is dropped unfinished.
+pub(super) struct RunToEnd<T: Send + 'static>(Option<Pin<Box<dyn Future<Output = T> + Send>>>);
+
+impl<T: Send> RunToEnd<T> {
+    pub(super) fn new(future: impl Future<Output = T> + Send + 'static) -> Self {
+        Self(Some(Box::pin(future)))
+    }
+}
+
+impl<T: Send> Future for RunToEnd<T> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
+        // Taken while polled, so that one which panics is not handed on.
+        let mut future = self.0.take().expect("a finished future is not polled again");
+        let poll = future.as_mut().poll(context);
+        self.0 = poll.is_pending().then_some(future);
+        poll
+    }
+}
+
+impl<T: Send> Drop for RunToEnd<T> {
+    fn drop(&mut self) {
+        if let (Some(future), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
+            runtime.spawn(future);
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Carries messages to and from the protocol.
+
+pub(crate) mod http;

@@ -1,0 +1,44 @@
+//! Dates a corpus. The files do not say when they were fetched, but each section lists its amendments.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::section::{Block, Section};
+
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+
+static DATE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"([A-Z][a-z]{2})[a-z]*\.? ([0-9]{1,2}), ([0-9]{4})").expect("the pattern is fixed")
+});
+
+pub(super) fn of(sections: &[Section]) -> String {
+    let histories =
+        sections.iter().flat_map(|section| &section.blocks).filter_map(|block| match block {
+            Block::History(text) => Some(text),
+            _ => None,
+        });
+    let dates = histories.flat_map(|text| DATE.captures_iter(text)).filter_map(|date| {
+        let month = MONTHS.iter().position(|name| name.starts_with(&date[1]))?;
+        Some((date[3].parse::<u16>().ok()?, month, date[2].parse::<u8>().ok()?))
+    });
+    match dates.max() {
+        Some((year, month, day)) => {
+            format!("local files, whose latest amendment is of {} {day}, {year}", MONTHS[month])
+        }
+        None => "local files, undated".into(),
+    }
+}

@@ -1,0 +1,103 @@
+//! Finds a corpus's files, and names the one at fault.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use walkdir::WalkDir;
+
+use super::{DRINKING_WATER, markdown, xml};
+use crate::citation::title_in_path;
+use crate::section::Section;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Xml,
+    Markdown,
+}
+
+pub(super) fn sections(root: &Path) -> Result<Vec<Section>> {
+    let mut found: HashMap<_, (Section, PathBuf)> = HashMap::new();
+    for (path, format) in files(root)? {
+        let sections = read(&path, format, path == root)
+            .with_context(|| format!("cannot load the corpus file {}", path.display()))?;
+        for section in sections {
+            match found.entry(section.citation.clone()) {
+                Entry::Vacant(slot) => drop(slot.insert((section, path.clone()))),
+                Entry::Occupied(first) => ensure!(
+                    first.get().0 == section,
+                    "{} has two different texts, in {} and in {}; remove one",
+                    section.citation,
+                    first.get().1.display(),
+                    path.display()
+                ),
+            }
+        }
+    }
+    ensure!(
+        !found.is_empty(),
+        "the corpus {} is empty: it has no .xml or .md file with a section",
+        root.display()
+    );
+    Ok(found.into_values().map(|(section, _)| section).collect())
+}
+
+fn files(root: &Path) -> Result<Vec<(PathBuf, Format)>> {
+    let unreadable = || format!("cannot read the corpus {}", root.display());
+    if !root.metadata().with_context(unreadable)?.is_dir() {
+        let format = format(root).with_context(|| {
+            format!("the corpus {} is neither an .xml nor an .md file", root.display())
+        })?;
+        return Ok(vec![(root.into(), format)]);
+    }
+    // Hidden entries are those of version control, editors and macOS, such as `._section.xml`.
+    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in entries.filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    }) {
+        let entry = entry.with_context(unreadable)?;
+        let format = format(entry.path()).filter(|_| entry.file_type().is_file());
+        files.extend(format.map(|format| (entry.into_path(), format)));
+    }
+    Ok(files)
+}
+
+fn format(path: &Path) -> Option<Format> {
+    match path.extension()?.to_ascii_lowercase().to_str()? {
+        "xml" => Some(Format::Xml),
+        "md" | "markdown" => Some(Format::Markdown),
+        _ => None,
+    }
+}
+
+fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Vec<Section>> {
+    let text = std::fs::read_to_string(path)?;
+    let text = text.trim_start_matches('\u{feff}');
+    ensure!(!text.trim().is_empty(), "it is empty");
+
+    let title = path.to_str().and_then(title_in_path).unwrap_or(DRINKING_WATER.0);
+    let sections = match format {
+        Format::Xml => xml::sections(text, title)?,
+        Format::Markdown => markdown::sections(text, title)?,
+    };
+    if sections.is_empty() {
+        // A README may lie beside the text, but a file that is named for a section must hold one.
+        let is_numbered = path
+            .file_stem()
+            .is_some_and(|stem| stem.as_encoded_bytes().iter().any(u8::is_ascii_digit));
+        match format {
+            Format::Xml => bail!("it has no section: eCFR XML has `DIV8` or `DIV9` elements"),
+            Format::Markdown if is_whole_corpus || is_numbered => {
+                bail!(
+                    "it has no section: one starts with a heading like `## § 141.80 General requirements`"
+                )
+            }
+            Format::Markdown => {
+                tracing::warn!(?path, "passed over a file that has no section's heading");
+            }
+        }
+    }
+    Ok(sections)
+}

@@ -1,0 +1,167 @@
+//! Reads sections from Markdown, in which a heading such as `## § 141.80 Title` starts each.
+
+use anyhow::{Result, ensure};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+
+use super::heading::Heading;
+use crate::citation::Citation;
+use crate::section::{Block, Section, Table, squeezed};
+
+pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
+    let mut reader = Reader { cfr_title, ..Reader::default() };
+    let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    for event in Parser::new_ext(markdown, options) {
+        reader.take(event);
+    }
+    for section in &reader.sections {
+        let is_reserved = section.title.to_lowercase().contains("reserved");
+        ensure!(
+            is_reserved || !section.blocks.is_empty(),
+            "{} has a heading and no text",
+            section.citation
+        );
+    }
+    Ok(reader.sections)
+}
+
+#[derive(Default)]
+struct Reader {
+    cfr_title: u8,
+    sections: Vec<Section>,
+    /// The level of the open section's heading. Text outside any section is passed over.
+    open: Option<HeadingLevel>,
+    text: String,
+    row: Vec<String>,
+    table: Table,
+    /// For each open list, its next number if it has numbers.
+    lists: Vec<Option<u64>>,
+    marker: String,
+}
+
+impl Reader {
+    fn take(&mut self, event: Event<'_>) {
+        match event {
+            Event::Text(text) | Event::Code(text) | Event::Html(text) => self.text.push_str(&text),
+            Event::InlineHtml(tag) if tag.eq_ignore_ascii_case("<sup>") => self.text.push('^'),
+            Event::InlineHtml(tag) if tag.to_lowercase().starts_with("<br") => self.text.push(' '),
+            Event::SoftBreak | Event::HardBreak => self.text.push(' '),
+            Event::Start(Tag::Image { .. }) => self.text.push_str("[image not shown] "),
+            Event::Start(Tag::List(first)) => {
+                self.end_paragraph();
+                self.lists.push(first);
+            }
+            Event::Start(Tag::Item) => {
+                if let Some(Some(number)) = self.lists.last_mut() {
+                    self.marker = format!("{number}. ");
+                    *number += 1;
+                }
+            }
+            Event::End(TagEnd::List(_)) => drop(self.lists.pop()),
+            Event::End(TagEnd::Heading(level)) => self.end_heading(level),
+            Event::End(TagEnd::TableCell) => {
+                self.row.push(squeezed(&std::mem::take(&mut self.text)));
+            }
+            Event::End(TagEnd::TableHead) => self.table.header = std::mem::take(&mut self.row),
+            Event::End(TagEnd::TableRow) => self.table.push(std::mem::take(&mut self.row)),
+            Event::End(TagEnd::Table) => {
+                let table = std::mem::take(&mut self.table);
+                self.push(Some(Block::Table(table)));
+            }
+            Event::Start(Tag::Heading { .. } | Tag::Table(_))
+            | Event::End(
+                TagEnd::Paragraph
+                | TagEnd::Item
+                | TagEnd::CodeBlock
+                | TagEnd::HtmlBlock
+                | TagEnd::MetadataBlock(_),
+            ) => {
+                self.end_paragraph();
+            }
+            _ => {}
+        }
+    }
+
+    fn end_heading(&mut self, level: HeadingLevel) {
+        let is_within_section = self.open.is_some_and(|open| level > open);
+        let text = squeezed(&self.text);
+        if let Some(Heading { cfr_title, name, title, .. }) =
+            Heading::parse(&text).filter(|heading| heading.is_marked || !is_within_section)
+        {
+            let citation = Citation { title: cfr_title.unwrap_or(self.cfr_title), name };
+            self.sections.push(Section { citation, title, blocks: Vec::new() });
+            self.open = Some(level);
+            self.text.clear();
+        } else {
+            // What follows the heading of a subpart or a part is not the last section's.
+            if ["subpart ", "part "].iter().any(|word| text.to_lowercase().starts_with(word))
+                && !is_within_section
+            {
+                self.open = None;
+            }
+            self.end_paragraph();
+        }
+    }
+
+    fn end_paragraph(&mut self) {
+        let text = std::mem::take(&mut self.text);
+        if !text.trim().is_empty() {
+            let marker = std::mem::take(&mut self.marker);
+            self.push(Block::of_text(&(marker + &text)));
+        }
+    }
+
+    fn push(&mut self, block: Option<Block>) {
+        if let (Some(_), Some(section)) = (self.open, self.sections.last_mut()) {
+            section.blocks.extend(block);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &str = "# Part 900\n\nAuthority.\n\n### § 900.1 Limits. ###\n\n(a) *Scope.* Under \\<5\nunits.\n\n\
+        | Name | Limit |\n|---|---|\n| Tin <sup>1</sup> | 2 × 10<sup>−3</sup> |\n| <sup>1</sup> Dissolved. | |\n\n\
+        #### 2.1 Steps\n\n1. Rinse.\n2. Fill.\n\n[1 FR 2, May 3, 2004]\n\n## Subpart B\n\nSource.\n\n\
+        ### Appendix A to Part 900—Forms\n\nNone.\n";
+
+    #[test]
+    fn sections_hold_their_own_paragraphs_and_tables() {
+        let [section, appendix] = &sections(SAMPLE, 7).unwrap()[..] else { panic!("two sections") };
+        let paragraph = |text: &str| Block::Paragraph(text.into());
+        let table = Table {
+            header: vec!["Name".into(), "Limit".into()],
+            rows: vec![vec!["Tin ^1".into(), "2 × 10^−3".into()]],
+            notes: vec!["^1 Dissolved.".into()],
+            ..Table::default()
+        };
+        assert_eq!(
+            (section.citation.to_string(), section.title.as_str()),
+            ("7 CFR 900.1".into(), "Limits")
+        );
+        assert_eq!(
+            section.blocks,
+            [
+                paragraph("(a) Scope. Under <5 units."),
+                Block::Table(table),
+                paragraph("2.1 Steps"),
+                paragraph("1. Rinse."),
+                paragraph("2. Fill."),
+                Block::History("[1 FR 2, May 3, 2004]".into()),
+            ]
+        );
+        assert_eq!(
+            (appendix.citation.name.as_str(), appendix.title.as_str()),
+            ("Appendix A to Part 900", "Forms")
+        );
+    }
+
+    #[test]
+    fn windows_line_endings_change_nothing() {
+        assert_eq!(
+            sections(&SAMPLE.replace('\n', "\r\n"), 7).unwrap(),
+            sections(SAMPLE, 7).unwrap()
+        );
+    }
+}

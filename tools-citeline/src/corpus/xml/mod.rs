@@ -1,0 +1,94 @@
+//! Reads sections from eCFR XML, whose root may be anything from one section to a whole title.
+
+mod inline;
+mod table;
+
+use anyhow::{Context, Result};
+use roxmltree::{Document, Node};
+
+use super::heading::{Heading, plain_title};
+use crate::citation::{Citation, title_in_path};
+use crate::section::{Block, Section, squeezed};
+use inline::text;
+
+/// Elements that hold paragraphs, and not text of their own.
+const CONTAINERS: &[&str] = &["DIV", "EXTRACT", "EXAMPLE", "NOTE", "FTNT", "EFFDNOT", "GPOTABLE"];
+
+pub(super) fn sections(xml: &str, cfr_title: u8) -> Result<Vec<Section>> {
+    let document = Document::parse(xml.trim_start()).context("it is not well-formed XML")?;
+    let is_section = |node: &Node<'_, '_>| node.has_tag_name("DIV8") || node.has_tag_name("DIV9");
+    document.descendants().filter(is_section).map(|node| section(node, cfr_title)).collect()
+}
+
+fn section(node: Node<'_, '_>, cfr_title: u8) -> Result<Section> {
+    let head =
+        node.children().find(|child| child.has_tag_name("HEAD")).map(text).unwrap_or_default();
+    let heading = Heading::parse(&head);
+    let numbered = node.attribute("N").map(|name| squeezed(name.trim_start_matches(['§', ' '])));
+    let name =
+        numbered.filter(|name| !name.is_empty()).or_else(|| Some(heading.as_ref()?.name.clone()));
+    let name = name.with_context(|| {
+        format!(
+            "the section on line {} has no number in `N`",
+            node.document().text_pos_at(node.range().start).row
+        )
+    })?;
+    let title = match heading {
+        Some(heading) => heading.title,
+        None => {
+            plain_title(head.strip_prefix(&name).unwrap_or(&head).trim_start_matches(['—', ' ']))
+        }
+    };
+
+    let mut blocks = Vec::new();
+    push_blocks(node, &mut blocks);
+    let citation =
+        Citation { title: node.ancestors().find_map(title_of).unwrap_or(cfr_title), name };
+    Ok(Section { citation, title, blocks })
+}
+
+fn title_of(node: Node<'_, '_>) -> Option<u8> {
+    let own = || node.attribute("N").filter(|_| node.has_tag_name("DIV1"))?.parse().ok();
+    node.attribute("hierarchy_metadata").and_then(title_in_path).or_else(own)
+}
+
+fn push_blocks(parent: Node<'_, '_>, blocks: &mut Vec<Block>) {
+    for node in parent.children() {
+        match node.tag_name().name() {
+            // The heading is read apart, and a nested section is one of its own.
+            "HEAD" | "DIV8" | "DIV9" => {}
+            "TABLE" => blocks.push(Block::Table(table::table(node))),
+            name if CONTAINERS.contains(&name)
+                || node.descendants().any(|inner| inner.has_tag_name("TABLE")) =>
+            {
+                push_blocks(node, blocks);
+            }
+            _ => blocks.extend(Block::of_text(&text(node))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sections_and_appendices_take_their_title_from_the_document() {
+        let xml = r#"<ECFR><DIV1 N="7"><DIV8 N="§ 900.1"><HEAD>§ 900.1   Limits.</HEAD><!-- a comment -->
+            <P>(a) <I>Scope.</I> H<sub>2</sub>O &amp; 10<SU>3</SU>.</P><EXTRACT><FP>One.</FP><FP>Two.</FP></EXTRACT></DIV8>
+            <DIV9 N="Appendix A to Part 900"><HEAD>Appendix A to Part 900—Forms <SU>1</SU></HEAD><P>None.</P></DIV9></DIV1></ECFR>"#;
+        let [section, appendix] = &sections(xml, 40).unwrap()[..] else { panic!("two sections") };
+        assert_eq!(
+            (section.citation.to_string(), section.title.as_str()),
+            ("7 CFR 900.1".into(), "Limits")
+        );
+        assert_eq!(
+            section.blocks,
+            ["(a) Scope. H2O & 10^3.", "One.", "Two."].map(|text| Block::Paragraph(text.into()))
+        );
+        assert_eq!(
+            (appendix.citation.to_string(), appendix.title.as_str()),
+            ("7 CFR Appendix A to Part 900".into(), "Forms")
+        );
+    }
+}

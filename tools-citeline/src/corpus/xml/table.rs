@@ -1,0 +1,92 @@
+//! Flattens the eCFR's HTML-style tables, so that each cell stands under its own column's label.
+
+use roxmltree::Node;
+
+use super::inline::text;
+use crate::section::Table;
+
+/// No real table is this wide, and a wild `colspan` must not cost memory.
+const MAX_SPAN: usize = 64;
+
+pub(super) fn table(node: Node<'_, '_>) -> Table {
+    let caption =
+        node.children().find(|child| child.has_tag_name("CAPTION")).map(text).unwrap_or_default();
+    let mut table = Table { caption, ..Table::default() };
+    let mut grid = Grid::default();
+    for row in node.descendants().filter(|inner| inner.has_tag_name("TR")) {
+        let is_in = |group| row.parent().is_some_and(|parent| parent.has_tag_name(group));
+        let is_header = is_in("THEAD")
+            || (table.rows.is_empty() && cells(row).all(|cell| cell.has_tag_name("TH")));
+        if is_in("TFOOT") {
+            table.notes.extend(cells(row).map(text).filter(|note| !note.is_empty()));
+        } else if is_header {
+            extend_labels(&mut table.header, grid.row(row, true));
+        } else {
+            table.push(grid.row(row, false));
+        }
+    }
+    table
+}
+
+fn cells<'a, 'input>(row: Node<'a, 'input>) -> impl Iterator<Item = Node<'a, 'input>> {
+    row.children().filter(Node::is_element)
+}
+
+/// Joins a lower row of the header to the labels above it, as in `Violations / Tier`.
+fn extend_labels(labels: &mut Vec<String>, row: Vec<String>) {
+    labels.resize(labels.len().max(row.len()), String::new());
+    for (label, cell) in labels.iter_mut().zip(row) {
+        if label.is_empty() {
+            *label = cell;
+        } else if !label.ends_with(&cell) {
+            *label = format!("{label} / {cell}");
+        }
+    }
+}
+
+/// For each column, its latest cell and how many more rows that spans.
+#[derive(Default)]
+struct Grid(Vec<(String, usize)>);
+
+impl Grid {
+    /// A header's cell labels every column that it spans; any other stands in the first alone.
+    fn row(&mut self, row: Node<'_, '_>, is_header: bool) -> Vec<String> {
+        let mut column = 0;
+        for cell in cells(row) {
+            let span = |name| cell.attribute(name).and_then(|span| span.parse().ok()).unwrap_or(1);
+            while self.0.get(column).is_some_and(|(_, rows)| *rows > 0) {
+                column += 1;
+            }
+            let columns = span("colspan").clamp(1, MAX_SPAN);
+            self.0.resize(self.0.len().max(column + columns), (String::new(), 0));
+            for offset in 0..columns {
+                let text = if offset == 0 || is_header { text(cell) } else { String::new() };
+                self.0[column + offset] = (text, span("rowspan").max(1));
+            }
+            column += columns;
+        }
+        let take = |(text, rows): &mut (String, usize)| match rows.checked_sub(1) {
+            Some(left) => {
+                *rows = left;
+                text.clone()
+            }
+            None => String::new(),
+        };
+        self.0.iter_mut().map(take).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn spanning_cells_keep_each_figure_under_its_label() {
+        let xml = r#"<TABLE><THEAD><TR><TH rowspan="2">Name</TH><TH colspan="2">Limit</TH></TR>
+            <TR><TH>Day</TH><TH>Year</TH></TR></THEAD>
+            <TBODY><TR><TD colspan="3">Metals</TD></TR><TR><TD rowspan="2">Tin</TD><TD>1</TD><TD>2</TD></TR>
+            <TR><TD/><TD>3</TD></TR></TBODY><TFOOT><TR><TD colspan="3"><sup>1</sup> Dissolved.</TD></TR></TFOOT></TABLE>"#;
+        let table = super::table(roxmltree::Document::parse(xml).unwrap().root_element());
+        assert_eq!(table.header, ["Name", "Limit / Day", "Limit / Year"]);
+        assert_eq!(table.rows, [["Metals", "", ""], ["Tin", "1", "2"], ["Tin", "", "3"]]);
+        assert_eq!(table.notes, ["^1 Dissolved."]);
+    }
+}

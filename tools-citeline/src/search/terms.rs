@@ -1,0 +1,60 @@
+//! Turns text into the terms that are matched: stems of words, and whole figures.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rust_stemmers::{Algorithm, Stemmer};
+
+/// Words that any question may hold, whatever it is about.
+const FILLER: &str = "a about am an and any are as at be been being by can could did do does for from \
+    get give had has have he how i if in into is it its many may me mean much must my need of on or our \
+    please s say says shall she should show so summarize t tell than that the their them then there these \
+    they this those to us was we were what when where which who why will with would you your";
+
+/// A figure such as `0.010`, `10,000` or `75-01-4` is one term.
+static WORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[0-9]+(?:-[0-9]+){2}|[0-9]*(?:[.,][0-9]+)+|[\p{L}0-9]+")
+        .expect("the pattern is fixed")
+});
+static FILLER_WORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| FILLER.split_whitespace().collect());
+
+pub(super) fn of(text: &str) -> Vec<String> {
+    let stemmer = Stemmer::create(Algorithm::English);
+    // People add these to any question, and they would favour the few rules about taps.
+    let text = text.to_lowercase().replace("tap water", "water").replace("drinking water", "water");
+    let words =
+        WORD.find_iter(&text).map(|word| word.as_str()).filter(|word| !FILLER_WORDS.contains(word));
+    words
+        .map(|word| figure(word).unwrap_or_else(|| same_thing(&stemmer.stem(word)).into()))
+        .collect()
+}
+
+/// One spelling for `0.010`, `.01` and `0.01`, and for `10,000` and `10000`.
+fn figure(word: &str) -> Option<String> {
+    let is_figure = word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.' || byte == b',');
+    Some(word.replace(',', "").parse::<f64>().ok().filter(|_| is_figure)?.to_string())
+}
+
+/// The rules' tables say `MCL` where people say "limit", and the stemmer keeps an acronym's plural.
+fn same_thing(stem: &str) -> &str {
+    match stem {
+        "mcl" | "mcls" | "mrdl" | "mrdls" => "limit",
+        "mclgs" => "mclg",
+        "tthms" => "tthm",
+        _ => stem,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::of;
+
+    #[test]
+    fn spellings_of_one_thing_give_one_term() {
+        assert_eq!(of("What are the MCLs for Sampled wells?"), of("limit samples well"));
+        assert_eq!(of("0.010 10,000 CAS 75-01-4"), ["0.01", "10000", "cas", "75-01-4"]);
+        assert_eq!(of(".01"), ["0.01"]);
+    }
+}

@@ -1,0 +1,105 @@
+//! A section's text as paragraphs and tables, whichever format it came from.
+
+use crate::citation::Citation;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Section {
+    pub(crate) citation: Citation,
+    pub(crate) title: String,
+    pub(crate) blocks: Vec<Block>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Block {
+    Paragraph(String),
+    Table(Table),
+    /// The list of Federal Register notices that made and amended the section.
+    History(String),
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Table {
+    pub(crate) caption: String,
+    /// One label for each column; none where the table has no header.
+    pub(crate) header: Vec<String>,
+    pub(crate) rows: Vec<Vec<String>>,
+    /// Footnotes, each starting with its mark, as in `^1 Applies to ..`.
+    pub(crate) notes: Vec<String>,
+}
+
+impl Section {
+    pub(crate) fn words(&self) -> usize {
+        let count = |text: &String| text.split_whitespace().count();
+        let in_block = |block: &Block| match block {
+            Block::Paragraph(text) | Block::History(text) => count(text),
+            Block::Table(table) => table
+                .rows
+                .iter()
+                .flatten()
+                .chain(&table.header)
+                .chain(&table.notes)
+                .map(count)
+                .sum(),
+        };
+        self.blocks.iter().map(in_block).sum()
+    }
+}
+
+impl Block {
+    /// `None` for text that is blank.
+    pub(crate) fn of_text(text: &str) -> Option<Self> {
+        let text = squeezed(text);
+        let is_history = text.starts_with('[') && text.ends_with(']') && text.contains(" FR ");
+        (!text.is_empty()).then_some(if is_history {
+            Self::History(text)
+        } else {
+            Self::Paragraph(text)
+        })
+    }
+}
+
+impl Table {
+    /// Adds a row. One that holds only a marked footnote becomes a note.
+    pub(crate) fn push(&mut self, mut row: Vec<String>) {
+        match &row[..] {
+            cells if cells.iter().all(String::is_empty) => {}
+            [first, rest @ ..] if first.starts_with('^') && rest.iter().all(String::is_empty) => {
+                self.notes.push(row.swap_remove(0));
+            }
+            _ => self.rows.push(row),
+        }
+    }
+}
+
+/// With each run of white space made one blank, and none at the ends.
+pub(crate) fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Cuts a text into pieces of at most `limit` bytes: after a sentence if it can, else after a word.
+pub(crate) fn pieces(mut text: &str, limit: usize) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let window = &text[..text.floor_char_boundary(limit)];
+        let ends_sentence = |(at, _): &(usize, &str)| {
+            window[at + 2..].starts_with(|c: char| c.is_uppercase() || c == '(')
+        };
+        let sentence = || window.rmatch_indices(". ").find(ends_sentence).map(|(at, _)| at + 1);
+        let cut = if text.len() <= limit { None } else { sentence().or_else(|| window.rfind(' ')) };
+        let (piece, rest) = text.split_at(cut.unwrap_or(window.len()));
+        text = rest.trim_start();
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn pieces_end_with_sentences_and_lose_nothing() {
+        let cut = |text, limit| super::pieces(text, limit).collect::<Vec<_>>();
+        assert_eq!(
+            cut("No E. coli. Test for E. coli daily.", 25),
+            ["No E. coli.", "Test for E. coli daily."]
+        );
+        assert_eq!(cut("one two §§§§§", 8), ["one two", "§§§§", "§"]);
+    }
+}

@@ -1,0 +1,128 @@
+//! Lays a section out as pages of Markdown.
+
+use crate::section::{Block, Section, Table, pieces};
+
+/// In bytes: about 2,000 tokens.
+const PAGE: usize = 8000;
+
+pub(super) struct Pages {
+    /// Never none.
+    pub(super) texts: Vec<String>,
+    /// The page on which each of the paragraphs (a), (b), .. starts.
+    lettered: Vec<usize>,
+}
+
+impl Pages {
+    pub(super) fn of(section: &Section) -> Self {
+        let mut pages = Self { texts: vec![String::new()], lettered: Vec::new() };
+        for (position, block) in section.blocks.iter().enumerate() {
+            match block {
+                Block::Paragraph(text) | Block::History(text) => {
+                    for (index, piece) in pieces(text, PAGE).enumerate() {
+                        pages.push(piece);
+                        if index == 0
+                            && pages.is_next_lettered(text, &section.blocks[position + 1..])
+                        {
+                            pages.lettered.push(pages.texts.len() - 1);
+                        }
+                    }
+                }
+                Block::Table(table) => pages.push_table(table),
+            }
+        }
+        pages
+    }
+
+    /// The index of the page on which a paragraph such as (c) starts.
+    pub(super) fn start_of(&self, letter: char) -> Option<usize> {
+        self.lettered.get(('a'..='z').position(|other| other == letter)?).copied()
+    }
+
+    /// The numeral (i) looks like the letter, but is followed by (ii) or (A).
+    fn is_next_lettered(&self, text: &str, following: &[Block]) -> bool {
+        let Some(letter) = ('a'..='z').nth(self.lettered.len()) else { return false };
+        let is_numeral = letter == 'i'
+            && matches!(following, [Block::Paragraph(next), ..] if next.starts_with("(ii)") || next.starts_with("(A)"));
+        text.starts_with(&format!("({letter})")) && !is_numeral
+    }
+
+    fn has_room(&self, bytes: usize) -> bool {
+        self.texts.last().is_some_and(|page| page.is_empty() || page.len() + bytes <= PAGE)
+    }
+
+    fn push(&mut self, block: &str) {
+        if !self.has_room(block.len()) {
+            self.texts.push(String::new());
+        }
+        self.append("\n\n", block);
+    }
+
+    fn append(&mut self, separator: &str, text: &str) {
+        if let Some(page) = self.texts.last_mut() {
+            page.extend([if page.is_empty() { "" } else { separator }, text]);
+        }
+    }
+
+    /// A table that runs over a page has its caption and header again on the next.
+    fn push_table(&mut self, table: &Table) {
+        let width = table.rows.iter().map(Vec::len).chain([table.header.len()]).max().unwrap_or(0);
+        let caption =
+            if table.caption.is_empty() { String::new() } else { format!("{}\n\n", table.caption) };
+        let head = format!("{caption}{}\n|{}", line(&table.header, width), "---|".repeat(width));
+        for (index, row) in table.rows.iter().map(|row| line(row, width)).enumerate() {
+            if index > 0 && self.has_room(row.len()) {
+                self.append("\n", &row);
+            } else {
+                self.push(&format!("{head}\n{row}"));
+            }
+        }
+        if table.rows.is_empty() {
+            self.push(&head);
+        }
+        for note in table.notes.iter().flat_map(|note| pieces(note, PAGE)) {
+            self.push(note);
+        }
+    }
+}
+
+fn line(cells: &[String], width: usize) -> String {
+    let cell =
+        |column: usize| cells.get(column).map_or(String::new(), |cell| cell.replace('|', "\\|"));
+    format!("| {} |", (0..width).map(cell).collect::<Vec<_>>().join(" | "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::citation::Citation;
+
+    fn pages(blocks: Vec<Block>) -> Pages {
+        Pages::of(&Section {
+            citation: Citation { title: 7, name: "9.1".into() },
+            title: String::new(),
+            blocks,
+        })
+    }
+
+    #[test]
+    fn a_long_table_keeps_its_header_on_every_page_and_every_row_once() {
+        let rows = (0..900).map(|number| vec![format!("row {number}"), "a|b".into()]).collect();
+        let table = Table { header: vec!["Name".into(), "Limit".into()], rows, ..Table::default() };
+        let texts = pages(vec![Block::Table(table)]).texts;
+        assert_eq!(texts.len(), 3);
+        assert!(texts.iter().all(|page| page.starts_with("| Name | Limit |\n|---|---|\n| row ")));
+        assert_eq!(texts.concat().matches(" | a\\|b |").count(), 900);
+    }
+
+    #[test]
+    fn a_lettered_paragraph_is_not_mistaken_for_a_numeral() {
+        let starts = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "ii", "i"];
+        let pages = pages(
+            starts.map(|start| Block::Paragraph(format!("({start}) {}", "x ".repeat(3000)))).into(),
+        );
+        assert_eq!(
+            [pages.start_of('b'), pages.start_of('i'), pages.start_of('j')],
+            [Some(1), Some(10), None]
+        );
+    }
+}

@@ -1,0 +1,118 @@
+//! `regulations.search`.
+
+use std::fmt;
+
+use mcp_gateway::{Reply, ToolError, tool};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Citeline;
+use crate::search::Hit;
+
+const CITE: &str = "Answer from these passages alone, and cite each by its CFR reference. If none of them \
+    answers the question, say so. regulations.section gives a section's whole text.";
+const ABSTAIN: &str = "The loaded text does not support an answer to this question. Say so, and do not \
+    guess. If the question is within what is covered, search again in a few of the regulation's own terms.";
+const MISSING: &str =
+    "The question cites a section that is not loaded. Say so, and do not guess at its text.";
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Question {
+    /// A question, a few key terms, or a citation.
+    #[schemars(length(min = 3, max = 500))]
+    question: String,
+    /// The most sections to return.
+    #[serde(default = "default_limit")]
+    #[schemars(range(min = 1, max = 10))]
+    limit: u8,
+}
+
+fn default_limit() -> u8 {
+    5
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Answer {
+    /// True when the loaded text does not support an answer. There are then no results.
+    abstained: bool,
+    /// One for each section, best first.
+    results: Vec<Found>,
+    /// How to use this result.
+    guidance: String,
+    /// What the loaded text covers.
+    coverage: String,
+    /// Where the text comes from, and how far to trust it.
+    source: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Found {
+    /// Such as `40 CFR 141.80`.
+    citation: String,
+    title: String,
+    /// The passage or table row that matched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    excerpt: Option<String>,
+    /// How it matched, such as `on exact terms`.
+    matched: String,
+    /// The section's page in the eCFR.
+    url: String,
+}
+
+/// Search the US drinking water regulations (40 CFR Part 141) for the sections that answer a
+/// question: contaminant limits, treatment, monitoring, reporting and public notice.
+///
+/// Gives each section's citation and the passage that matched, best first. When the loaded text
+/// does not support an answer it abstains, and gives no passages.
+#[tool(read_only, name = "regulations.search", title = "Search the regulations")]
+pub(crate) fn search_regulations(
+    args: Question,
+    citeline: &Citeline,
+) -> Result<Reply<Answer>, ToolError> {
+    let findings = citeline.search(&args.question, args.limit.into());
+    let abstained = findings.hits.is_empty();
+    let guidance = match (abstained, findings.cites_missing) {
+        (false, false) => CITE.into(),
+        (false, true) => format!("{CITE} Another section that the question cites is not loaded."),
+        (true, false) => ABSTAIN.into(),
+        (true, true) => MISSING.into(),
+    };
+    let answer = Answer {
+        abstained,
+        results: findings.hits.iter().map(Found::from).collect(),
+        guidance,
+        coverage: citeline.corpus.coverage(),
+        source: citeline.corpus.provenance(),
+    };
+    let text = answer.to_string();
+    Ok(Reply::new(answer).text(text))
+}
+
+impl From<&Hit<'_>> for Found {
+    fn from(hit: &Hit<'_>) -> Self {
+        Self {
+            citation: hit.section.citation.to_string(),
+            title: hit.section.title.clone(),
+            excerpt: Some(hit.excerpt.into()),
+            matched: if hit.is_cited { "on its citation" } else { "on exact terms" }.into(),
+            url: hit.section.citation.link(),
+        }
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (number, found) in (1..).zip(&self.results) {
+            writeln!(formatter, "[{number}] {} - {}", found.citation, found.title)?;
+            if let Some(excerpt) = &found.excerpt {
+                writeln!(formatter, "{excerpt}")?;
+            }
+            writeln!(formatter, "(matched {}) {}\n", found.matched, found.url)?;
+        }
+        writeln!(formatter, "{}", self.guidance)?;
+        if self.abstained {
+            writeln!(formatter, "Covered: {}.", self.coverage)?;
+        }
+        formatter.write_str(&self.source)
+    }
+}
