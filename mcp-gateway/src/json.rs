@@ -35,6 +35,18 @@ pub(crate) fn explain(error: &serde_json::Error) -> String {
     }
 }
 
+impl Document {
+    /// Reads a call's arguments from text, or says what is wrong with it.
+    pub(crate) fn object(text: &str) -> Result<Self, String> {
+        let cause = match serde_json::from_str::<Self>(text) {
+            Ok(document) if document.value.is_object() => return Ok(document),
+            Ok(_) => "this is another JSON value".into(),
+            Err(error) => explain(&error),
+        };
+        Err(format!("the arguments must be a JSON object, like '{{\"id\": 7}}'; {cause}"))
+    }
+}
+
 impl From<Value> for Document {
     fn from(value: Value) -> Self {
         Self { value, ..Self::default() }

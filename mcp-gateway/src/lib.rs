@@ -11,10 +11,6 @@
 
 #![warn(missing_debug_implementations)]
 
-// Lets this crate's own tests use the macros, which name it by absolute path.
-#[cfg(test)]
-extern crate self as mcp_gateway;
-
 mod access;
 mod audit;
 mod cli;
@@ -28,6 +24,7 @@ mod setup;
 mod sources;
 mod state;
 mod telemetry;
+pub mod testing;
 mod text;
 mod tool;
 mod transport;

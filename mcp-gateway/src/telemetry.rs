@@ -27,6 +27,11 @@ pub(crate) fn init(level: Level) -> Result<()> {
     Ok(())
 }
 
+/// Logs why a tool failed to where the test runner shows it. A test's own subscriber stays.
+pub(crate) fn init_for_tests() {
+    let _ = tracing_subscriber::fmt().with_test_writer().with_max_level(Level::WARN).try_init();
+}
+
 /// The default hook prints the message raw, and it may hold a caller's text.
 fn log_panics() {
     std::panic::set_hook(Box::new(|panic| {

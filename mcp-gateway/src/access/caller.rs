@@ -61,6 +61,7 @@ pub(crate) enum Auth {
 pub(crate) enum Transport {
     Http,
     Cli,
+    Test,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -204,3 +204,77 @@ impl Drop for PendingCall<'_> {
         let _ = self.write(Outcome::Cancelled);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+    use crate::access::{Origin, Transport};
+    use crate::audit::Memory;
+    use crate::audit::chain::Place;
+
+    /// A disk whose writes and syncs can be made to fail.
+    #[derive(Clone, Default)]
+    struct Disk {
+        memory: Memory,
+        is_full: Arc<AtomicBool>,
+        cannot_sync: Arc<AtomicBool>,
+    }
+
+    fn unless(fault: &AtomicBool) -> io::Result<()> {
+        if fault.load(Ordering::SeqCst) { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+    }
+
+    impl Sink for Disk {
+        fn append(&mut self, place: Place<'_>, line: &[u8]) -> io::Result<()> {
+            unless(&self.is_full).and_then(|()| self.memory.append(place, line))
+        }
+
+        fn unsynced(&mut self) -> Option<Sync> {
+            let fault = Arc::clone(&self.cannot_sync);
+            Some(Box::new(move || unless(&fault)))
+        }
+    }
+
+    fn started() -> (Arc<Trail>, Disk) {
+        let (disk, key) = (Disk::default(), AuditKey::from_text(&"k".repeat(32)).unwrap());
+        (Trail::start(key, disk.clone(), &Event::Stop).unwrap(), disk)
+    }
+
+    fn begin<'a>(trail: &'a Trail, tool: &str) -> PendingCall<'a> {
+        trail.begin(
+            Who::new(None, Origin { transport: Transport::Test, peer: None }),
+            Some(tool),
+            None,
+        )
+    }
+
+    #[test]
+    fn calls_that_ran_keep_their_records_through_a_full_disk_and_no_other_runs() {
+        let (trail, disk) = started();
+        let mut running = [begin(&trail, "first"), begin(&trail, "second")];
+        assert!(running.iter_mut().all(|call| call.permit_run().is_ok()));
+
+        disk.is_full.store(true, Ordering::SeqCst);
+        assert!(running.into_iter().all(|call| call.finish(Outcome::Ok, ()).is_err()));
+        assert!(begin(&trail, "barred").permit_run().is_err());
+
+        disk.is_full.store(false, Ordering::SeqCst);
+        assert!(begin(&trail, "later").permit_run().is_ok());
+        let written: Vec<_> = disk.memory.records()[1..]
+            .iter()
+            .map(|record| format!("{} {}", record["seq"], record["tool"]))
+            .collect();
+        assert_eq!(written, ["2 \"first\"", "3 \"second\"", "4 \"later\""]);
+    }
+
+    #[test]
+    fn no_tool_runs_while_syncing_fails() {
+        let (trail, disk) = started();
+        for is_failing in [true, false] {
+            disk.cannot_sync.store(is_failing, Ordering::SeqCst);
+            assert_eq!((trail.sync().is_err(), trail.ready().is_err()), (is_failing, is_failing));
+        }
+    }
+}

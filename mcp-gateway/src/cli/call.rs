@@ -10,7 +10,7 @@ use super::launch::Launch;
 use super::signals;
 use crate::access::{Caller, Origin, Transport};
 use crate::audit::{Outcome, Unrecorded};
-use crate::json::{self, Document};
+use crate::json::Document;
 use crate::pipeline::{Call, Pipeline, Sender};
 use crate::protocol::{self, CallResult};
 use crate::text;
@@ -54,20 +54,11 @@ async fn call(
     arguments: &str,
 ) -> Result<CallResult> {
     let unrecorded = |Unrecorded| anyhow!("the call could not be recorded, so it is not answered");
-    let arguments = match serde_json::from_str::<Document>(arguments) {
-        Ok(arguments) if arguments.value.is_object() => arguments,
-        other => {
-            let cause = other.map_or_else(
-                |error| json::explain(&error),
-                |_| "this is another JSON value".into(),
-            );
-            let cause = pipeline
-                .refuse(sender.who(), Some(tool), Outcome::Malformed, cause)
-                .map_err(unrecorded)?;
-            bail!(
-                "the arguments must be a JSON object, like '{{\"id\": 7}}'; {}",
-                cause.into_inner()
-            );
+    let arguments = match Document::object(arguments) {
+        Ok(arguments) => arguments,
+        Err(cause) => {
+            let recorded = pipeline.refuse(sender.who(), Some(tool), Outcome::Malformed, cause);
+            bail!(recorded.map_err(unrecorded)?.into_inner());
         }
     };
     let answer = pipeline

@@ -8,7 +8,7 @@ mod revision;
 
 use error::RpcError;
 use message::{Body, Id, Message};
-pub(crate) use results::{CallResult, call_result, tool_list};
+pub(crate) use results::{CallResult, call_result, listed_tools, tool_list};
 use revision::Revision;
 
 use crate::audit::{Outcome, Recorded};

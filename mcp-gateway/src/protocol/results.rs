@@ -21,7 +21,11 @@ pub(super) fn initialized(catalog: &Catalog, revision: Revision) -> String {
 }
 
 pub(crate) fn tool_list(tools: Recorded<Vec<&Tool>>) -> String {
-    json!({ "tools": tools.into_inner().into_iter().map(listed).collect::<Value>() }).to_string()
+    json!({ "tools": listed_tools(tools) }).to_string()
+}
+
+pub(crate) fn listed_tools(tools: Recorded<Vec<&Tool>>) -> Vec<Value> {
+    tools.into_inner().into_iter().map(listed).collect()
 }
 
 fn listed(tool: &Tool) -> Value {

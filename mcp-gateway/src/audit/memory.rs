@@ -1,0 +1,28 @@
+//! Keeps a run's lines in memory, for tests.
+
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::Value;
+
+use super::chain::{Place, Sink, Sync};
+
+#[derive(Clone, Default)]
+pub(crate) struct Memory(Arc<Mutex<Vec<Value>>>);
+
+impl Memory {
+    pub(crate) fn records(&self) -> Vec<Value> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Sink for Memory {
+    fn append(&mut self, _: Place<'_>, line: &[u8]) -> io::Result<()> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(serde_json::from_slice(line)?);
+        Ok(())
+    }
+
+    fn unsynced(&mut self) -> Option<Sync> {
+        None
+    }
+}

@@ -1,0 +1,309 @@
+//! Tests tools through the real pipeline, with fake sources and no socket.
+//!
+//! ```
+//! use mcp_gateway::testing::TestGateway;
+//! use mcp_gateway::{Caller, Reach, ReadOnly, Tenant, ToolError, tool, tools};
+//!
+//! trait Billing: ReadOnly {
+//!     fn balance(&self, tenant: &str) -> u32;
+//! }
+//!
+//! /// Give the caller's balance, in cents.
+//! #[tool(read_only)]
+//! async fn balance(billing: &dyn Billing, tenant: &Tenant) -> Result<u32, ToolError> {
+//!     Ok(billing.balance(tenant.as_str()))
+//! }
+//!
+//! struct Fake;
+//! impl ReadOnly for Fake { fn reach(&self) -> Reach { Reach::none() } }
+//! impl Billing for Fake { fn balance(&self, _: &str) -> u32 { 250 } }
+//!
+//! let gateway = TestGateway::new(tools![balance], (Box::new(Fake) as Box<dyn Billing>,));
+//! assert!(gateway.call("balance", "{}").is_error());
+//!
+//! let acme = gateway.as_caller(Caller::new("bot").with_tenant("acme"));
+//! assert_eq!(acme.call("balance", "{}").structured()["result"], 250);
+//! assert_eq!(gateway.outcomes(), ["forbidden", "ok"]);
+//! ```
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::sync::{Arc, OnceLock, mpsc};
+
+use serde_json::Value;
+use tokio::runtime::{Builder, Runtime};
+
+use crate::access::{Caller, Origin, Transport};
+use crate::audit::{AuditKey, Memory};
+use crate::json::Document;
+use crate::pipeline::{Call, Pipeline, Sender};
+use crate::tool::{Catalog, Progress, Tools};
+use crate::{protocol, telemetry};
+
+const IN_MEMORY: &str = "memory takes every write";
+
+/// A gateway in memory. It has every guard but the rate limit, and logs to the test's output.
+///
+/// The [module](self) has an example.
+#[derive(Clone)]
+pub struct TestGateway {
+    shared: Arc<Shared>,
+    sender: Sender,
+}
+
+struct Shared {
+    pipeline: Pipeline,
+    trail: Memory,
+    /// For blocking calls. It outlives each, as a source may leave tasks on it.
+    runtime: OnceLock<Runtime>,
+}
+
+impl TestGateway {
+    /// Serves `tools` to a caller named `test`, who has no tenant. `sources` is the tuple that a
+    /// set-up would return.
+    ///
+    /// ```
+    /// # use mcp_gateway::{testing::TestGateway, tools};
+    /// let gateway = TestGateway::new(tools![], ());
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// When a tool's arguments would stop a real gateway from starting.
+    #[track_caller]
+    #[must_use]
+    pub fn new<S: Send + Sync + 'static>(tools: Tools<S>, sources: S) -> Self {
+        telemetry::init_for_tests();
+        let trail = Memory::default();
+        let start = || {
+            let catalog =
+                Catalog::new("test".into(), tools.version.into(), None, tools.compile()?)?;
+            let key = AuditKey::from_text("the key of a trail that is never stored")?;
+            Pipeline::start(catalog, Arc::new(sources), NonZeroU32::MAX, key, trail.clone())
+        };
+        let pipeline = match start() {
+            Ok(pipeline) => pipeline,
+            Err(error) => panic!("{error:#}"),
+        };
+        let sender = Sender {
+            caller: Caller::new("test"),
+            origin: Origin { transport: Transport::Test, peer: None },
+        };
+        Self { shared: Arc::new(Shared { pipeline, trail, runtime: OnceLock::new() }), sender }
+    }
+
+    /// The same gateway, with the same trail, as another caller sees it.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Caller, testing::TestGateway, tools};
+    /// let acme = TestGateway::new(tools![], ()).as_caller(Caller::new("bot").with_tenant("acme"));
+    /// ```
+    #[must_use]
+    pub fn as_caller(&self, caller: Caller) -> Self {
+        Self {
+            shared: Arc::clone(&self.shared),
+            sender: Sender { caller, origin: self.sender.origin },
+        }
+    }
+
+    /// Calls a tool, and waits for it. `arguments` is JSON text, or a `serde_json::Value`.
+    ///
+    /// ```
+    /// # use mcp_gateway::{testing::TestGateway, tools};
+    /// # let gateway = TestGateway::new(tools![], ());
+    /// let result = gateway.call("orders.get", r#"{"id": 7}"#);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// When `arguments` is not a JSON object.
+    #[track_caller]
+    pub fn call(&self, tool: &str, arguments: impl fmt::Display) -> TestResult {
+        let calling = self.call_async(tool, arguments);
+        let runtime = self.shared.runtime.get_or_init(|| {
+            Builder::new_multi_thread()
+                .worker_threads(1)
+                .enable_all()
+                .build()
+                .expect("a runtime starts")
+        });
+        // On a thread of its own, so that it works within an async test too.
+        let joined = std::thread::scope(|scope| scope.spawn(|| runtime.block_on(calling)).join());
+        joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    /// As [`call`](Self::call), on the test's own Tokio runtime. Use it when a source needs that one.
+    ///
+    /// ```
+    /// # use mcp_gateway::{testing::TestGateway, tools};
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() {
+    /// # let gateway = TestGateway::new(tools![], ());
+    /// let result = gateway.call_async("orders.get", r#"{"id": 7}"#).await;
+    /// # }
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// When `arguments` is not a JSON object.
+    #[track_caller]
+    pub fn call_async<A: fmt::Display>(
+        &self,
+        tool: &str,
+        arguments: A,
+    ) -> impl Future<Output = TestResult> + Send + use<A> {
+        let arguments = match Document::object(&arguments.to_string()) {
+            Ok(arguments) => arguments,
+            Err(cause) => panic!("{cause}"),
+        };
+        let (reporter, reports) = mpsc::channel();
+        let progress = Progress::to(move |done, total| {
+            // A plain `fn` may report after its call has timed out.
+            let _ = reporter.send((done, total));
+        });
+        let (gateway, call) = (self.clone(), Call { name: tool.into(), arguments, progress });
+        async move {
+            let answer =
+                gateway.shared.pipeline.call(&gateway.sender, call).await.expect(IN_MEMORY);
+            let result = protocol::call_result(answer);
+            let structured =
+                result.as_ref().and_then(|result| serde_json::from_str(result.structured()?).ok());
+            TestResult {
+                is_error: result.as_ref().is_none_or(protocol::CallResult::is_error),
+                text: result.as_ref().map_or("unknown tool", protocol::CallResult::text).into(),
+                structured: structured.unwrap_or_default(),
+                progress: reports.try_iter().collect(),
+            }
+        }
+    }
+
+    /// The tools that this caller may call, as `tools/list` gives them.
+    ///
+    /// ```
+    /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
+    /// # /// The time.
+    /// # #[tool(read_only)] fn now() -> Result<u64, ToolError> { Ok(0) }
+    /// let gateway = TestGateway::new(tools![now], ());
+    /// assert_eq!(gateway.tools()[0]["inputSchema"]["type"], "object");
+    /// ```
+    #[must_use]
+    #[expect(clippy::missing_panics_doc, reason = "memory takes every write")]
+    pub fn tools(&self) -> Vec<Value> {
+        protocol::listed_tools(self.shared.pipeline.list(&self.sender).expect(IN_MEMORY))
+    }
+
+    /// The audit record of each call so far, by any caller.
+    ///
+    /// ```
+    /// # use mcp_gateway::{testing::TestGateway, tools};
+    /// # let gateway = TestGateway::new(tools![], ());
+    /// gateway.call("orders.get", "{}");
+    /// assert_eq!(gateway.records()[0]["caller"], "test");
+    /// ```
+    #[must_use]
+    pub fn records(&self) -> Vec<Value> {
+        self.shared.trail.records().into_iter().filter(|record| record["event"] == "call").collect()
+    }
+
+    /// The `outcome` of each of those records.
+    ///
+    /// ```
+    /// # use mcp_gateway::{testing::TestGateway, tools};
+    /// # let gateway = TestGateway::new(tools![], ());
+    /// gateway.call("orders.get", "{}");
+    /// assert_eq!(gateway.outcomes(), ["unknown_tool"]);
+    /// ```
+    #[must_use]
+    pub fn outcomes(&self) -> Vec<String> {
+        self.records()
+            .iter()
+            .filter_map(|record| record["outcome"].as_str().map(String::from))
+            .collect()
+    }
+}
+
+impl fmt::Debug for TestGateway {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("TestGateway")
+            .field("caller", &self.sender.caller)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // A plain drop would wait for a stuck tool, and panic within an async test.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+/// What a client would get from a call.
+///
+/// ```
+/// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
+/// # /// Fail.
+/// # #[tool(read_only)] fn flaky() -> Result<u64, ToolError> { Err("password=hunter2".into()) }
+/// let result = TestGateway::new(tools![flaky], ()).call("flaky", "{}");
+/// assert_eq!((result.is_error(), result.text()), (true, "flaky failed"));
+/// ```
+#[derive(Debug, Clone)]
+pub struct TestResult {
+    is_error: bool,
+    text: String,
+    structured: Value,
+    progress: Vec<(u64, Option<u64>)>,
+}
+
+impl TestResult {
+    /// Whether the call failed or was refused, also as unknown or forbidden.
+    ///
+    /// ```
+    /// # use mcp_gateway::{testing::TestGateway, tools};
+    /// assert!(TestGateway::new(tools![], ()).call("absent", "{}").is_error());
+    /// ```
+    #[must_use]
+    pub fn is_error(&self) -> bool {
+        self.is_error
+    }
+
+    /// The text that the model reads.
+    ///
+    /// ```
+    /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
+    /// # /// The zone.
+    /// # #[tool(read_only)] fn zone() -> Result<String, ToolError> { Ok("UTC".into()) }
+    /// assert_eq!(TestGateway::new(tools![zone], ()).call("zone", "{}").text(), "UTC");
+    /// ```
+    #[must_use]
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The `structuredContent`, or null where there is none.
+    ///
+    /// ```
+    /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
+    /// # /// Count.
+    /// # #[tool(read_only)] fn count() -> Result<u32, ToolError> { Ok(3) }
+    /// assert_eq!(TestGateway::new(tools![count], ()).call("count", "{}").structured()["result"], 3);
+    /// ```
+    #[must_use]
+    pub fn structured(&self) -> &Value {
+        &self.structured
+    }
+
+    /// Each report of [`Progress`]: the steps done, and the total.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Progress, ToolError, testing::TestGateway, tool, tools};
+    /// # /// Scan.
+    /// # #[tool(read_only)] fn scan(p: &Progress) -> Result<u32, ToolError> { p.report(1, Some(2)); Ok(3) }
+    /// assert_eq!(TestGateway::new(tools![scan], ()).call("scan", "{}").progress(), [(1, Some(2))]);
+    /// ```
+    #[must_use]
+    pub fn progress(&self) -> &[(u64, Option<u64>)] {
+        &self.progress
+    }
+}
