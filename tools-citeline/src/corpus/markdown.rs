@@ -42,6 +42,8 @@ impl Reader {
     fn take(&mut self, event: Event<'_>) {
         match event {
             Event::Text(text) | Event::Code(text) | Event::Html(text) => self.text.push_str(&text),
+            // An exponent's sign may have a tag of its own.
+            Event::InlineHtml(_) if self.text.ends_with("^−") => {}
             Event::InlineHtml(tag) if tag.eq_ignore_ascii_case("<sup>") => self.text.push('^'),
             Event::InlineHtml(tag) if tag.to_lowercase().starts_with("<br") => self.text.push(' '),
             Event::SoftBreak | Event::HardBreak => self.text.push(' '),
@@ -122,7 +124,7 @@ mod tests {
     use super::*;
 
     const SAMPLE: &str = "# Part 900\n\nAuthority.\n\n### § 900.1 Limits. ###\n\n(a) *Scope.* Under \\<5\nunits.\n\n\
-        | Name | Limit |\n|---|---|\n| Tin <sup>1</sup> | 2 × 10<sup>−3</sup> |\n| <sup>1</sup> Dissolved. | |\n\n\
+        | Name | Limit |\n|---|---|\n| Tin <sup>1</sup> | 2 × 10<sup>−</sup><sup>3</sup> |\n| <sup>1</sup> Dissolved. | |\n\n\
         #### 2.1 Steps\n\n1. Rinse.\n2. Fill.\n\n[1 FR 2, May 3, 2004]\n\n## Subpart B\n\nSource.\n\n\
         ### Appendix A to Part 900—Forms\n\nNone.\n";
 

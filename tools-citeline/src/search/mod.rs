@@ -4,7 +4,7 @@ mod lexical;
 mod passages;
 mod terms;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use lexical::{Lexical, Scored};
 
@@ -21,12 +21,14 @@ const SHARE_TO_SHOW: f32 = 0.45;
 pub(crate) struct Index {
     passages: Vec<Passage>,
     lexical: Lexical,
+    titles: Lexical,
 }
 
 struct Passage {
     /// Its section's position in the corpus.
     section: usize,
     text: String,
+    weight: f32,
 }
 
 pub(crate) struct Hit<'a> {
@@ -45,14 +47,23 @@ pub(crate) struct Findings<'a> {
 impl Index {
     pub(crate) fn of(corpus: &Corpus) -> Self {
         let of_section = |(section, content)| {
-            passages::of(content).into_iter().map(move |text| Passage { section, text })
+            passages::of(content).into_iter().map(move |text| Passage {
+                section,
+                weight: passages::weight(&text),
+                text,
+            })
         };
         let passages: Vec<_> = corpus.sections.iter().enumerate().flat_map(of_section).collect();
         // A passage seldom repeats what its section is about.
-        let titled = |passage: &Passage| {
+        let with_title = |passage: &Passage| {
             format!("{}. {}", corpus.sections[passage.section].title, passage.text)
         };
-        Self { lexical: Lexical::of(&passages.iter().map(titled).collect::<Vec<_>>()), passages }
+        let titles = corpus.sections.iter().map(|section| section.title.clone());
+        Self {
+            lexical: Lexical::of(&passages.iter().map(with_title).collect::<Vec<_>>()),
+            titles: Lexical::of(&titles.collect::<Vec<_>>()),
+            passages,
+        }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -66,7 +77,17 @@ impl Index {
         limit: usize,
     ) -> Findings<'a> {
         let Question { cited, cites_missing, words } = Question::read(corpus, question);
-        let scored = self.lexical.search(&words);
+        let mut scored = self.lexical.search(&words);
+        let titles: HashMap<_, _> =
+            self.titles.search(&words).iter().map(|title| (title.position, title.share)).collect();
+        let merit = |scored: &Scored| {
+            let passage = &self.passages[scored.position];
+            // The section that is named for a subject outranks those that mention it.
+            let title_share = titles.get(&passage.section).unwrap_or(&0.0);
+            scored.score * scored.share * passage.weight * (1.0 + title_share)
+        };
+        // The scorer leaves ties in a random order.
+        scored.sort_by(|a, b| merit(b).total_cmp(&merit(a)).then(a.position.cmp(&b.position)));
         // Other sections are no answer to a question about one that is missing.
         let is_answerable =
             !cites_missing && scored.iter().any(|passage| passage.share >= SHARE_TO_ANSWER);

@@ -1,9 +1,16 @@
 //! Cuts a section into passages, each of which can be shown alone.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::section::{Block, Section, Table, pieces};
 
 /// In bytes. A longer paragraph is cut between sentences.
 const MAX_PASSAGE: usize = 900;
+
+static STATES_A_LIMIT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)\b(?:[mµn]g/l|pci/l|ntu)\b").expect("the pattern is fixed"));
 
 /// Never none, so that a section with no text can still be cited.
 pub(super) fn of(section: &Section) -> Vec<String> {
@@ -24,6 +31,18 @@ pub(super) fn of(section: &Section) -> Vec<String> {
         passages.push(section.title.clone());
     }
     passages
+}
+
+/// How likely a passage is to be an answer itself, whatever the question.
+pub(super) fn weight(passage: &str) -> f32 {
+    // A lead-in only announces a table or a list, and a footnote only qualifies one.
+    if passage.ends_with(':') || passage.starts_with('^') {
+        0.5
+    } else if STATES_A_LIMIT.is_match(passage) {
+        1.25
+    } else {
+        1.0
+    }
 }
 
 /// Each row with its columns' labels, as in `Contaminant: Arsenic; MCL (mg/l): 0.010`.

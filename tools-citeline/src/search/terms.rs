@@ -12,6 +12,17 @@ const FILLER: &str = "a about am an and any are as at be been being by can could
     please s say says shall she should show so summarize t tell than that the their them then there these \
     they this those to us was we were what when where which who why will with would you your";
 
+/// Phrases that are one term, longest first.
+const PHRASES: [(&str, &str); 6] = [
+    ("maximum contaminant level goal", "mclg"),
+    ("maximum contaminant level", "mcl"),
+    ("maximum residual disinfectant level goal", "mrdlg"),
+    ("maximum residual disinfectant level", "mrdl"),
+    // People add these to any question, and they would favour the few rules about taps.
+    ("tap water", "water"),
+    ("drinking water", "water"),
+];
+
 /// A figure such as `0.010`, `10,000` or `75-01-4` is one term.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]+(?:-[0-9]+){2}|[0-9]*(?:[.,][0-9]+)+|[\p{L}0-9]+")
@@ -22,8 +33,8 @@ static FILLER_WORDS: LazyLock<HashSet<&str>> =
 
 pub(super) fn of(text: &str) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    // People add these to any question, and they would favour the few rules about taps.
-    let text = text.to_lowercase().replace("tap water", "water").replace("drinking water", "water");
+    let text =
+        PHRASES.iter().fold(text.to_lowercase(), |text, (long, short)| text.replace(long, short));
     let words =
         WORD.find_iter(&text).map(|word| word.as_str()).filter(|word| !FILLER_WORDS.contains(word));
     words
@@ -37,11 +48,12 @@ fn figure(word: &str) -> Option<String> {
     Some(word.replace(',', "").parse::<f64>().ok().filter(|_| is_figure)?.to_string())
 }
 
-/// The rules' tables say `MCL` where people say "limit", and the stemmer keeps an acronym's plural.
+/// The rules' tables say `MCL` where people say "limit" or "allowed", and the stemmer keeps an acronym's plural.
 fn same_thing(stem: &str) -> &str {
     match stem {
-        "mcl" | "mcls" | "mrdl" | "mrdls" => "limit",
+        "allow" | "mcl" | "mcls" | "mrdl" | "mrdls" => "limit",
         "mclgs" => "mclg",
+        "mrdlgs" => "mrdlg",
         "tthms" => "tthm",
         _ => stem,
     }
@@ -55,6 +67,7 @@ mod tests {
     fn spellings_of_one_thing_give_one_term() {
         assert_eq!(of("What are the MCLs for Sampled wells?"), of("limit samples well"));
         assert_eq!(of("0.010 10,000 CAS 75-01-4"), ["0.01", "10000", "cas", "75-01-4"]);
+        assert_eq!(of("Maximum contaminant levels"), of("MCL"));
         assert_eq!(of(".01"), ["0.01"]);
     }
 }
