@@ -1,0 +1,92 @@
+use gateway_tests::{call, text};
+use serde_json::json;
+
+use crate::fixture;
+
+const VARIABLE: &str = "MCP_GATEWAY_SECRET";
+const SECRET: &str = "a-shared-secret-for-tests";
+
+#[test]
+fn with_a_secret_only_its_bearer_is_served() {
+    let server = fixture().env(VARIABLE, SECRET).serve();
+    let whoami = call("whoami", json!({}));
+    let [right, longer, basic] =
+        ["bearer {}", "Bearer {}x", "Basic {}"].map(|form| form.replace("{}", SECRET));
+    let refused: [&[(&str, &str)]; 5] = [
+        &[],
+        &[("authorization", "Bearer ")],
+        &[("authorization", &longer)],
+        &[("authorization", &basic)],
+        &[("authorization", &right), ("authorization", &longer)],
+    ];
+    for headers in refused {
+        for answer in
+            [server.post_with(headers, &whoami), server.send("GET", "/tools", headers, b"")]
+        {
+            assert_eq!(answer.status, 401, "{headers:?}");
+            assert_eq!(answer.headers["www-authenticate"], "Bearer");
+        }
+    }
+    assert_eq!(server.outcomes(), ["unauthenticated"; 10]);
+
+    assert_eq!(
+        text(&server.post_with(&[("authorization", &right)], &whoami).json()["result"]),
+        "shared-secret"
+    );
+    assert_eq!(server.records()[10]["auth"], "secret");
+    assert!(!server.trail().contains(SECRET));
+    assert_eq!(server.send("GET", "/healthz", &[], b"").status, 200);
+}
+
+#[test]
+fn a_short_or_empty_secret_stops_start_up() {
+    for secret in ["", "fifteen-letters"] {
+        fixture()
+            .env(VARIABLE, secret)
+            .run(&["serve", "--listen", "127.0.0.1:0"])
+            .assert_refused(&[VARIABLE, "at least 16"]);
+    }
+}
+
+#[test]
+fn a_foreign_host_or_origin_is_refused_and_logged_with_its_setting() {
+    let server = fixture().serve();
+    let whoami = call("whoami", json!({}));
+    for header in [("host", "rebound.example"), ("origin", "https://rebound.example")] {
+        assert_eq!(server.post_with(&[header], &whoami).status, 403);
+        assert_eq!(server.send("GET", "/tools", &[header], b"").status, 403);
+        assert_eq!(server.send("GET", "/healthz", &[header], b"").status, 200);
+    }
+    assert!(server.logged("allowed_hosts").contains("rebound.example"));
+    assert!(server.logged("allowed_origins").contains("https://rebound.example"));
+    assert_eq!(server.outcomes(), ["forbidden"; 4]);
+
+    assert_eq!(server.post_with(&[("origin", "http://localhost:6274")], &whoami).status, 200);
+}
+
+#[test]
+fn a_listed_host_and_origin_are_served() {
+    let config = "anonymous = true\nallowed_hosts = ['mcp.example']\nallowed_origins = ['https://app.example']";
+    let headers =
+        [("host", "mcp.example"), ("origin", "https://app.example"), ("via", "1.1 proxy")];
+    assert_eq!(
+        fixture().config(config).serve().post_with(&headers, &call("whoami", json!({}))).status,
+        200
+    );
+}
+
+#[test]
+fn without_credentials_only_loopback_is_served() {
+    fixture()
+        .run(&["serve", "--listen", "0.0.0.0:0"])
+        .assert_refused(&["0.0.0.0:0 is beyond loopback", VARIABLE]);
+    let public_host = fixture().config("allowed_hosts = ['mcp.example']");
+    public_host
+        .run(&["serve", "--listen", "127.0.0.1:0"])
+        .assert_refused(&["mcp.example in `allowed_hosts`"]);
+
+    let forwarded = fixture()
+        .serve()
+        .post_with(&[("x-forwarded-for", "127.0.0.1")], &call("whoami", json!({})));
+    assert_eq!(forwarded.status, 403);
+}

@@ -1,0 +1,103 @@
+use serde_json::{Value, json};
+
+use crate::fixture;
+
+#[test]
+fn tools_lists_every_tool_without_the_set_up_or_any_state() {
+    let installation = fixture().config("[sources.database]\npassword = '${env:UNSET_PASSWORD}'");
+    let listing = installation.run(&["tools"]).stdout;
+    assert!(listing.starts_with("test.echo\n  Give the arguments back.\n    word (string, 2 to 20 characters, required)\n"), "{listing}");
+    assert!(listing.contains("my_tenant (needs a tenant)"));
+    assert!(!installation.path("state").exists());
+}
+
+#[test]
+fn call_prints_the_result_and_exits_1_on_an_error() {
+    let installation = fixture();
+    let plain = installation.run(&["call", "my_tenant", "--tenant", "acme"]);
+    assert_eq!((plain.code, plain.stdout.as_str(), plain.stderr.as_str()), (Some(0), "acme\n", ""));
+
+    let whole =
+        installation.run(&["call", "orders", r#"{"note":"\u001b[2J\u009b"}"#, "--json"]).stdout;
+    assert!(!whole.trim_end().contains(char::is_control));
+    assert_eq!(
+        serde_json::from_str::<Value>(&whole).unwrap()["content"][0]["text"],
+        "Two orders: \u{1b}[2J\u{9b}"
+    );
+
+    let declined = installation.run(&["call", "decline"]);
+    assert_eq!((declined.code, declined.stdout.as_str()), (Some(1), "no such order\n"));
+
+    let first = &installation.records()[0];
+    assert_eq!(
+        json!([first["auth"], first["transport"], first["tenant"]]),
+        json!(["local", "cli", "acme"])
+    );
+}
+
+#[test]
+fn call_names_the_cause_of_a_refusal_and_records_it() {
+    let installation = fixture();
+    installation.run(&["call", "absent"]).assert_refused(&["unknown tool \"absent\""]);
+    installation.run(&["call", "my_tenant"]).assert_refused(&["--tenant"]);
+    installation
+        .run(&["call", "test.echo", "{word: hi}"])
+        .assert_refused(&["JSON object", "line 1 column 2"]);
+    installation.run(&["call", "test.echo", "[]"]).assert_refused(&["JSON object"]);
+    assert_eq!(installation.outcomes(), ["unknown_tool", "forbidden", "malformed", "malformed"]);
+}
+
+#[test]
+fn a_mistake_in_the_configuration_stops_start_up_with_the_key() {
+    for (config, causes) in [
+        ("listn = 'x'", &["gateway.toml", "unknown key `listn`", "`listen`"][..]),
+        ("[limits]\ncalls_per_minute = 0", &["`limits.calls_per_minute`", "nonzero"]),
+        ("[sources.databse]", &["nothing reads [sources.databse]", "[sources.database]"]),
+        ("[sources.database]\npasword = 'x'", &["`sources.database.pasword`: unknown key"]),
+        (
+            "[sources.database]\npassword = '${env:UNSET}'",
+            &["`sources.database.password`", "UNSET is not set"],
+        ),
+        (
+            "[sources.database]\npassword = '${env:BLANK}'",
+            &["`sources.database.password`", "BLANK is empty"],
+        ),
+        (
+            "[sources.database]\nport = '${env:TOKEN}'",
+            &["`sources.database.port`", "\"${env:TOKEN}\""],
+        ),
+    ] {
+        let finished = fixture()
+            .config(config)
+            .env("BLANK", "")
+            .env("TOKEN", "hunter2")
+            .run(&["call", "whoami"]);
+        finished.assert_refused(causes);
+        assert!(!finished.stderr.contains("hunter2"));
+    }
+}
+
+#[test]
+fn with_no_command_it_serves_and_a_taken_address_is_named() {
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap();
+    fixture()
+        .config(&format!("listen = '{address}'"))
+        .run(&[])
+        .assert_refused(&[&format!("cannot listen on {address}")]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_state_directory_is_systemds_or_else_the_users() {
+    let home = tempfile::tempdir().unwrap();
+    for (variable, key) in
+        [("STATE_DIRECTORY", "audit.key"), ("HOME", ".local/state/fixture/audit.key")]
+    {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_fixture-gateway"));
+        gateway_tests::Finished::of(
+            command.args(["call", "whoami"]).env_clear().env(variable, home.path()),
+        );
+        assert!(home.path().join(key).exists(), "{variable}");
+    }
+}

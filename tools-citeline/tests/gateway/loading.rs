@@ -1,0 +1,69 @@
+use gateway_tests::Installation;
+use serde_json::{Value, json};
+
+use crate::with_corpus;
+
+const MARKDOWN: &str = "## § 900.1 Tin.\n\nTin may not exceed 2 mg/L.\n";
+const XML: &str = "<?xml version=\"1.0\"?>\n<DIV8 N=\"900.2\"><HEAD>§ 900.2 Zinc.</HEAD><P>Zinc is listed.</P></DIV8>\n";
+
+fn status(installation: &Installation) -> Value {
+    let finished = installation.run(&["call", "regulations.status", "--json"]);
+    let result: Value =
+        serde_json::from_str(&finished.stdout).unwrap_or_else(|_| panic!("{finished:?}"));
+    result["structuredContent"].clone()
+}
+
+#[test]
+fn a_folder_tree_loads_both_formats_and_passes_over_what_is_not_text_of_the_rules() {
+    let installation = with_corpus("rules")
+        .file("rules/title-7/a/900.1.MD", format!("\u{feff}{}", MARKDOWN.replace('\n', "\r\n")))
+        .file("rules/title-7/b/900.2.xml", format!("\u{feff}{XML}"))
+        .file("rules/title-7/b/900.2 copy.xml", XML)
+        .file("rules/README.md", "# Notes")
+        .file("rules/._900.2.xml", [0, 5, 0xff])
+        .file("rules/notes.txt", "");
+    let status = status(&installation);
+    assert_eq!(
+        json!([status["coverage"], status["digest"]]),
+        json!(["2 sections of 7 CFR Part 900", false])
+    );
+}
+
+#[test]
+fn a_single_file_loads() {
+    assert_eq!(status(&with_corpus("tin.md").file("tin.md", MARKDOWN))["sections"], 1);
+}
+
+#[test]
+fn a_missing_empty_or_malformed_corpus_stops_start_up_and_names_the_file() {
+    let beside_a_good_file = |name, content: &[u8]| {
+        with_corpus("rules").file("rules/tin.md", MARKDOWN).file(name, content)
+    };
+    for (installation, causes) in [
+        (with_corpus("absent"), ["absent", "cannot read the corpus"]),
+        (with_corpus(""), ["sources.citeline.corpus", "is empty"]),
+        (with_corpus("rules").file("rules/notes.txt", "x"), ["rules", "is empty"]),
+        (with_corpus("rules.pdf").file("rules.pdf", "x"), ["rules.pdf", "neither"]),
+        (with_corpus("notes.md").file("notes.md", "# Notes"), ["notes.md", "has no section"]),
+        (beside_a_good_file("rules/blank.md", b" \n"), ["blank.md", "is empty"]),
+        (
+            beside_a_good_file("rules/cut.xml", &XML.as_bytes()[..70]),
+            ["cut.xml", "not well-formed"],
+        ),
+        (beside_a_good_file("rules/error.xml", b"<error/>"), ["error.xml", "has no section"]),
+        (beside_a_good_file("rules/900.3.md", b"900.3 Lead"), ["900.3.md", "has no section"]),
+        (beside_a_good_file("rules/latin.md", b"## \xa7 900.3 Lead"), ["latin.md", "UTF-8"]),
+        (
+            beside_a_good_file("rules/old.md", MARKDOWN.replace('2', "3").as_bytes()),
+            ["old.md", "two different texts"],
+        ),
+    ] {
+        installation.run(&["call", "regulations.status"]).assert_refused(&causes);
+    }
+}
+
+#[test]
+fn the_deployment_configuration_starts_and_stays_shut_without_a_secret() {
+    let server = crate::gateway().config(include_str!("../../../deploy/gateway.toml")).serve();
+    assert_eq!(server.send("GET", "/tools", &[("host", "mcp.example.com")], b"").status, 401);
+}
