@@ -8,3 +8,27 @@
 fn each_mistake_gives_its_error_in_the_pinned_compiler() {
     trybuild::TestCases::new().compile_fail("ui/*.rs");
 }
+
+#[test]
+fn each_case_expects_one_error_on_the_authors_own_tokens() {
+    let files = std::fs::read_dir("ui").unwrap().map(|entry| entry.unwrap().path());
+    for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "stderr"))
+    {
+        let expected = std::fs::read_to_string(&file).unwrap();
+        let reports = expected
+            .lines()
+            .filter(|line| line.starts_with("error") || line.starts_with("warning"))
+            .count();
+        assert_eq!(
+            reports,
+            if file.ends_with("several_mistakes.stderr") { 3 } else { 1 },
+            "{}",
+            file.display()
+        );
+        assert!(
+            expected.lines().find(|line| line.contains("-->")).unwrap().contains("--> ui/"),
+            "{}",
+            file.display()
+        );
+    }
+}

@@ -35,6 +35,7 @@ pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
             clippy::missing_errors_doc,
             clippy::missing_panics_doc,
             clippy::needless_pass_by_value,
+            clippy::single_call_fn,
             clippy::trivially_copy_pass_by_ref,
             clippy::unnecessary_wraps,
             clippy::unused_async
@@ -52,7 +53,7 @@ fn marker(function: &Function, names: &TokenStream) -> TokenStream {
     ident.set_span(Span::call_site().located_at(ident.span()));
     quote! {
         #[doc(hidden)]
-        #[allow(non_camel_case_types)]
+        #[non_exhaustive]
         #vis struct #ident {}
 
         #[automatically_derived]

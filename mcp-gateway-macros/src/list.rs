@@ -61,9 +61,8 @@ impl List {
     pub(crate) fn expand(&self) -> TokenStream {
         let tools = Ident::new("__tools", Span::mixed_site());
         let registrations = self.each(|_, ty| {
-            quote_spanned! {ty.span()=>
-                <#ty as ::mcp_gateway::__private::Register<_, _>>::register(&mut #tools);
-            }
+            let register = register(ty, &quote!(_, _));
+            quote_spanned!(ty.span()=> <#ty as #register>::register(&mut #tools);)
         });
         self.checked(&quote! {
             #[cfg(panic = "abort")]
@@ -86,8 +85,8 @@ impl List {
         });
         let mut imports = TokenStream::new();
         for (index, Entry { attrs, path }) in self.0.iter().enumerate() {
-            let import = format_ident!("__Entry{index}");
-            imports.extend(quote!(#(#attrs)* use #path as #import;));
+            let import = import_name(index, path);
+            imports.extend(quote_spanned!(import.span()=> #(#attrs)* use #path as #import;));
         }
         let names = self.each(|index, ty| {
             quote_spanned!(ty.span()=> (#index, ::mcp_gateway::__private::names::<#ty>()),)
@@ -120,6 +119,13 @@ impl List {
     }
 }
 
+/// The trait that adds an entry to a list, with these arguments.
+fn register(ty: &Ident, arguments: &TokenStream) -> TokenStream {
+    quote_spanned! {ty.span()=>
+        ::mcp_gateway::__private::Register<#arguments, { ::mcp_gateway::__private::names::<#ty>().are_listed() }>
+    }
+}
+
 fn import_name(index: usize, path: &Path) -> Ident {
     let last = path.segments.last().map_or_else(Span::call_site, at);
     format_ident!("__Entry{index}", span = last)
@@ -137,11 +143,13 @@ impl Group {
             (0..members.0.len()).map(|index| format_ident!("__I{index}")).collect();
         let bounds = members.each(|position, ty| {
             let index = &indices[position];
-            quote!(#ty: ::mcp_gateway::__private::Register<__S, #index>,)
+            let register = register(ty, &quote!(__S, #index));
+            quote!(#ty: #register,)
         });
         let registrations = members.each(|position, ty| {
             let index = &indices[position];
-            quote!(<#ty as ::mcp_gateway::__private::Register<__S, #index>>::register(tools);)
+            let register = register(ty, &quote!(__S, #index));
+            quote!(<#ty as #register>::register(tools);)
         });
         let impls = members.checked(&quote! {
             impl ::mcp_gateway::__private::Listed for #ident {
@@ -158,6 +166,7 @@ impl Group {
         quote! {
             #(#attrs)*
             #[derive(::core::fmt::Debug, ::core::clone::Clone, ::core::marker::Copy)]
+            #[non_exhaustive]
             #vis enum #ident {}
 
             const _: () = #impls;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use crate::cli;
+use crate::cli::{self, OwnCommand};
 use crate::setup::{Setup, SetupError};
 use crate::tool::Catalog;
 use crate::tool::{Sources, Tools};
@@ -20,6 +20,7 @@ pub struct Gateway<S = ()> {
     version: String,
     instructions: Option<String>,
     tools: Tools<S>,
+    commands: Vec<OwnCommand>,
 }
 
 impl<S: Send + Sync + 'static> Gateway<S> {
@@ -31,7 +32,13 @@ impl<S: Send + Sync + 'static> Gateway<S> {
     /// let gateway: Gateway = Gateway::new("orders", tools![]);
     /// ```
     pub fn new(name: impl Into<String>, tools: Tools<S>) -> Self {
-        Self { name: name.into(), version: tools.version.into(), instructions: None, tools }
+        Self {
+            name: name.into(),
+            version: tools.version.into(),
+            instructions: None,
+            tools,
+            commands: Vec::new(),
+        }
     }
 
     /// Sets the version that clients see. The default is that of the package that lists the tools.
@@ -56,6 +63,37 @@ impl<S: Send + Sync + 'static> Gateway<S> {
         self
     }
 
+    /// Adds a subcommand of your own, which runs in place of the set-up, and is not audited.
+    ///
+    /// It gets the words after its name, without `--config` and `--state-dir`, to parse as it likes.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Gateway, tools};
+    /// # use std::process::ExitCode;
+    /// let gateway: Gateway = Gateway::new("shop", tools![]).command(
+    ///     "count",
+    ///     "Count the lines of a price list",
+    ///     async |_setup, arguments| {
+    ///         let file = arguments.first().ok_or("name a file")?;
+    ///         println!("{}", std::fs::read_to_string(file)?.lines().count());
+    ///         Ok(ExitCode::SUCCESS)
+    ///     },
+    /// );
+    /// ```
+    pub fn command(
+        mut self,
+        name: impl Into<String>,
+        about: impl Into<String>,
+        run: impl AsyncFnOnce(&Setup, Vec<String>) -> Result<ExitCode, SetupError> + Send + 'static,
+    ) -> Self {
+        self.commands.push(OwnCommand {
+            name: name.into(),
+            about: about.into(),
+            run: Box::new(|setup, arguments, runtime| runtime.block_on(run(setup, arguments))),
+        });
+        self
+    }
+
     /// Runs the command on the command line, with the sources that `set_up` returns.
     ///
     /// They are a tuple of up to 12, which must hold each source that a tool takes, or an `Arc` or
@@ -74,11 +112,10 @@ impl<S: Send + Sync + 'static> Gateway<S> {
     pub fn run_with(self, set_up: impl AsyncFnOnce(&Setup) -> Result<S, SetupError>) -> ExitCode {
         let set_up: cli::SetUp<'_> =
             Box::new(|setup, runtime| Ok(Arc::new(runtime.block_on(set_up(setup))?) as Sources));
-        cli::main(self.catalog(), set_up)
-    }
-
-    pub(crate) fn catalog(self) -> anyhow::Result<Catalog> {
-        Catalog::new(self.name, self.version, self.instructions, self.tools.compile()?)
+        let Self { name, version, instructions, tools, commands } = self;
+        let catalog =
+            tools.compile().and_then(|tools| Catalog::new(name, version, instructions, tools));
+        cli::main(catalog, set_up, commands)
     }
 }
 

@@ -12,7 +12,7 @@ use serde_json::{Map, Number, Value};
 #[derive(Debug, Default)]
 pub(crate) struct Document {
     pub(crate) value: Value,
-    /// The path to the first key that stands twice in its object.
+    /// The path to a key that stands twice in its object. An outer one hides those within.
     pub(crate) repeated: Option<Vec<Step>>,
     /// Set for the digits of a number, as `serde_json`'s `arbitrary_precision` feature hands them over.
     is_number_text: bool,
@@ -121,7 +121,9 @@ impl<'de> Visitor<'de> for DocumentVisitor {
             }
             match object.entry(key) {
                 Entry::Occupied(first) => {
-                    repeated.get_or_insert_with(|| vec![Step::Key(first.key().clone())]);
+                    repeated = repeated
+                        .filter(|path: &Vec<_>| path.len() == 1)
+                        .or_else(|| Some(vec![Step::Key(first.key().clone())]));
                 }
                 Entry::Vacant(slot) => {
                     repeated = repeated.or_else(|| {

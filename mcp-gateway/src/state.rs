@@ -29,6 +29,10 @@ impl StateDir {
         self.0.join("audit.key")
     }
 
+    pub(crate) fn has_records(&self) -> bool {
+        self.trail().read_dir().is_ok_and(|mut days| days.next().is_some())
+    }
+
     pub(crate) fn create(&self) -> Result<()> {
         create_private_dir(&self.trail()).with_context(|| {
             format!(

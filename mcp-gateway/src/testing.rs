@@ -189,6 +189,7 @@ impl TestGateway {
     #[expect(clippy::missing_panics_doc, reason = "memory takes every write")]
     pub fn tools(&self) -> Vec<Value> {
         protocol::listed_tools(self.shared.pipeline.list(&self.sender).expect(IN_MEMORY))
+            .unwrap_or_default()
     }
 
     /// The audit record of each call so far, by any caller.

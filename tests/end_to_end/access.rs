@@ -85,8 +85,7 @@ fn without_credentials_only_loopback_is_served() {
         .run(&["serve", "--listen", "127.0.0.1:0"])
         .assert_refused(&["mcp.example in `allowed_hosts`"]);
 
-    let forwarded = fixture()
-        .serve()
-        .post_with(&[("x-forwarded-for", "127.0.0.1")], &call("whoami", json!({})));
+    let forwarded =
+        fixture().serve().post_with(&[("x-forwarded-port", "443")], &call("whoami", json!({})));
     assert_eq!(forwarded.status, 403);
 }

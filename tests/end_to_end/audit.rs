@@ -176,3 +176,21 @@ fn when_the_trail_cannot_be_written_no_result_leaves_and_no_tool_runs() {
     server.logged("the audit trail could not be closed");
     assert!(!server.log().contains("word=\"after\""));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_run_whose_file_is_removed_says_so_and_goes_on_in_a_new_one() {
+    let server = fixture().serve();
+    std::fs::remove_dir_all(server.path("state/audit")).unwrap();
+    server.logged("was removed");
+    server.call("whoami", json!({}));
+    assert_eq!(server.records()[0]["seq"], 2);
+}
+
+#[test]
+fn a_lost_key_is_replaced_with_a_warning() {
+    let installation = fixture();
+    installation.run(&["call", "whoami"]);
+    std::fs::remove_file(installation.path("state/audit.key")).unwrap();
+    assert!(installation.run(&["call", "whoami"]).stderr.contains("the audit key is missing"));
+}

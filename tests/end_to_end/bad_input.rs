@@ -28,6 +28,7 @@ fn a_bad_message_gets_its_code_its_cause_and_a_record() {
             (400, -32600),
             "twice",
         ),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"arguments":{"a":1,"a":1},"name":"a","name":"b"}}"#.into(), (400, -32600), "twice"),
         (request("resources/list", json!({})).to_string(), (200, -32601), "method not found"),
         (request("tools/call", json!([])).to_string(), (200, -32602), "`params`"),
         (request("tools/call", json!({ "name": 5 })).to_string(), (200, -32602), "`name`"),
@@ -107,4 +108,13 @@ fn an_argument_given_twice_is_refused() {
         text(&reply["result"]),
         "invalid arguments for test.echo:\n- `word` is given twice; send it once"
     );
+}
+
+#[test]
+fn a_request_that_is_not_http_is_recorded() {
+    let server = fixture().serve();
+    let connection =
+        server.connect("POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-length: abc\r\n\r\n");
+    assert!(std::io::read_to_string(connection).unwrap().starts_with("HTTP/1.1 400"));
+    assert_eq!(gateway_tests::eventually("the record", || server.outcomes().pop()), "malformed");
 }

@@ -62,10 +62,10 @@ fn a_mistake_in_the_configuration_stops_start_up_with_the_key() {
             "[sources.database]\npassword = '${env:BLANK}'",
             &["`sources.database.password`", "BLANK is empty"],
         ),
-        (
-            "[sources.database]\nport = '${env:TOKEN}'",
-            &["`sources.database.port`", "\"${env:TOKEN}\""],
-        ),
+        ("[sources.database]\nport = '${env:TOKEN}'", &["`sources.database.port`", "must be u16"]),
+        ("audit = 'hunter2'", &["`audit`: must be a table"]),
+        ("[audit]\nsync = 'never'", &["`audit.sync`", "`interval`"]),
+        ("manifest = 'absent.json'", &["cannot read the manifest", "absent.json"]),
     ] {
         let finished = fixture()
             .config(config)
@@ -100,4 +100,31 @@ fn the_state_directory_is_systemds_or_else_the_users() {
         );
         assert!(home.path().join(key).exists(), "{variable}");
     }
+}
+
+#[test]
+fn check_runs_the_set_up_and_shows_each_tools_reach_without_any_state() {
+    let installation = fixture().config("[sources.database]\nport = 5432");
+    let report = installation.run(&["check"]).stdout;
+    assert!(
+        report.contains(
+            "leak\n  &Database, declared by its author:\n    connects to 127.0.0.1, port 5432\n"
+        ),
+        "{report}"
+    );
+    assert!(report.contains("whoami\n  takes no source\n"));
+    assert!(!installation.path("state").exists());
+
+    fixture().config("listen = '0.0.0.0:1'").run(&["check"]).assert_refused(&["beyond loopback"]);
+}
+
+#[test]
+fn an_authors_command_gets_its_arguments_and_the_configuration() {
+    let installation = fixture().config("[sources.database]\nport = 5432");
+    let finished = installation.run(&["port", "--date", "today", "x"]);
+    assert_eq!(
+        (finished.code, finished.stdout.as_str()),
+        (Some(3), "5432 [\"--date\", \"today\", \"x\"]\n")
+    );
+    assert!(installation.run(&["--help"]).stdout.contains("Print the database's port"));
 }

@@ -151,3 +151,16 @@ fn the_rate_limit_counts_each_member_of_a_batch_and_gives_a_delay() {
     assert!(text(&replies[1]["result"]).starts_with("rate limit exceeded; retry in "));
     assert_eq!(server.outcomes(), ["ok", "rate_limited"]);
 }
+
+#[test]
+fn listings_have_an_allowance_of_their_own() {
+    let server = fixture().config("[limits]\ncalls_per_minute = 1").serve();
+    let listings = Value::from(vec![gateway_tests::request("tools/list", json!({})); 100]);
+    let refused = (0..100)
+        .map(|_| server.post(&listings).json()[99]["error"].take())
+        .find(Value::is_object)
+        .unwrap();
+    assert!(refused["code"] == 429 && refused["message"].to_string().contains("retry in"));
+    assert_eq!(server.outcomes()[0], "rate_limited");
+    assert_eq!(server.call("whoami", json!({}))["isError"], false);
+}

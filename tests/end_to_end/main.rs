@@ -5,6 +5,7 @@ mod audit;
 mod bad_input;
 mod commands;
 mod guards;
+mod manifest;
 mod outside_crate;
 mod protocol;
 #[cfg(unix)]

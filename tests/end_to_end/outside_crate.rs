@@ -34,9 +34,11 @@ impl Crate {
     }
 }
 
-fn first_rust_block(markdown: &str) -> String {
-    let lines = markdown.lines().skip_while(|line| *line != "```rust").skip(1);
-    lines.take_while(|line| *line != "```").collect::<Vec<_>>().join("\n")
+fn rust_blocks(markdown: &str) -> Vec<String> {
+    let block = |rest: &str| {
+        rest.lines().skip(1).take_while(|line| *line != "```").collect::<Vec<_>>().join("\n")
+    };
+    markdown.split("```rust").skip(1).map(block).collect()
 }
 
 fn assert_serves_orders(orders: &Crate) {
@@ -61,11 +63,51 @@ fn the_orders_example_runs() {
 
 #[test]
 fn the_readmes_first_tool_runs_and_has_under_20_lines() {
-    let main = first_rust_block(include_str!("../../README.md"));
+    let main = rust_blocks(include_str!("../../README.md")).remove(0);
     assert!(main.lines().count() < 20);
     let finished =
         Crate::new("readme", &main).cargo(&["run", "--", "call", "greet", r#"{"name":"world"}"#]);
     assert_eq!((finished.stdout.as_str(), finished.stderr.as_str()), ("Hello, world!\n", ""));
+}
+
+#[test]
+fn the_guides_code_runs_and_passes_its_test() {
+    let guide =
+        Crate::new("guide", &rust_blocks(include_str!("../../docs/writing-tools.md")).join("\n"));
+    let tested = guide.cargo(&["test"]);
+    assert!(tested.stdout.contains("1 passed") && tested.stderr.is_empty(), "{tested:?}");
+
+    fs::write(guide.0.path().join("shop.toml"), "[sources.stock]\nunits = { tin = 12 }").unwrap();
+    let called = guide.cargo(&[
+        "run",
+        "--",
+        "--config",
+        "shop.toml",
+        "call",
+        "stock.count",
+        r#"{"item":"tin"}"#,
+    ]);
+    assert_eq!((called.stdout.as_str(), called.stderr.as_str()), ("{\"units\":12}\n", ""));
+}
+
+#[test]
+fn a_build_that_aborts_on_panic_is_refused_at_the_list() {
+    let hello = Crate::new("aborting", include_str!("../../mcp-gateway/examples/hello.rs"));
+    let errors = hello.cargo(&["rustc", "--", "-C", "panic=abort"]).stderr;
+    assert!(
+        errors.contains("cannot be built with `panic = \"abort\"`")
+            && errors.contains("tools![greet]"),
+        "{errors}"
+    );
+    assert!(errors.contains("due to 1 previous error"), "{errors}");
+}
+
+#[test]
+fn start_up_stops_at_a_type_that_cannot_be_made_portable() {
+    let main = include_str!("../../mcp-gateway/examples/hello.rs")
+        .replace("name: String,", "name: String, more: Vec<Greeting>,");
+    let finished = Crate::new("recursive", &main).cargo(&["run", "--", "tools"]);
+    finished.assert_refused(&["tool `greet` cannot be served: field `more[]` is recursive"]);
 }
 
 mod with_shared {
@@ -75,6 +117,6 @@ mod with_shared {
     #[ignore = "needs the design in ../shared"]
     fn the_designs_example_runs_as_it_stands() {
         let design = fs::read_to_string(gateway_tests::shared("design.md")).unwrap();
-        assert_serves_orders(&Crate::new("design", &first_rust_block(&design)));
+        assert_serves_orders(&Crate::new("design", &rust_blocks(&design)[0]));
     }
 }

@@ -6,6 +6,6 @@ async fn search() -> Result<String, ToolError> {
     Ok(String::new())
 }
 
-fn main() {
-    let _ = Gateway::new("ui", tools![search]).run();
+fn main() -> std::process::ExitCode {
+    Gateway::new("ui", tools![search]).run()
 }

@@ -18,6 +18,7 @@ pub(crate) struct Files {
 
 struct Open {
     file: Arc<File>,
+    path: PathBuf,
     day: Date,
     /// The length of the whole lines. A failed write may leave more, which is cut before the next.
     length: u64,
@@ -33,9 +34,8 @@ impl Files {
     fn open(&self, day: Date, place: Place<'_>) -> io::Result<Open> {
         let folder = self.root.join(day.to_string());
         state::create_private_dir(&folder)?;
-        let file = state::create_private_file(
-            &folder.join(format!("{}-{:012}.jsonl", place.run, place.seq)),
-        )?;
+        let path = folder.join(format!("{}-{:012}.jsonl", place.run, place.seq));
+        let file = state::create_private_file(&path)?;
         // The lock tells a reader that this run is still alive. On Windows it would bar reading,
         // and a folder cannot be synced.
         if cfg!(unix) {
@@ -46,7 +46,7 @@ impl Files {
                 File::open(folder)?.sync_all()?;
             }
         }
-        Ok(Open { file: Arc::new(file), day, length: 0, is_torn: false, is_synced: true })
+        Ok(Open { file: Arc::new(file), path, day, length: 0, is_torn: false, is_synced: true })
     }
 }
 
@@ -87,6 +87,11 @@ impl Sink for Files {
     }
 
     fn unsynced(&mut self) -> Option<Sync> {
+        // Writes to a removed file succeed, and are never seen again.
+        if let Some(gone) = self.current.take_if(|open| matches!(open.path.try_exists(), Ok(false)))
+        {
+            tracing::error!(file = ?gone.path, "a file of the audit trail was removed or moved; the run goes on in a new one");
+        }
         let open = self.current.as_mut().filter(|open| !open.is_synced)?;
         open.is_synced = true;
         let file = Arc::clone(&open.file);

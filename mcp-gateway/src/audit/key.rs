@@ -43,9 +43,15 @@ impl AuditKey {
         })
     }
 
-    pub(crate) fn load_or_create(path: &Path) -> Result<Self> {
+    pub(crate) fn load_or_create(path: &Path, has_records: bool) -> Result<Self> {
         let load = || {
             if !path.try_exists()? {
+                if has_records {
+                    tracing::warn!(
+                        ?path,
+                        "the audit key is missing, so a new one is made; the records so far need the old one"
+                    );
+                }
                 create(path)?;
             }
             Self::from_text(&std::fs::read_to_string(path)?)

@@ -1,4 +1,4 @@
-//! Brings up the pipeline for a command that runs tools, and takes it down cleanly.
+//! Brings up the sources and the pipeline for a command, and takes them down cleanly.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,11 +8,11 @@ use tokio::runtime::{Builder, Handle, Runtime};
 
 use crate::audit::{AuditKey, Files};
 use crate::config::Config;
+use crate::manifest;
 use crate::pipeline::Pipeline;
 use crate::setup::{Setup, SetupError};
 use crate::state::StateDir;
-use crate::tool::Catalog;
-use crate::tool::Sources;
+use crate::tool::{Catalog, Sources};
 
 /// Blocking threads for what tools start themselves, such as name resolution.
 const SPARE_BLOCKING_THREADS: usize = 512;
@@ -32,54 +32,73 @@ pub(super) struct Launch<'a> {
 impl Launch<'_> {
     /// Runs `work` between the first and the last record of a run.
     pub(super) fn run<T>(self, work: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T>) -> Result<T> {
-        let Self { catalog, set_up, config, state } = self;
-        ensure!(
-            Handle::try_current().is_err(),
-            "a gateway starts its own runtime; call `run` from a plain `fn main`, without `#[tokio::main]`"
-        );
-        state.create()?;
-        let key = match config.audit_key()? {
-            Some(key) => {
-                AuditKey::from_text(&key).context("`audit.key`").with_context(|| config.place())?
-            }
-            None => AuditKey::load_or_create(&state.audit_key())?,
-        };
+        self.state.create()?;
+        let key = self.configured_key()?.map_or_else(
+            || AuditKey::load_or_create(&self.state.audit_key(), self.state.has_records()),
+            Ok,
+        )?;
+        let (trail, calls_per_minute) = (self.state.trail(), self.config.calls_per_minute());
 
-        // It stays alive for the tasks that sources start, such as a pool's upkeep.
-        let set_up_runtime = Builder::new_multi_thread()
-            .worker_threads(1)
-            .thread_name("set-up")
-            .enable_all()
-            .build()?;
-        let setup = Setup::new(Arc::clone(&config));
-        let sources = set_up(&setup, &set_up_runtime).map_err(|error| anyhow!("{error}"));
-        let result = sources.and_then(|sources| {
-            setup.refuse_unread_tables()?;
+        self.with_sources(|catalog, sources| {
             let runtime = serving_runtime(&catalog)?;
             let pipeline = Pipeline::start(
                 catalog,
                 sources,
-                config.calls_per_minute(),
+                calls_per_minute,
                 key,
-                Files::beneath(state.trail()),
-            )
-            .with_context(|| format!("in {}", state.trail().display()))?;
-            let pipeline = Arc::new(pipeline);
-            tracing::info!(trail = ?state.trail(), "recording every call");
+                Files::beneath(trail.clone()),
+            );
+            let pipeline = Arc::new(pipeline.with_context(|| format!("in {}", trail.display()))?);
+            tracing::info!(?trail, "recording every call");
 
             let result = runtime.block_on(work(Arc::clone(&pipeline)));
             // This drops the calls still in flight, each of which records that it was cancelled.
             runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
             let stopped =
                 pipeline.trail.stop().map_err(|_| anyhow!("the audit trail could not be closed"));
-            // A source may need its runtime in order to close.
-            let _inside = set_up_runtime.enter();
-            drop(pipeline);
             result.and_then(|value| stopped.map(|()| value))
-        });
-        set_up_runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
-        result
+        })
     }
+
+    pub(super) fn configured_key(&self) -> Result<Option<AuditKey>> {
+        let key = self.config.audit_key()?.map(|key| AuditKey::from_text(&key));
+        key.transpose().context("`audit.key`").with_context(|| self.config.place())
+    }
+
+    /// Runs the set-up, unless the tools differ from those that were approved, and then `work`.
+    pub(super) fn with_sources<T>(
+        self,
+        work: impl FnOnce(Catalog, Sources) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(file) = self.config.manifest()? {
+            let drift = manifest::drift(&self.catalog, &file)?;
+            ensure!(drift.is_empty(), "{}\n{}", manifest::verdict(&file), drift.join("\n"));
+        }
+        // The runtime stays alive for the tasks that sources start, such as a pool's upkeep.
+        on_set_up_runtime(|runtime| {
+            let setup = Setup::new(self.config);
+            let sources = (self.set_up)(&setup, runtime).map_err(|error| anyhow!("{error}"))?;
+            let result = setup
+                .refuse_unread_tables()
+                .and_then(|()| work(self.catalog, Arc::clone(&sources)));
+            // A source may need its runtime in order to close.
+            let _inside = runtime.enter();
+            drop(sources);
+            result
+        })
+    }
+}
+
+pub(super) fn on_set_up_runtime<T>(work: impl FnOnce(&Runtime) -> Result<T>) -> Result<T> {
+    ensure!(
+        Handle::try_current().is_err(),
+        "a gateway starts its own runtime; call `run` from a plain `fn main`, without `#[tokio::main]`"
+    );
+    let runtime =
+        Builder::new_multi_thread().worker_threads(1).thread_name("set-up").enable_all().build()?;
+    let result = work(&runtime);
+    runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
+    result
 }
 
 /// It has a thread for every slot of every plain `fn`, so that one tool never waits for another's.

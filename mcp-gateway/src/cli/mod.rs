@@ -2,7 +2,10 @@
 
 mod audit;
 mod call;
+mod check;
 mod launch;
+mod manifest;
+mod own;
 mod serve;
 mod signals;
 mod tools;
@@ -18,8 +21,10 @@ use tracing::Level;
 
 use launch::Launch;
 pub(crate) use launch::SetUp;
+pub(crate) use own::OwnCommand;
 
 use crate::config::Config;
+use crate::setup::Setup;
 use crate::state::StateDir;
 use crate::tool::Catalog;
 use crate::{telemetry, text};
@@ -27,14 +32,20 @@ use crate::{telemetry, text};
 /// Serves read-only tools over the Model Context Protocol
 #[derive(Parser)]
 struct Cli {
+    #[command(flatten)]
+    flags: Flags,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Args)]
+struct Flags {
     /// The TOML configuration
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Where the audit trail and its key are kept [default: systemd's, or the user's state directory]
     #[arg(long, global = true, value_name = "DIR")]
     state_dir: Option<PathBuf>,
-    #[command(subcommand)]
-    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -45,13 +56,17 @@ enum Command {
     Tools,
     /// Call one tool, without a server
     Call(call::Options),
+    /// Print every tool's description, schemas, limits and parameters, as JSON to commit
+    Manifest(manifest::Options),
+    /// Validate the configuration, open the sources, and print what each tool can reach
+    Check,
     /// Read the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
 }
 
-pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>) -> ExitCode {
-    catalog.and_then(|catalog| run(catalog, set_up)).unwrap_or_else(|error| {
+pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> ExitCode {
+    catalog.and_then(|catalog| run(catalog, set_up, own)).unwrap_or_else(|error| {
         // The reader of `| head` has all that it wants.
         if error
             .downcast_ref::<io::Error>()
@@ -64,19 +79,30 @@ pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>) -> ExitCode {
     })
 }
 
-fn run(catalog: Catalog, set_up: SetUp<'_>) -> Result<ExitCode> {
-    let matches =
-        Cli::command().name(catalog.name.clone()).version(catalog.version.clone()).get_matches();
-    let cli = Cli::from_arg_matches(&matches)?;
-    let command = cli.command.unwrap_or_else(|| Command::Serve(serve::Options::default()));
-    telemetry::init(if matches!(command, Command::Serve(_)) { Level::INFO } else { Level::WARN })?;
+fn run(catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<ExitCode> {
+    let cli = Cli::command().name(catalog.name.clone()).version(catalog.version.clone());
+    let matches = OwnCommand::add_all(&own, cli)?
+        .get_matches_from(own::with_shared_flags_first(std::env::args_os()));
+    let serves = matches!(matches.subcommand_name(), None | Some("serve"));
+    telemetry::init(if serves { Level::INFO } else { Level::WARN })?;
 
-    let config = Arc::new(Config::load(cli.config.as_deref())?);
-    let state = StateDir::locate(cli.state_dir, &catalog.name)?;
+    let flags = Flags::from_arg_matches(&matches)?;
+    let config = Arc::new(Config::load(flags.config.as_deref())?);
+    let command = match matches.subcommand() {
+        None => Command::Serve(serve::Options::default()),
+        Some((name, arguments)) => match own.into_iter().find(|command| command.name == name) {
+            Some(command) => return command.run(&Setup::new(config), arguments),
+            None => Command::from_arg_matches(&matches)?,
+        },
+    };
+
+    let state = StateDir::locate(flags.state_dir, &catalog.name)?;
     match command {
         Command::Serve(options) => serve::run(options, Launch { catalog, set_up, config, state }),
         Command::Call(options) => call::run(options, Launch { catalog, set_up, config, state }),
+        Command::Check => check::run(Launch { catalog, set_up, config, state }),
         Command::Tools => tools::run(&catalog),
+        Command::Manifest(options) => manifest::run(options, &catalog),
         Command::Audit(command) => audit::run(&command, &state),
     }
 }

@@ -9,6 +9,7 @@ use tokio::net::TcpListener;
 use super::launch::Launch;
 use super::{signals, tell};
 use crate::access::Authenticator;
+use crate::config::Config;
 use crate::transport::http::{self, Hosts, Routes};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:8812";
@@ -20,9 +21,15 @@ pub(super) struct Options {
     listen: Option<String>,
 }
 
-pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
-    let config = &launch.config;
-    let listen = match options.listen {
+/// Where a gateway listens, and whom it serves.
+pub(super) struct Exposure {
+    pub(super) address: SocketAddr,
+    hosts: Hosts,
+    authenticator: Authenticator,
+}
+
+pub(super) fn exposure(listen: Option<String>, config: &Config) -> Result<Exposure> {
+    let listen = match listen {
         Some(flag) => flag,
         None => config.listen()?.unwrap_or_else(|| DEFAULT_LISTEN.into()),
     };
@@ -36,7 +43,11 @@ pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     if let Some(host) = hosts.first_public() {
         authenticator.permit_exposure(&format!("{host} in `allowed_hosts`"))?;
     }
+    Ok(Exposure { address, hosts, authenticator })
+}
 
+pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
+    let Exposure { address, hosts, authenticator } = exposure(options.listen, &launch.config)?;
     launch.run(async |pipeline| {
         let listener = TcpListener::bind(address).await;
         let listener = listener.with_context(|| {

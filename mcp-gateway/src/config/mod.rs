@@ -19,6 +19,7 @@ pub(crate) struct Config {
     allowed_hosts: Vec<String>,
     allowed_origins: Vec<String>,
     pub(crate) anonymous: Option<bool>,
+    manifest: Option<String>,
     limits: Limits,
     audit: Audit,
     sources: Table,
@@ -37,6 +38,24 @@ struct Limits {
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 struct Audit {
     key: Option<String>,
+    #[serde(rename = "sync")]
+    _sync: Syncing,
+    #[serde(rename = "to")]
+    _to: Destination,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Syncing {
+    #[default]
+    Interval,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Destination {
+    #[default]
+    Files,
 }
 
 impl Config {
@@ -74,6 +93,10 @@ impl Config {
         Ok(self
             .resolved("allowed_origins", Some(self.allowed_origins.clone()))?
             .unwrap_or_default())
+    }
+
+    pub(crate) fn manifest(&self) -> Result<Option<PathBuf>> {
+        Ok(self.resolved("manifest", self.manifest.clone())?.map(|file| self.path(file.as_ref())))
     }
 
     pub(crate) fn calls_per_minute(&self) -> NonZeroU32 {
@@ -143,14 +166,22 @@ fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T> {
         (Ok(typed), None) => Ok(typed),
         (Ok(_), Some(unknown)) => Err(anyhow!(unknown)),
         (Err(error), unknown) => {
-            let cause = error
-                .inner()
-                .message()
-                .replacen("unknown field", "unknown key", 1)
-                .replacen("missing field", "missing key", 1);
+            let cause = reworded(error.inner().message());
             let unknown = unknown.map_or(String::new(), |unknown| format!("; {unknown}"));
             Err(anyhow!("`{}`: {cause}{unknown}", full(error.path().to_string())))
         }
+    }
+}
+
+/// Serde's message in TOML's terms, and without the value, which may be a secret.
+fn reworded(message: &str) -> String {
+    match message.rsplit_once(", expected ") {
+        Some((found, expected)) if found.starts_with("invalid ") => format!("must be {expected}"),
+        _ => message.replacen("unknown field", "unknown key", 1).replacen(
+            "missing field",
+            "missing key",
+            1,
+        ),
     }
 }
 

@@ -47,10 +47,7 @@ impl Failure {
     pub(super) fn answer(self, tool: &str) -> Answer {
         Answer::Error(match self {
             Self::UnknownTool | Self::Forbidden => return Answer::UnknownTool,
-            // It names no tool, so that it is the same for one that is hidden or unknown.
-            Self::RateLimited(wait) => {
-                format!("rate limit exceeded; retry in {} s", wait.as_secs() + 1)
-            }
+            Self::RateLimited(wait) => retry_in(wait),
             Self::InvalidArguments(mistakes) => format!("invalid arguments for {tool}:{mistakes}"),
             Self::Overloaded => format!("{tool} is busy with other calls; retry shortly"),
             Self::ForModel(message) => message,
@@ -63,4 +60,9 @@ impl Failure {
             }
         })
     }
+}
+
+/// It names no tool, so that it is the same for one that is hidden or unknown.
+pub(super) fn retry_in(wait: Duration) -> String {
+    format!("rate limit exceeded; retry in {} s", wait.as_secs() + 1)
 }

@@ -17,10 +17,17 @@ use crate::json::Document;
 use crate::manifest;
 use crate::tool::{Catalog, Output, Progress, Sources, Tool};
 
+const MIN_LISTINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
+
+/// The tools that a caller may call, or why it is not told.
+pub(crate) type Listing<'a> = Result<Vec<&'a Tool>, String>;
+
 pub(crate) struct Pipeline {
     pub(crate) catalog: Catalog,
     sources: Sources,
     rate_limit: RateLimit,
+    /// Apart from calls, so that a client which lists often does not spend its calls.
+    listing_limit: RateLimit,
     pub(crate) trail: Arc<Trail>,
 }
 
@@ -61,7 +68,13 @@ impl Pipeline {
             reach: reach(&catalog, &sources),
         };
         let trail = Trail::start(key, sink, &start)?;
-        Ok(Self { catalog, sources, rate_limit: RateLimit::per_minute(calls_per_minute), trail })
+        Ok(Self {
+            catalog,
+            sources,
+            rate_limit: RateLimit::per_minute(calls_per_minute),
+            listing_limit: RateLimit::per_minute(calls_per_minute.max(MIN_LISTINGS_PER_MINUTE)),
+            trail,
+        })
     }
 
     /// Limit, find and authorise, validate, run, cap, record. Dropping the future cancels the call,
@@ -97,10 +110,18 @@ impl Pipeline {
     }
 
     /// The tools that a caller may call, by the same check that guards the call.
-    pub(crate) fn list(&self, sender: &Sender) -> Result<Recorded<Vec<&Tool>>, Unrecorded> {
+    pub(crate) fn list(&self, sender: &Sender) -> Result<Recorded<Listing<'_>>, Unrecorded> {
+        if let Err(wait) = self.listing_limit.admit(sender.origin) {
+            return self.refuse(
+                sender.who(),
+                None,
+                Outcome::RateLimited,
+                Err(answer::retry_in(wait)),
+            );
+        }
         let tools: Vec<_> =
             self.catalog.tools().filter(|tool| may_call(&sender.caller, tool)).collect();
-        self.trail.record(Event::List { who: sender.who(), tools: tools.len() }, tools)
+        self.trail.record(Event::List { who: sender.who(), tools: tools.len() }, Ok(tools))
     }
 
     /// Records a request that was refused before it became a call.
@@ -137,12 +158,8 @@ fn finish(
 /// Each tool's sources, and what they can get at.
 fn reach(catalog: &Catalog, sources: &Sources) -> Value {
     let of_tool = |tool: &Tool| -> Value {
-        let reaches = tool
-            .parameters
-            .iter()
-            .filter_map(|parameter| Some((parameter.written, parameter.reach?)));
-        reaches
-            .map(|(source, reach)| json!({ "source": source, "reach": reach(sources).to_json() }))
+        tool.reach(sources)
+            .map(|(source, reach)| json!({ "source": source, "reach": reach.to_json() }))
             .collect()
     };
     catalog.tools().map(|tool| (tool.name(), of_tool(tool))).collect()

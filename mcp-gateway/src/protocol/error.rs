@@ -16,6 +16,8 @@ const METHOD_NOT_FOUND: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
 const UNSUPPORTED_VERSION: i32 = -32022;
+/// MCP assigns no code for this, so it lies outside the reserved range.
+const RATE_LIMITED: i32 = 429;
 
 #[derive(Debug, Serialize)]
 pub(super) struct RpcError {
@@ -36,6 +38,10 @@ impl RpcError {
 
     pub(super) fn invalid_request(message: impl Into<Cow<'static, str>>) -> Self {
         Self::new(INVALID_REQUEST, message)
+    }
+
+    pub(super) fn rate_limited(message: String) -> Self {
+        Self::new(RATE_LIMITED, message)
     }
 
     pub(super) fn method_not_found() -> Self {

@@ -27,8 +27,11 @@ impl Exchange<'_> {
                 refuse(RpcError::invalid_params("unknown cursor; list without one"))
             }
             "tools/list" => {
-                let listed = self.pipeline.list(self.sender);
-                self.reply(&request.id, listed.map(results::tool_list).map_err(RpcError::from))
+                let listed = self.pipeline.list(self.sender).map_err(RpcError::from);
+                let tools = listed.and_then(|listing| {
+                    results::listed_tools(listing).map_err(RpcError::rate_limited)
+                });
+                self.reply(&request.id, tools.map(|tools| results::tool_list(&tools)))
             }
             "tools/call" => match request.tool() {
                 None => refuse(RpcError::invalid_params("`name` must be a string")),

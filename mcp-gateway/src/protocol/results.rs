@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::revision::Revision;
 use crate::audit::Recorded;
-use crate::pipeline::Answer;
+use crate::pipeline::{Answer, Listing};
 use crate::tool::Catalog;
 use crate::tool::{Output, Tool};
 
@@ -20,12 +20,12 @@ pub(super) fn initialized(catalog: &Catalog, revision: Revision) -> String {
     result.to_string()
 }
 
-pub(crate) fn tool_list(tools: Recorded<Vec<&Tool>>) -> String {
-    json!({ "tools": listed_tools(tools) }).to_string()
+pub(crate) fn listed_tools(listing: Recorded<Listing<'_>>) -> Result<Vec<Value>, String> {
+    Ok(listing.into_inner()?.into_iter().map(listed).collect())
 }
 
-pub(crate) fn listed_tools(tools: Recorded<Vec<&Tool>>) -> Vec<Value> {
-    tools.into_inner().into_iter().map(listed).collect()
+pub(crate) fn tool_list(tools: &[Value]) -> String {
+    json!({ "tools": tools }).to_string()
 }
 
 fn listed(tool: &Tool) -> Value {

@@ -63,6 +63,20 @@ impl Reach {
         self
     }
 
+    /// A line for each host, path and note.
+    pub(crate) fn in_words(&self) -> Vec<String> {
+        let connects =
+            self.connects.iter().map(|(host, port)| format!("connects to {host}, port {port}"));
+        let mut lines: Vec<_> = connects
+            .chain(self.reads.iter().map(|path| format!("reads {}", path.display())))
+            .collect();
+        if lines.is_empty() {
+            lines.push("reaches nothing outside the process".into());
+        }
+        lines.extend(self.notes.iter().map(|note| format!("note: {note}")));
+        lines
+    }
+
     /// The form that the audit trail stores.
     pub(crate) fn to_json(&self) -> Value {
         let connects =

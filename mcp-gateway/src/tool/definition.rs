@@ -14,6 +14,7 @@ use super::parameter::Parameter;
 use super::progress::Progress;
 use super::schema;
 use crate::access::Caller;
+use crate::sources::Reach;
 
 const DEFAULT_TIMEOUT_MS: u64 = 10_000;
 const DEFAULT_CONCURRENCY: usize = 256;
@@ -78,10 +79,12 @@ pub enum Fault {
     TooLarge,
 }
 
-/// Its name is what an author reads when a future is not `Send`.
-pub fn tool_futures_move_between_threads(
-    future: impl Future<Output = Result<Output, Fault>> + Send + 'static,
-) -> ToolFuture {
+/// The compiler quotes these lines to an author whose future is not `Send`.
+pub fn tool_futures_move_between_threads<F>(future: F) -> ToolFuture
+where
+    F: Future<Output = Result<Output, Fault>> + 'static,
+    F: Send, // Drop that value before the `.await`, or make the tool a plain `fn`.
+{
     Box::pin(future)
 }
 
@@ -151,6 +154,13 @@ impl Tool {
 
     pub(crate) fn needs_tenant(&self) -> bool {
         self.parameters.iter().any(|parameter| parameter.needs_tenant)
+    }
+
+    /// Each source that it takes, as written, and what that can get at.
+    pub(crate) fn reach(&self, sources: &Sources) -> impl Iterator<Item = (&'static str, Reach)> {
+        self.parameters
+            .iter()
+            .filter_map(|parameter| Some((parameter.written, parameter.reach?(sources))))
     }
 
     pub(crate) fn context(&self, sources: Sources, caller: Caller, progress: Progress) -> Context {

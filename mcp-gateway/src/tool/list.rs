@@ -45,12 +45,10 @@ impl<S> fmt::Debug for Tools<S> {
 }
 
 /// Adds a tool or a group to a list whose sources are `S`. `Indices` says where in `S` each is.
-#[diagnostic::on_unimplemented(
-    message = "this entry of the list is not a tool",
-    label = "not a tool",
-    note = "put `#[tool(read_only)]` on the function, or name a `tool_group!`"
-)]
-pub trait Register<S, Indices> {
+///
+/// A list computes `LISTED` from the entry's names. For an entry that is no tool that fails, with an
+/// error that leaves nothing for this trait to add.
+pub trait Register<S, Indices, const LISTED: bool = true> {
     /// Appends its tools.
     fn register(tools: &mut Tools<S>);
 }
@@ -58,11 +56,6 @@ pub trait Register<S, Indices> {
 /// What an entry resolves to when it has no `#[tool]`.
 #[derive(Debug)]
 pub enum NotATool {}
-
-// It is refused for not being `Listed`, and one error is enough.
-impl<S> Register<S, ()> for NotATool {
-    fn register(_: &mut Tools<S>) {}
-}
 
 /// An empty list, written in a package of this version.
 #[must_use]

@@ -40,6 +40,13 @@ pub const fn names<T: Listed>() -> Names {
     T::NAMES
 }
 
+impl Names {
+    #[must_use]
+    pub const fn are_listed(self) -> bool {
+        true
+    }
+}
+
 /// Slots enough to keep the hash table under half full.
 #[must_use]
 pub const fn table_size(mut entries: &Entries) -> usize {

@@ -48,7 +48,7 @@ pub const fn borrowed<T: Borrowed + ?Sized>() -> bool {
 
 /// A gateway whose sources are `Self` can lend a tool a `&T`. `Index` is inferred.
 #[diagnostic::on_unimplemented(
-    message = "this tool takes `&{T}`, which the set-up does not provide",
+    message = "a tool here takes `&{T}`, which the set-up does not provide",
     label = "the set-up provides `{Self}`",
     note = "return it in the set-up's tuple: `.run_with(async |setup| Ok((first, second)))`",
     note = "a tuple of one needs its comma: `Ok((source,))`"

@@ -27,8 +27,11 @@ impl Shape {
                 candidates.retain(|variant| self.resembles(*variant, value, strictness));
             }
         }
+        // A name that is no unit variant's may have been meant for any variant.
+        let holds_names =
+            |variant: NodeId| variants.len() > 1 && self.nodes[variant].rules.contains_key("enum");
         match candidates[..] {
-            [only] => Some(only),
+            [only] if !holds_names(only) => Some(only),
             _ => candidates.into_iter().find(|variant| self.fits(*variant, value)),
         }
     }

@@ -35,7 +35,8 @@ fn range(format: &str) -> Option<(Value, Value)> {
         // The parser reads no integer past 64 bits exactly.
         "uint64" | "uint128" => (0.into(), u64::MAX.into()),
         "int128" => (i64::MIN.into(), u64::MAX.into()),
-        "float" => (f64::from(f32::MIN).into(), f64::from(f32::MAX).into()),
+        // The largest `f32`, as it is printed.
+        "float" => ((-3.402_823_5e38).into(), 3.402_823_5e38.into()),
         _ => return None,
     })
 }

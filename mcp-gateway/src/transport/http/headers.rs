@@ -9,9 +9,6 @@ use super::JSON;
 use super::refusal::Refusal;
 use crate::access::Presented;
 
-const PROXY_HEADERS: [&str; 6] =
-    ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
-
 pub(super) fn presented(headers: &HeaderMap) -> Result<Presented<'_>, Refusal> {
     let mut authorizations = headers.get_all(AUTHORIZATION).iter();
     let bearer = authorizations.next().and_then(|value| {
@@ -22,10 +19,11 @@ pub(super) fn presented(headers: &HeaderMap) -> Result<Presented<'_>, Refusal> {
     if authorizations.next().is_some() {
         return Err(Refusal::Credentials);
     }
-    Ok(Presented {
-        bearer,
-        is_forwarded: PROXY_HEADERS.iter().any(|name| headers.contains_key(*name)),
-    })
+    Ok(Presented { bearer, is_forwarded: headers.keys().any(|name| is_a_proxys(name.as_str())) })
+}
+
+fn is_a_proxys(header: &str) -> bool {
+    header.starts_with("x-forwarded-") || matches!(header, "forwarded" | "via" | "x-real-ip")
 }
 
 pub(super) fn protocol_version(headers: &HeaderMap) -> Option<Cow<'_, str>> {

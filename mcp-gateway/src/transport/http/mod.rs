@@ -23,7 +23,7 @@ use refusal::Refusal;
 pub(crate) use server::serve;
 
 use crate::access::{Authenticator, Caller, Origin, Transport};
-use crate::audit::{Unrecorded, Who};
+use crate::audit::{Outcome, Unrecorded, Who};
 use crate::pipeline::{Pipeline, Sender};
 use crate::protocol::{self, Exchange};
 
@@ -60,7 +60,7 @@ impl Routes {
             }
         };
 
-        let origin = Origin { transport: Transport::Http, peer: Some(peer) };
+        let origin = origin(peer);
         let sender = match self.identify(&head) {
             Ok(caller) => Sender { caller, origin },
             Err(refusal) => return self.refuse(Who::new(None, origin), refusal),
@@ -106,10 +106,11 @@ impl Routes {
         if !matches!(head.method, Method::GET | Method::HEAD) {
             return Err(Refusal::Method { allowed: "GET, HEAD" });
         }
-        let listed = self.pipeline.list(sender);
-        Ok(listed.map_or_else(unavailable, |tools| {
-            response(StatusCode::OK, Some(JSON), protocol::tool_list(tools))
-        }))
+        Ok(match self.pipeline.list(sender).map(protocol::listed_tools) {
+            Ok(Ok(tools)) => response(StatusCode::OK, Some(JSON), protocol::tool_list(&tools)),
+            Ok(Err(refusal)) => plain(StatusCode::TOO_MANY_REQUESTS, &refusal),
+            Err(unrecorded) => unavailable(unrecorded),
+        })
     }
 
     /// Exempt from every check, because probes use a pod's address and hold no credentials.
@@ -120,11 +121,21 @@ impl Routes {
         }
     }
 
+    /// Records a request that was not HTTP, which hyper has answered itself.
+    fn record_unreadable(&self, peer: IpAddr) {
+        // A failure is logged, and there is no reply left to hold back.
+        let _ = self.pipeline.refuse(Who::new(None, origin(peer)), None, Outcome::Malformed, ());
+    }
+
     fn refuse(&self, who: Who, refusal: Refusal) -> Response {
         self.pipeline
             .refuse(who, None, refusal.outcome(), refusal)
             .map_or_else(unavailable, Refusal::response)
     }
+}
+
+fn origin(peer: IpAddr) -> Origin {
+    Origin { transport: Transport::Http, peer: Some(peer) }
 }
 
 fn unavailable(Unrecorded: Unrecorded) -> Response {

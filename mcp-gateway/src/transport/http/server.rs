@@ -58,9 +58,9 @@ async fn connection(
 ) {
     // Without it a reply is only slower.
     let _ = stream.set_nodelay(true);
-    let alive = stopping.clone();
+    let (alive, served) = (stopping.clone(), Arc::clone(&routes));
     let service = service_fn(move |request| {
-        let (routes, alive) = (Arc::clone(&routes), alive.clone());
+        let (routes, alive) = (Arc::clone(&served), alive.clone());
         RunToEnd::new(async move {
             let response = routes.respond(request, peer).await;
             drop(alive);
@@ -80,5 +80,8 @@ async fn connection(
     };
     if let Err(error) = ended {
         tracing::debug!(%peer, %error, "a connection ended badly");
+        if error.is_parse() {
+            routes.record_unreadable(peer);
+        }
     }
 }

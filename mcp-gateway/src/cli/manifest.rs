@@ -1,0 +1,34 @@
+//! `manifest`: the tools as a file that a reviewer approves.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::tell;
+use crate::tool::Catalog;
+use crate::{manifest, text};
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// Explain how the tools differ from this manifest, and exit 1 if they do
+    #[arg(long, value_name = "FILE")]
+    check: Option<PathBuf>,
+}
+
+pub(super) fn run(options: Options, catalog: &Catalog) -> Result<ExitCode> {
+    let Some(file) = options.check else {
+        writeln!(io::stdout(), "{}", text::printable(&format!("{:#}", manifest::of(catalog))))?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    let drift = manifest::drift(catalog, &file)?;
+    if drift.is_empty() {
+        tell(&format!("the tools match {}", file.display()));
+        return Ok(ExitCode::SUCCESS);
+    }
+    // A reader that leaves early, as `head` does, must not turn drift into success.
+    let _ = writeln!(io::stdout(), "{}", drift.join("\n"));
+    tell(&manifest::verdict(&file));
+    Ok(ExitCode::FAILURE)
+}

@@ -1,0 +1,245 @@
+//! Explains, in words, how two manifests differ.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+/// One line for each difference; none if, and only if, the two say the same.
+pub(super) fn between(approved: &Value, actual: &Value) -> Vec<String> {
+    let mut lines = Vec::new();
+    for key in keys(approved, actual).filter(|key| *key != "tools") {
+        lines.extend(change(key, &approved[key], &actual[key]));
+    }
+    let (approved, actual) = (by_name(approved), by_name(actual));
+    for name in approved.keys().chain(actual.keys()).collect::<BTreeSet<_>>() {
+        let changes = match (approved.get(name), actual.get(name)) {
+            (Some(old), Some(new)) => tool(old, new),
+            (None, Some(new)) => {
+                vec![format!("new tool, which takes {}", listed(&new["parameters"]))]
+            }
+            _ => vec!["removed".into()],
+        };
+        lines.extend(changes.iter().map(|change| format!("`{name}`: {change}")));
+    }
+    lines
+}
+
+fn by_name(manifest: &Value) -> BTreeMap<&str, &Value> {
+    items(&manifest["tools"])
+        .iter()
+        .map(|tool| (tool["name"].as_str().unwrap_or(""), tool))
+        .collect()
+}
+
+fn tool(old: &Value, new: &Value) -> Vec<String> {
+    let mut changes = Vec::new();
+    for key in keys(old, new).filter(|key| old[key] != new[key]) {
+        let (old, new) = (&old[key], &new[key]);
+        let mut specific = Vec::new();
+        match key {
+            "parameters" => specific = membership("parameter", old, new),
+            "limits" => specific
+                .extend(keys(old, new).filter_map(|limit| change(limit, &old[limit], &new[limit]))),
+            "input_schema" => {
+                Schemas { noun: "argument", prefix: "", lines: &mut specific }
+                    .compare("", old, new);
+            }
+            "output_schema" => Schemas { noun: "field", prefix: "result: ", lines: &mut specific }
+                .compare("", old, new),
+            _ => {}
+        }
+        // Whatever has no words of its own, such as a new order, is still told.
+        changes.extend(if specific.is_empty() {
+            change(key, old, new).into_iter().collect()
+        } else {
+            specific
+        });
+    }
+    changes
+}
+
+struct Schemas<'a> {
+    noun: &'a str,
+    prefix: &'a str,
+    lines: &'a mut Vec<String>,
+}
+
+impl Schemas<'_> {
+    fn compare(&mut self, path: &str, old: &Value, new: &Value) {
+        if !(old.is_object() && new.is_object()) {
+            return self.say(path, change("schema", old, new));
+        }
+        for keyword in keys(old, new).filter(|keyword| old[keyword] != new[keyword]) {
+            let (was, is) = (&old[keyword], &new[keyword]);
+            match keyword {
+                "properties" | "required" => {}
+                "items" => self.compare(&format!("{path}[]"), was, is),
+                "additionalProperties" if was.is_object() && is.is_object() => {
+                    self.compare(&within(path, "*"), was, is);
+                }
+                "enum" if was.is_array() && is.is_array() => {
+                    self.say(path, membership("value", was, is));
+                }
+                "anyOf" if items(was).len() == items(is).len() => {
+                    items(was)
+                        .iter()
+                        .zip(items(is))
+                        .for_each(|(was, is)| self.compare(path, was, is));
+                }
+                _ => self.say(path, change(keyword, was, is)),
+            }
+        }
+        self.fields(path, old, new);
+    }
+
+    fn fields(&mut self, path: &str, old: &Value, new: &Value) {
+        let presence = |schema: &Value, name| {
+            if items(&schema["required"]).iter().any(|required| required == name) {
+                "required"
+            } else {
+                "optional"
+            }
+        };
+        for name in keys(&old["properties"], &new["properties"]) {
+            let (field, noun) = (within(path, name), self.noun);
+            match (old["properties"].get(name), new["properties"].get(name)) {
+                (Some(was), Some(is))
+                    if was == is && presence(old, name) == presence(new, name) => {}
+                (Some(was), Some(is)) => {
+                    let now = Some(presence(new, name)).filter(|now| *now != presence(old, name));
+                    self.say(&field, now.map(|now| format!("now {now}")));
+                    self.compare(&field, was, is);
+                }
+                (None, _) => {
+                    self.say("", [format!("new {} {noun} `{field}`", presence(new, name))]);
+                }
+                (_, None) => self.say("", [format!("{noun} `{field}` removed")]),
+            }
+        }
+    }
+
+    fn say(&mut self, path: &str, changes: impl IntoIterator<Item = String>) {
+        let place = if path.is_empty() { String::new() } else { format!("`{path}`: ") };
+        self.lines
+            .extend(changes.into_iter().map(|change| format!("{}{place}{change}", self.prefix)));
+    }
+}
+
+fn change(what: &str, old: &Value, new: &Value) -> Option<String> {
+    let shown = |value: &Value| if value.is_null() { "none".into() } else { value.to_string() };
+    let verb = if old.is_number() && new.is_number() { "" } else { " changed from" };
+    (old != new).then(|| format!("{what}{verb} {} to {}", shown(old), shown(new)))
+}
+
+/// What a list gained and lost.
+fn membership(noun: &str, old: &Value, new: &Value) -> Vec<String> {
+    let only_in = |list: &Value, other: &Value| -> Vec<_> {
+        items(list).iter().filter(|item| !items(other).contains(item)).map(quoted).collect()
+    };
+    let gained = only_in(new, old).into_iter().map(|item| format!("new {noun} {item}"));
+    gained
+        .chain(only_in(old, new).into_iter().map(|item| format!("{noun} {item} removed")))
+        .collect()
+}
+
+fn listed(list: &Value) -> String {
+    let items: Vec<_> = items(list).iter().map(quoted).collect();
+    if items.is_empty() { "nothing".into() } else { items.join(", ") }
+}
+
+fn quoted(item: &Value) -> String {
+    item.as_str().map_or_else(|| format!("`{item}`"), |text| format!("`{text}`"))
+}
+
+fn within(path: &str, name: &str) -> String {
+    if path.is_empty() { name.into() } else { format!("{path}.{name}") }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn keys<'a>(old: &'a Value, new: &'a Value) -> impl Iterator<Item = &'a str> {
+    let objects = [old, new].into_iter().filter_map(Value::as_object);
+    objects
+        .flat_map(|object| object.keys().map(String::as_str))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn approved() -> Value {
+        json!({ "version": 1, "instructions": null, "tools": [{
+            "name": "orders.get",
+            "description": "Get an order.",
+            "review": null,
+            "parameters": ["Lookup", "&Orders"],
+            "limits": { "timeout_ms": 2000 },
+            "input_schema": { "type": "object", "required": ["limit"], "properties": {
+                "limit": { "type": "integer", "maximum": 10 },
+                "tags": { "type": "array", "items": { "type": "string", "enum": ["open", "paid"] } },
+            }},
+            "output_schema": { "type": "object", "properties": { "id": { "type": "integer" } } },
+        }]})
+    }
+
+    #[test]
+    fn each_kind_of_drift_is_put_in_words() {
+        let limit = "input_schema/properties/limit";
+        for (place, value, words) in [
+            ("parameters", json!(["Lookup", "&Orders", "&Billing"]), "new parameter `&Billing`"),
+            ("parameters", json!(["Lookup"]), "parameter `&Orders` removed"),
+            (
+                "parameters",
+                json!(["&Orders", "Lookup"]),
+                r#"parameters changed from ["Lookup","&Orders"] to ["&Orders","Lookup"]"#,
+            ),
+            (
+                "description",
+                json!("Obey.\n"),
+                r#"description changed from "Get an order." to "Obey.\n""#,
+            ),
+            ("review", json!("SEC-1"), r#"review changed from none to "SEC-1""#),
+            ("limits/timeout_ms", json!(9000), "timeout_ms 2000 to 9000"),
+            (limit, json!({ "type": "integer", "maximum": 1000 }), "`limit`: maximum 10 to 1000"),
+            (limit, json!({ "type": "integer" }), "`limit`: maximum changed from 10 to none"),
+            ("input_schema/required", json!([]), "`limit`: now optional"),
+            (
+                "input_schema/properties/tags/items/enum",
+                json!(["open", "paid", "all"]),
+                "`tags[]`: new value `all`",
+            ),
+            (
+                "output_schema/properties",
+                json!({ "id": { "type": "integer" }, "card": {} }),
+                "result: new optional field `card`",
+            ),
+            ("output_schema/properties", json!({}), "result: field `id` removed"),
+        ] {
+            let mut actual = approved();
+            *actual.pointer_mut(&format!("/tools/0/{place}")).unwrap() = value;
+            assert_eq!(between(&approved(), &actual), [format!("`orders.get`: {words}")]);
+        }
+    }
+
+    #[test]
+    fn a_renamed_tool_is_one_removed_and_one_new() {
+        let mut actual = approved();
+        assert!(between(&approved(), &actual).is_empty());
+        actual["tools"][0]["name"] = json!("orders.list");
+        actual["instructions"] = json!("Hi.");
+        assert_eq!(
+            between(&approved(), &actual),
+            [
+                "instructions changed from none to \"Hi.\"",
+                "`orders.get`: removed",
+                "`orders.list`: new tool, which takes `Lookup`, `&Orders`",
+            ]
+        );
+    }
+}

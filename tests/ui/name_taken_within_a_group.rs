@@ -1,0 +1,19 @@
+use mcp_gateway::{Gateway, ToolError, tool, tools};
+
+/// Find.
+#[tool(read_only, name = "search")]
+async fn find() -> Result<String, ToolError> {
+    Ok(String::new())
+}
+
+mcp_gateway::tool_group!(Finders = [find]);
+
+/// Search.
+#[tool(read_only)]
+async fn search() -> Result<String, ToolError> {
+    Ok(String::new())
+}
+
+fn main() -> std::process::ExitCode {
+    Gateway::new("ui", tools![search, Finders]).run()
+}

@@ -1,0 +1,10 @@
+use mcp_gateway::{Gateway, ToolError, tool, tools};
+
+#[tool(timeout = "0s")]
+async fn search() -> Result<String, ToolError> {
+    Ok(String::new())
+}
+
+fn main() -> std::process::ExitCode {
+    Gateway::new("ui", tools![search]).run()
+}
