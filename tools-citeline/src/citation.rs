@@ -12,13 +12,16 @@ const TITLE: &str = r"(?:title\s*)?(?<title>[0-9]{1,2})\s*c\.?\s*f\.?\s*r\.?[\s,
 
 static SECTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"(?:{TITLE})?(?<mark>(?:(?:§+|cfr|sections?|secs?\.?|part)\s*)*)(?<name>(?<part>[0-9]+)\.[0-9]+[a-z]?)\b(?:\s*\((?<paragraph>[a-z])\))?"
+        r"(?:{TITLE})?(?<mark>(?:(?:§+|cfr|sections?|secs?\.|part)\s*)*)(?<name>(?<part>[0-9]+)\.[0-9]+[a-z]?)\b(?:\s*\((?<paragraph>[a-z])\))?"
     ))
 });
 static APPENDIX: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\bapp(?:endix\s+|\.\s*|\s+)([a-z]{1,2}(?:-?[0-9]+)?|[0-9]+)\b"));
 static SUBPART: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bsubp(?:art|t\.?)\s+([a-z]{1,5})\b"));
 static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:part|cfr)\s+([0-9]+)\b"));
+static WHOLE_PART: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(r"(?:{TITLE}|\bcfr\s*|\bpart\s*)(?:part\s*)?(?<part>[0-9]+)\b"))
+});
 static TITLE_ALONE: LazyLock<Regex> = LazyLock::new(|| pattern(TITLE));
 
 fn pattern(text: &str) -> Regex {
@@ -144,6 +147,13 @@ impl Reference {
 pub(crate) fn title_in_path(path: &str) -> Option<u8> {
     let (_, rest) = path.rsplit_once("title-")?;
     rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+/// Each mention of a whole part, such as `40 CFR Part 141`: its number, and where it stands.
+pub(crate) fn parts_in(text: &str) -> impl Iterator<Item = (u32, Range<usize>)> {
+    WHOLE_PART
+        .captures_iter(text)
+        .filter_map(|found| Some((found["part"].parse().ok()?, found.get_match().range())))
 }
 
 fn capture(pattern: &Regex, text: &str) -> Option<String> {

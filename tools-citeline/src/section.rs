@@ -1,5 +1,7 @@
 //! A section's text as paragraphs and tables, whichever format it came from.
 
+use std::collections::BTreeMap;
+
 use crate::citation::Citation;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -23,6 +25,8 @@ pub(crate) struct Table {
     /// One label for each column; none where the table has no header.
     pub(crate) header: Vec<String>,
     pub(crate) rows: Vec<Vec<String>>,
+    /// By a row's position, the rows that it stands under, such as the name above a list of methods.
+    pub(crate) groups: BTreeMap<usize, String>,
     /// Footnotes, each starting with its mark, as in `^1 Applies to ..`.
     pub(crate) notes: Vec<String>,
 }

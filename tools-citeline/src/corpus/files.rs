@@ -57,7 +57,13 @@ fn files(root: &Path) -> Result<Vec<(PathBuf, Format)>> {
     for entry in entries.filter_entry(|entry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     }) {
-        let entry = entry.with_context(unreadable)?;
+        // Such as a dangling link to a PDF.
+        let is_beside_the_point =
+            |path: &Path| path.extension().is_some() && !path.exists() && format(path).is_none();
+        let entry = match entry {
+            Err(error) if error.path().is_some_and(is_beside_the_point) => continue,
+            entry => entry.with_context(unreadable)?,
+        };
         let format = format(entry.path()).filter(|_| entry.file_type().is_file());
         files.extend(format.map(|format| (entry.into_path(), format)));
     }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 static SECTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)^(?:(?<title>[0-9]{1,2}) ?C\.?F\.?R\.? ?)?(?<mark>§+|sec\.|section)? ?(?<name>[0-9]+\.[0-9]+[a-z]?(?:-[0-9.]*[0-9])?)\b[ .:—–-]*(?<rest>.*)$")
@@ -17,22 +17,21 @@ pub(super) struct Heading {
     pub(super) cfr_title: Option<u8>,
     pub(super) name: String,
     pub(super) title: String,
-    /// Whether it is surely a section's, and not a numbered heading such as `2.1 Scope`.
-    pub(super) is_marked: bool,
 }
 
 impl Heading {
     pub(super) fn parse(text: &str) -> Option<Self> {
-        let section = SECTION.captures(text);
-        let is_marked = section
-            .as_ref()
-            .is_none_or(|found| found.name("mark").or(found.name("title")).is_some());
-        let found = section.or_else(|| APPENDIX.captures(text))?;
+        // A bare number must be like 141.80, since any document may have a heading `2.1 Scope`.
+        let is_a_section = |found: &Captures<'_>| {
+            found.name("mark").or(found.name("title")).is_some()
+                || found["name"].find('.') >= Some(3)
+        };
+        let found =
+            SECTION.captures(text).filter(is_a_section).or_else(|| APPENDIX.captures(text))?;
         Some(Self {
             cfr_title: found.name("title").and_then(|title| title.as_str().parse().ok()),
             name: found["name"].into(),
             title: plain_title(&found["rest"]),
-            is_marked,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Reads sections from Markdown, in which a heading such as `## § 141.80 Title` starts each.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::heading::Heading;
@@ -8,6 +8,15 @@ use crate::citation::Citation;
 use crate::section::{Block, Section, Table, squeezed};
 
 pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
+    let buried = |line: &str| {
+        line.find("# §").is_some_and(|at| line[..at].contains(|c: char| c != '#' && c != ' '))
+    };
+    if let Some(index) = markdown.lines().position(buried) {
+        bail!(
+            "line {} has a section's heading after other text; start a new line before the `#`",
+            index + 1
+        );
+    }
     let mut reader = Reader { cfr_title, ..Reader::default() };
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     for event in Parser::new_ext(markdown, options) {
@@ -43,7 +52,8 @@ impl Reader {
         match event {
             Event::Text(text) | Event::Code(text) | Event::Html(text) => self.text.push_str(&text),
             // An exponent's sign may have a tag of its own.
-            Event::InlineHtml(_) if self.text.ends_with("^−") => {}
+            Event::InlineHtml(_) if ["^−", "^-"].iter().any(|sign| self.text.ends_with(sign)) => {
+            }
             Event::InlineHtml(tag) if tag.eq_ignore_ascii_case("<sup>") => self.text.push('^'),
             Event::InlineHtml(tag) if tag.to_lowercase().starts_with("<br") => self.text.push(' '),
             Event::SoftBreak | Event::HardBreak => self.text.push(' '),
@@ -84,29 +94,27 @@ impl Reader {
     }
 
     fn end_heading(&mut self, level: HeadingLevel) {
-        let is_within_section = self.open.is_some_and(|open| level > open);
         let text = squeezed(&self.text);
-        if let Some(Heading { cfr_title, name, title, .. }) =
-            Heading::parse(&text).filter(|heading| heading.is_marked || !is_within_section)
-        {
+        if let Some(Heading { cfr_title, name, title }) = Heading::parse(&text) {
             let citation = Citation { title: cfr_title.unwrap_or(self.cfr_title), name };
             self.sections.push(Section { citation, title, blocks: Vec::new() });
             self.open = Some(level);
             self.text.clear();
-        } else {
-            // What follows the heading of a subpart or a part is not the last section's.
-            if ["subpart ", "part "].iter().any(|word| text.to_lowercase().starts_with(word))
-                && !is_within_section
-            {
-                self.open = None;
-            }
-            self.end_paragraph();
+            return;
         }
+        // A heading that is not beneath the section's ends it.
+        let ends_section = self.open.take_if(|open| level <= *open).is_some();
+        if ends_section
+            && !["subpart ", "part "].iter().any(|word| text.to_lowercase().starts_with(word))
+        {
+            tracing::warn!(heading = ?text, "passed over the text under a heading that is neither a section's nor beneath one");
+        }
+        self.end_paragraph();
     }
 
     fn end_paragraph(&mut self) {
         let text = std::mem::take(&mut self.text);
-        if !text.trim().is_empty() {
+        if !text.trim().is_empty() && !text.trim_start().starts_with("<!--") {
             let marker = std::mem::take(&mut self.marker);
             self.push(Block::of_text(&(marker + &text)));
         }
@@ -125,7 +133,7 @@ mod tests {
 
     const SAMPLE: &str = "# Part 900\n\nAuthority.\n\n### § 900.1 Limits. ###\n\n(a) *Scope.* Under \\<5\nunits.\n\n\
         | Name | Limit |\n|---|---|\n| Tin <sup>1</sup> | 2 × 10<sup>−</sup><sup>3</sup> |\n| <sup>1</sup> Dissolved. | |\n\n\
-        #### 2.1 Steps\n\n1. Rinse.\n2. Fill.\n\n[1 FR 2, May 3, 2004]\n\n## Subpart B\n\nSource.\n\n\
+        #### 2.1 Steps\n\n1. Rinse.\n2. Fill.\n\n<!-- check -->\n\n[1 FR 2, May 3, 2004]\n\n## Notes\n\nSource.\n\n\
         ### Appendix A to Part 900—Forms\n\nNone.\n";
 
     #[test]

@@ -5,10 +5,11 @@ mod passages;
 mod terms;
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use lexical::{Lexical, Scored};
 
-use crate::citation::Reference;
+use crate::citation::{Reference, parts_in};
 use crate::corpus::Corpus;
 use crate::section::Section;
 
@@ -47,10 +48,10 @@ pub(crate) struct Findings<'a> {
 impl Index {
     pub(crate) fn of(corpus: &Corpus) -> Self {
         let of_section = |(section, content)| {
-            passages::of(content).into_iter().map(move |text| Passage {
+            passages::of(content).into_iter().map(move |(text, weight)| Passage {
                 section,
-                weight: passages::weight(&text),
                 text,
+                weight,
             })
         };
         let passages: Vec<_> = corpus.sections.iter().enumerate().flat_map(of_section).collect();
@@ -84,21 +85,20 @@ impl Index {
             let passage = &self.passages[scored.position];
             // The section that is named for a subject outranks those that mention it.
             let title_share = titles.get(&passage.section).unwrap_or(&0.0);
-            scored.score * scored.share * passage.weight * (1.0 + title_share)
+            scored.score * scored.share.powi(2) * passage.weight * (1.0 + title_share)
         };
         // The scorer leaves ties in a random order.
         scored.sort_by(|a, b| merit(b).total_cmp(&merit(a)).then(a.position.cmp(&b.position)));
         // Other sections are no answer to a question about one that is missing.
-        let is_answerable =
-            !cites_missing && scored.iter().any(|passage| passage.share >= SHARE_TO_ANSWER);
+        let holding = |share| scored.iter().filter(move |scored| scored.share >= share);
+        let is_answerable = !cites_missing && holding(SHARE_TO_ANSWER).next().is_some();
 
         let passage = |scored: &Scored| &self.passages[scored.position];
         let by_citation = cited.into_iter().filter_map(|section| {
             let mut best_first = scored.iter().map(passage).chain(&self.passages);
             Some((best_first.find(|passage| passage.section == section)?, true))
         });
-        let by_terms =
-            scored.iter().filter(|scored| is_answerable && scored.share >= SHARE_TO_SHOW);
+        let by_terms = holding(SHARE_TO_SHOW).filter(|_| is_answerable);
 
         let mut seen = HashSet::new();
         let found = by_citation.chain(by_terms.map(|scored| (passage(scored), false)));
@@ -130,11 +130,19 @@ impl Question {
             {
                 question.cites_missing |= found.is_empty();
                 question.cited.extend(found);
-                question
-                    .words
-                    .replace_range(reference.span.clone(), &" ".repeat(reference.span.len()));
+                question.blank(reference.span);
             }
         }
+        // Naming the part that is loaded says nothing of what is asked.
+        let parts: Vec<_> =
+            parts_in(&question.words).filter(|(part, _)| corpus.has_part(*part)).collect();
+        for (_, span) in parts {
+            question.blank(span);
+        }
         question
+    }
+
+    fn blank(&mut self, span: Range<usize>) {
+        self.words.replace_range(span.clone(), &" ".repeat(span.len()));
     }
 }

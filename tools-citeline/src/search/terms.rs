@@ -12,12 +12,18 @@ const FILLER: &str = "a about am an and any are as at be been being by can could
     please s say says shall she should show so summarize t tell than that the their them then there these \
     they this those to us was we were what when where which who why will with would you your";
 
-/// Phrases that are one term, longest first.
-const PHRASES: [(&str, &str); 6] = [
+/// Phrases, longest first, and the terms that they stand for.
+const PHRASES: [(&str, &str); 10] = [
     ("maximum contaminant level goal", "mclg"),
     ("maximum contaminant level", "mcl"),
     ("maximum residual disinfectant level goal", "mrdlg"),
     ("maximum residual disinfectant level", "mrdl"),
+    ("best available technology", "bat"),
+    ("best available technologies", "bat"),
+    // Lead and copper have this in place of an MCL.
+    ("action level", "limit action level"),
+    // The verb, and not the metal.
+    ("lead to ", "cause "),
     // People add these to any question, and they would favour the few rules about taps.
     ("tap water", "water"),
     ("drinking water", "water"),

@@ -36,6 +36,9 @@ pub(crate) struct Reading {
     /// How to get the next page, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<String>,
+    /// Says when the cited paragraph was not found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
     /// The section's page in the eCFR.
     url: String,
     /// Where the text comes from, and how far to trust it.
@@ -61,6 +64,8 @@ pub(crate) fn read_section(args: Lookup, citeline: &Citeline) -> Result<Reply<Re
         "For the next page, call regulations.section with citation \"{citation}\" and page {}.",
         number + 1
     );
+    // A summary has no lettered paragraphs.
+    let unfound = paragraph.filter(|letter| !corpus.is_digest && pages.start_of(*letter).is_none());
     let page = Reading {
         citation,
         title: section.title.clone(),
@@ -68,6 +73,7 @@ pub(crate) fn read_section(args: Lookup, citeline: &Citeline) -> Result<Reply<Re
         page: number,
         pages: count,
         next: (number < count).then_some(next),
+        note: unfound.map(|letter| format!("No paragraph ({letter}) was found in this section.")),
         url: section.citation.link(),
         source: corpus.provenance(),
     };
@@ -118,8 +124,8 @@ impl fmt::Display for Reading {
             write!(formatter, " (page {} of {})", self.page, self.pages)?;
         }
         writeln!(formatter, "\n{}\n\n{}\n", self.url, self.text)?;
-        if let Some(next) = &self.next {
-            writeln!(formatter, "{next}")?;
+        for line in self.note.iter().chain(&self.next) {
+            writeln!(formatter, "{line}")?;
         }
         formatter.write_str(&self.source)
     }

@@ -26,6 +26,18 @@ const NUMBER_WORDS: [(&str, &str); 15] = [
     ("sixty", "60"),
     ("thirty", "30"),
 ];
+/// The words of a column's label that say what its figures are.
+const KINDS: [&str; 9] =
+    ["mcl", "mclg", "mrdl", "mrdlg", "hbwc", "mg/l", "pci", "reduced", "standard"];
+/// The limits that the digest gives in sentences: a section, a subject, and its figure.
+const LIMITS_IN_PROSE: [(&str, &str, &str); 6] = [
+    ("141.80", "lead action level", "0.010 mg/l"),
+    ("141.80", "copper action level", "1.3 mg/l"),
+    ("141.66", "combined radium", "5 pci/l"),
+    ("141.66", "gross alpha", "15 pci/l"),
+    ("141.66", "photon", "4 millirem"),
+    ("141.66", "for uranium", "30 µg/l"),
+];
 /// The digest's spelling, and the misprint in the real text.
 const MISPRINTS: [(&str, &str); 1] = [("hexachlorobenzene", "hexacholorbenzene")];
 
@@ -56,15 +68,33 @@ fn in_digits(text: &str) -> String {
     NUMBER_WORDS.iter().fold(text.into(), replace)
 }
 
-fn rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    let lines: Vec<_> = text.lines().collect();
-    let is_rule = |line: Option<&&str>| line.is_some_and(|line| line.starts_with("|-"));
-    let is_row = |index: &usize| lines[*index].starts_with("| ") && !is_rule(lines.get(index + 1));
-    let rows: Vec<_> = (0..lines.len())
-        .filter(is_row)
-        .map(|index| lines[index].trim_matches('|').split('|').map(str::trim).collect())
-        .collect();
-    rows.into_iter()
+/// Each table's header and rows. A table that runs over a page counts once for each part.
+fn tables(text: &str) -> Vec<Vec<Vec<&str>>> {
+    let cells = |line| str::trim_matches(line, '|').split('|').map(str::trim).collect();
+    let rows = |block| str::lines(block).filter(|line| line.starts_with("| ")).map(cells).collect();
+    text.split("\n\n").map(rows).filter(|rows: &Vec<_>| !rows.is_empty()).collect()
+}
+
+/// Whether one real table has each of ours in the column that is labelled alike.
+fn holds(real: &[Vec<&str>], ours: &[Vec<&str>]) -> bool {
+    let agrees = |ours: &str, theirs: &str| {
+        name(ours) == name(theirs) && figures(ours).is_subset(&figures(theirs))
+    };
+    let kind = |label: &str| {
+        KINDS.map(|kind| label.to_lowercase().split([' ', '(', ')']).any(|word| word == kind))
+    };
+    ours[1..].iter().all(|row| {
+        real[1..].iter().filter(|theirs| theirs.iter().any(|cell| agrees(row[0], cell))).any(
+            |theirs| {
+                (1..row.len()).all(|column| {
+                    let mut labelled = real[0].iter().zip(theirs);
+                    labelled.any(|(label, cell)| {
+                        kind(label) == kind(ours[0][column]) && agrees(row[column], cell)
+                    })
+                })
+            },
+        )
+    })
 }
 
 /// A cell without its numbering, footnote marks, punctuation and case.
@@ -80,28 +110,34 @@ fn unsupported(summary: &str, real: &str) -> Vec<String> {
     let prose: Vec<_> = summary.lines().filter(|line| !line.starts_with('|')).collect();
     let mut unsupported: Vec<_> =
         (&figures(&prose.join("\n")) - &figures(&in_digits(real))).into_iter().collect();
-    for row in rows(summary) {
-        let agrees = |ours: &&str, theirs: &&str| {
-            name(ours) == name(theirs) && figures(ours).is_subset(&figures(theirs))
-        };
-        let holds =
-            |real: Vec<&str>| row.iter().all(|ours| real.iter().any(|theirs| agrees(ours, theirs)));
-        if !rows(real).any(holds) {
-            unsupported.push(row.join(" | "));
-        }
+    let real = tables(real);
+    for ours in tables(summary).iter().filter(|ours| !real.iter().any(|real| holds(real, ours))) {
+        unsupported.push(format!("{ours:?}"));
     }
     unsupported
 }
 
+/// The first figure with a unit that follows a subject, within one line.
+fn figure_after(subject: &str, text: &str) -> Option<String> {
+    text.to_lowercase().lines().find_map(|line| {
+        let found = FIGURE
+            .captures_iter(line.split_once(subject)?.1)
+            .find(|found| found.name("unit").is_some())?;
+        Some(format!("{} {}", &found["number"], &found["unit"]))
+    })
+}
+
 #[test]
-fn the_check_catches_a_wrong_figure_unit_date_or_row() {
-    let real = "Report 0.010 mg/L within three days, from May 1, 2020.\n| Name | MCL |\n|---|---|\n| (1) Tin ^2 | 0.2 |\n| (2) Zinc | 5 |";
-    assert!(
-        unsupported("0.010 mg/L, in 3 days after May 1, 2020.\n| Tin | 0.2 |", real).is_empty()
-    );
-    for wrong in
-        ["0.015 mg/L", "3 months", "May 3, 2020", "| Tin | 5 |", "| Tin | 2 |", "| Tin | 0.02 |"]
-    {
+fn the_check_catches_a_wrong_figure_unit_date_row_or_column() {
+    let real = "Report 0.010 mg/L within three days, from May 1, 2020.\n\n\
+        | Name | MCL (mg/l) | MCLG (mg/l) |\n|---|---|---|\n| (1) Tin ^2 | 0.2 | 0.1 |\n| (2) Zinc | 5 | 4 |";
+    let table = |label, figure| format!("| Metal | {label} |\n|---|---|\n| Tin | {figure} |");
+    assert!(unsupported("0.010 mg/L, in 3 days after May 1, 2020.", real).is_empty());
+    assert!(unsupported(&table("MCL (mg/L)", "0.2"), real).is_empty());
+
+    let rows = ["5", "2", "0.02", "0.1"].map(|figure| table("MCL (mg/L)", figure));
+    let prose = ["0.015 mg/L", "3 months", "May 3, 2020"].map(String::from);
+    for wrong in rows.iter().chain(&prose).chain([&table("MCL (µg/L)", "0.2")]) {
         assert!(!unsupported(wrong, real).is_empty(), "{wrong}");
     }
 }
@@ -122,6 +158,13 @@ mod with_shared {
             let (citation, title) = heading.trim().split_once(' ').unwrap();
             assert_eq!(section(&real, citation)["structuredContent"]["title"], title);
             let text = format!("{heading}\n{}", pages(&real, citation).join("\n\n"));
+            for (_, subject, figure) in
+                LIMITS_IN_PROSE.iter().filter(|(section, ..)| *section == citation)
+            {
+                let stated =
+                    [summary, &text].map(|text| figure_after(subject, text).unwrap_or_default());
+                assert_eq!(stated, [*figure; 2], "{subject}");
+            }
             mistakes.extend(
                 unsupported(summary, &text).iter().map(|figure| format!("{citation}: {figure}")),
             );

@@ -19,7 +19,7 @@ fn a_folder_tree_loads_both_formats_and_passes_over_what_is_not_text_of_the_rule
         .file("rules/title-7/a/900.1.MD", format!("\u{feff}{}", MARKDOWN.replace('\n', "\r\n")))
         .file("rules/title-7/b/900.2.xml", format!("\u{feff}{XML}"))
         .file("rules/title-7/b/900.2 copy.xml", XML)
-        .file("rules/README.md", "# Notes")
+        .file("rules/README.md", "# Notes\n\n## 1.1 Setup\n\nOur own limit is 9 mg/L.")
         .file("rules/._900.2.xml", [0, 5, 0xff])
         .file("rules/notes.txt", "");
     let status = status(&installation);
@@ -48,10 +48,14 @@ fn a_missing_empty_or_malformed_corpus_stops_start_up_and_names_the_file() {
         (beside_a_good_file("rules/blank.md", b" \n"), ["blank.md", "is empty"]),
         (
             beside_a_good_file("rules/cut.xml", &XML.as_bytes()[..70]),
-            ["cut.xml", "not well-formed"],
+            ["cut.xml", "cannot be read as XML"],
         ),
         (beside_a_good_file("rules/error.xml", b"<error/>"), ["error.xml", "has no section"]),
         (beside_a_good_file("rules/900.3.md", b"900.3 Lead"), ["900.3.md", "has no section"]),
+        (
+            beside_a_good_file("rules/joined.md", MARKDOWN.trim_end().repeat(2).as_bytes()),
+            ["joined.md", "line 3"],
+        ),
         (beside_a_good_file("rules/latin.md", b"## \xa7 900.3 Lead"), ["latin.md", "UTF-8"]),
         (
             beside_a_good_file("rules/old.md", MARKDOWN.replace('2', "3").as_bytes()),
@@ -66,4 +70,14 @@ fn a_missing_empty_or_malformed_corpus_stops_start_up_and_names_the_file() {
 fn the_deployment_configuration_starts_and_stays_shut_without_a_secret() {
     let server = crate::gateway().config(include_str!("../../../deploy/gateway.toml")).serve();
     assert_eq!(server.send("GET", "/tools", &[("host", "mcp.example.com")], b"").status, 401);
+}
+
+#[test]
+fn the_tools_are_those_of_the_committed_manifest() {
+    let finished = crate::gateway().run(&[
+        "manifest",
+        "--check",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/manifest.json"),
+    ]);
+    assert_eq!(finished.code, Some(0), "{}{}", finished.stdout, finished.stderr);
 }

@@ -13,8 +13,6 @@ pub(super) fn text(node: Node<'_, '_>) -> String {
             "sup" | "SU" => "^",
             "E" if inner.attribute("T") == Some("51") => "^",
             "img" => " [image not shown] ",
-            // The cells of the older kind of table.
-            "ENT" | "CHED" => " | ",
             "br" | "P" | "PSPACE" | "FR" | "LI" => " ",
             _ => "",
         });

@@ -12,10 +12,10 @@ use crate::section::{Block, Section, squeezed};
 use inline::text;
 
 /// Elements that hold paragraphs, and not text of their own.
-const CONTAINERS: &[&str] = &["DIV", "EXTRACT", "EXAMPLE", "NOTE", "FTNT", "EFFDNOT", "GPOTABLE"];
+const CONTAINERS: &[&str] = &["DIV", "EXTRACT", "EXAMPLE", "NOTE", "FTNT", "EFFDNOT"];
 
 pub(super) fn sections(xml: &str, cfr_title: u8) -> Result<Vec<Section>> {
-    let document = Document::parse(xml.trim_start()).context("it is not well-formed XML")?;
+    let document = Document::parse(xml.trim_start()).context("it cannot be read as XML")?;
     let is_section = |node: &Node<'_, '_>| node.has_tag_name("DIV8") || node.has_tag_name("DIV9");
     document.descendants().filter(is_section).map(|node| section(node, cfr_title)).collect()
 }
@@ -58,8 +58,9 @@ fn push_blocks(parent: Node<'_, '_>, blocks: &mut Vec<Block>) {
             // The heading is read apart, and a nested section is one of its own.
             "HEAD" | "DIV8" | "DIV9" => {}
             "TABLE" => blocks.push(Block::Table(table::table(node))),
+            "GPOTABLE" => blocks.push(Block::Table(table::gpo_table(node))),
             name if CONTAINERS.contains(&name)
-                || node.descendants().any(|inner| inner.has_tag_name("TABLE")) =>
+                || node.descendants().any(|inner| inner.tag_name().name().ends_with("TABLE")) =>
             {
                 push_blocks(node, blocks);
             }

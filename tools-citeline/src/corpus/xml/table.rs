@@ -1,4 +1,4 @@
-//! Flattens the eCFR's HTML-style tables, so that each cell stands under its own column's label.
+//! Flattens the eCFR's tables, so that each cell stands under its own column's label.
 
 use roxmltree::Node;
 
@@ -8,11 +8,12 @@ use crate::section::Table;
 /// No real table is this wide, and a wild `colspan` must not cost memory.
 const MAX_SPAN: usize = 64;
 
+/// Reads the HTML style.
 pub(super) fn table(node: Node<'_, '_>) -> Table {
     let caption =
         node.children().find(|child| child.has_tag_name("CAPTION")).map(text).unwrap_or_default();
     let mut table = Table { caption, ..Table::default() };
-    let mut grid = Grid::default();
+    let (mut grid, mut groups) = (Grid::default(), Groups::default());
     for row in node.descendants().filter(|inner| inner.has_tag_name("TR")) {
         let is_in = |group| row.parent().is_some_and(|parent| parent.has_tag_name(group));
         let is_header = is_in("THEAD")
@@ -22,8 +23,33 @@ pub(super) fn table(node: Node<'_, '_>) -> Table {
         } else if is_header {
             extend_labels(&mut table.header, grid.row(row, true));
         } else {
+            let position = table.rows.len();
             table.push(grid.row(row, false));
+            let group = groups.of(row).filter(|_| table.rows.len() > position);
+            table.groups.extend(group.map(|group| (position, group)));
         }
+    }
+    table
+}
+
+/// Reads the older style, whose header is an outline: a `CHED` stands beneath the last one of a lower `H`.
+pub(super) fn gpo_table(node: Node<'_, '_>) -> Table {
+    let named = |name| node.descendants().filter(move |inner| inner.has_tag_name(name));
+    let caption = named("TTITLE").map(text).next().unwrap_or_default();
+    let mut table =
+        Table { caption, notes: named("TNOTE").map(text).collect(), ..Table::default() };
+    let mut outline = Vec::new();
+    for head in named("CHED") {
+        let level: usize = head.attribute("H").and_then(|level| level.parse().ok()).unwrap_or(1);
+        if level > outline.len() {
+            table.header.pop();
+        }
+        outline.truncate(level.saturating_sub(1));
+        outline.push(text(head));
+        table.header.push(outline.join(" / "));
+    }
+    for row in named("ROW") {
+        table.push(cells(row).map(text).collect());
     }
     table
 }
@@ -41,6 +67,43 @@ fn extend_labels(labels: &mut Vec<String>, row: Vec<String>) {
         } else if !label.ends_with(&cell) {
             *label = format!("{label} / {cell}");
         }
+    }
+}
+
+/// What the rows so far stand under: a band across the table, and less indented rows.
+#[derive(Default)]
+struct Groups {
+    band: Option<String>,
+    parents: Vec<(u8, String)>,
+}
+
+impl Groups {
+    fn of(&mut self, row: Node<'_, '_>) -> Option<String> {
+        let first = cells(row).next()?;
+        if first.has_attribute("colspan") && cells(row).count() == 1 {
+            *self = Self { band: Some(text(first)), parents: Vec::new() };
+            return None;
+        }
+        let class = first.attribute("class").unwrap_or("");
+        let indent = class
+            .split(' ')
+            .find_map(|name| name.strip_prefix("primary-indent-hanging-")?.parse().ok());
+        let (indent, name) = (indent.unwrap_or(0), text(first));
+        // A row with no name goes on with the one above, which its passage names already.
+        let parents = if name.is_empty() {
+            self.parents.len().saturating_sub(1)
+        } else {
+            self.parents.retain(|(level, _)| *level < indent);
+            self.parents.push((indent, name));
+            self.parents.len() - 1
+        };
+        let names: Vec<_> = self
+            .band
+            .iter()
+            .chain(self.parents[..parents].iter().map(|(_, name)| name))
+            .cloned()
+            .collect();
+        (!names.is_empty()).then(|| names.join(" / "))
     }
 }
 
@@ -78,6 +141,23 @@ impl Grid {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_row_stands_under_its_band_and_the_less_indented_row_above() {
+        let xml = r#"<TABLE><TR><TD colspan="2">Metals</TD></TR><TR><TD>Tin</TD><TD/></TR>
+            <TR><TD class="left primary-indent-hanging-2">Dissolved</TD><TD>1</TD></TR><TR><TD>Zinc</TD><TD>2</TD></TR></TABLE>"#;
+        let table = super::table(roxmltree::Document::parse(xml).unwrap().root_element());
+        assert_eq!(table.groups.values().collect::<Vec<_>>(), ["Metals", "Metals / Tin", "Metals"]);
+    }
+
+    #[test]
+    fn an_outline_of_headers_gives_one_label_for_each_column() {
+        let xml = r#"<GPOTABLE><BOXHD><CHED H="1">Name</CHED><CHED H="1">Limit</CHED><CHED H="2">Day</CHED>
+            <CHED H="2">Year</CHED></BOXHD><ROW><ENT>Tin</ENT><ENT>1</ENT><ENT>2</ENT></ROW></GPOTABLE>"#;
+        let table = super::gpo_table(roxmltree::Document::parse(xml).unwrap().root_element());
+        assert_eq!(table.header, ["Name", "Limit / Day", "Limit / Year"]);
+        assert_eq!(table.rows, [["Tin", "1", "2"]]);
+    }
+
     #[test]
     fn spanning_cells_keep_each_figure_under_its_label() {
         let xml = r#"<TABLE><THEAD><TR><TH rowspan="2">Name</TH><TH colspan="2">Limit</TH></TR>
