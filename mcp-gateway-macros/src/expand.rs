@@ -93,17 +93,23 @@ fn registration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStrea
         match Parameter::of(input) {
             Parameter::Arguments(ty) => {
                 arguments = quote_spanned!(at(ty)=> ::mcp_gateway::__private::arguments::<#ty>());
-                passed.push(quote!(#arguments.parse(&#sent)?));
+                // A `match` is much quicker to type-check than `?`.
+                passed.push(quote! {
+                    match #arguments.parse(#sent) {
+                        ::core::result::Result::Ok(#sent) => #sent,
+                        ::core::result::Result::Err(#sent) => return ::core::result::Result::Err(#sent),
+                    }
+                });
                 listed.push(quote!(::mcp_gateway::__private::Parameter::arguments(#written)));
             }
             Parameter::Borrowed(ty) => {
                 let index = format_ident!("__I{}", indices.len());
                 // A type that is refused here spoils the constant, and so silences the list.
                 let kind = quote_spanned!(at(ty)=> { ::mcp_gateway::__private::borrowed::<#ty>() });
-                let lends = quote!(::mcp_gateway::__private::Lends<#ty, #index, #kind>);
+                let lends = quote!(::mcp_gateway::__private::Lends<#ty, #index, _>);
                 passed.push(quote!(<__S as #lends>::lend(&#context)));
                 listed.push(quote!(<__S as #lends>::parameter(#written)));
-                bounds.push(quote!(__S: #lends));
+                bounds.push(quote!(__S: ::mcp_gateway::__private::Lends<#ty, #index, #kind>));
                 indices.push(index);
             }
         }
@@ -138,7 +144,7 @@ fn registration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStrea
                 #struct_check
                 ::mcp_gateway::__private::add(#tools, ::mcp_gateway::__private::Definition {
                     declared: #declaration,
-                    parameters: ::std::vec![#(#listed),*],
+                    parameters: ::mcp_gateway::__private::parameters([#(#listed),*]),
                     input_schema: #arguments.schema,
                     output_schema: #returns.schema,
                     body: ::mcp_gateway::__private::Body::#body,

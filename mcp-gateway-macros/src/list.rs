@@ -59,10 +59,8 @@ impl Parse for Group {
 
 impl List {
     pub(crate) fn expand(&self) -> TokenStream {
-        let tools = Ident::new("__tools", Span::mixed_site());
         let registrations = self.each(|_, ty| {
-            let register = register(ty, &quote!(_, _));
-            quote_spanned!(ty.span()=> <#ty as #register>::register(&mut #tools);)
+            quote_spanned!(ty.span()=> <#ty as ::mcp_gateway::__private::Register<_, _, __Checked>>::register,)
         });
         self.checked(&quote! {
             #[cfg(panic = "abort")]
@@ -70,9 +68,7 @@ impl List {
                 "a gateway cannot be built with `panic = \"abort\"`: one tool's panic would end \
                  every call, and leave no record\nremove that setting from the Cargo profile"
             );
-            let mut #tools = ::mcp_gateway::__private::list(::core::option_env!("CARGO_PKG_VERSION"));
-            #registrations
-            #tools
+            ::mcp_gateway::__private::list(::core::option_env!("CARGO_PKG_VERSION"), &[#registrations])
         })
     }
 
@@ -104,6 +100,7 @@ impl List {
                         { ::mcp_gateway::__private::table_size(__ENTRIES) },
                     >(__ENTRIES);
                 const _: () = { #refusals };
+                type __Checked = ::mcp_gateway::__private::Checked<{ ::mcp_gateway::__private::all_listed(__ENTRIES) }>;
                 #rest
             }
         }}
@@ -116,13 +113,6 @@ impl List {
             quote!(#(#attrs)* #code)
         });
         pieces.collect()
-    }
-}
-
-/// The trait that adds an entry to a list, with these arguments.
-fn register(ty: &Ident, arguments: &TokenStream) -> TokenStream {
-    quote_spanned! {ty.span()=>
-        ::mcp_gateway::__private::Register<#arguments, { ::mcp_gateway::__private::names::<#ty>().are_listed() }>
     }
 }
 
@@ -143,13 +133,11 @@ impl Group {
             (0..members.0.len()).map(|index| format_ident!("__I{index}")).collect();
         let bounds = members.each(|position, ty| {
             let index = &indices[position];
-            let register = register(ty, &quote!(__S, #index));
-            quote!(#ty: #register,)
+            quote!(#ty: ::mcp_gateway::__private::Register<__S, #index, __Checked>,)
         });
         let registrations = members.each(|position, ty| {
             let index = &indices[position];
-            let register = register(ty, &quote!(__S, #index));
-            quote!(<#ty as #register>::register(tools);)
+            quote!(<#ty as ::mcp_gateway::__private::Register<__S, #index, __Checked>>::register(tools);)
         });
         let impls = members.checked(&quote! {
             impl ::mcp_gateway::__private::Listed for #ident {

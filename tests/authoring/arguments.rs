@@ -237,7 +237,7 @@ fn a_types_own_refusal_gives_the_path_and_none_of_its_text() {
 fn a_maps_key_that_its_schema_cannot_describe_is_refused_with_what_is_expected() {
     assert_eq!(
         mistakes(&echo_field!(BTreeMap<Status, u8>), json!({ "x": { "lost": 1 } })),
-        ["`x` holds what the tool does not accept; it expects `open` or `shipped`"]
+        ["`x` holds what the tool does not accept; it expects one of `new`, `open`, `shipped`"]
     );
 }
 

@@ -45,22 +45,32 @@ impl<S> fmt::Debug for Tools<S> {
 }
 
 /// Adds a tool or a group to a list whose sources are `S`. `Indices` says where in `S` each is.
-///
-/// A list computes `LISTED` from the entry's names. For an entry that is no tool that fails, with an
-/// error that leaves nothing for this trait to add.
-pub trait Register<S, Indices, const LISTED: bool = true> {
+pub trait Register<S, Indices, Proof = Checked<true>> {
     /// Appends its tools.
     fn register(tools: &mut Tools<S>);
 }
+
+/// A list computes this from its entries. If one is no tool that fails, with an error that leaves
+/// nothing for [`Register`] to add.
+#[derive(Debug)]
+pub enum Checked<const ALL_LISTED: bool> {}
 
 /// What an entry resolves to when it has no `#[tool]`.
 #[derive(Debug)]
 pub enum NotATool {}
 
-/// An empty list, written in a package of this version.
+/// The list of these entries, written in a package of this version.
 #[must_use]
-pub fn list<S>(version: Option<&'static str>) -> Tools<S> {
-    Tools { definitions: Vec::new(), version: version.unwrap_or("0.0.0"), sources: PhantomData }
+pub fn list<S>(version: Option<&'static str>, entries: &[fn(&mut Tools<S>)]) -> Tools<S> {
+    let mut tools = Tools {
+        definitions: Vec::new(),
+        version: version.unwrap_or("0.0.0"),
+        sources: PhantomData,
+    };
+    for register in entries {
+        register(&mut tools);
+    }
+    tools
 }
 
 /// Appends one tool.

@@ -30,8 +30,10 @@ pub use reply::Reply;
 pub(crate) mod glue {
     pub use super::arguments::{MayBeStruct, Probe, arguments, no_arguments};
     pub use super::definition::{Body, Declared, Definition, tool_futures_move_between_threads};
-    pub use super::list::{NotATool, Register, add, list};
-    pub use super::names::{Clash, Listed, Names, first_clash, names, refuse_clash, table_size};
+    pub use super::list::{Checked, NotATool, Register, add, list};
+    pub use super::names::{
+        Clash, Listed, Names, all_listed, first_clash, names, refuse_clash, table_size,
+    };
     pub use super::output::returns;
-    pub use super::parameter::{Lends, Parameter, borrowed};
+    pub use super::parameter::{Lends, Parameter, borrowed, parameters};
 }

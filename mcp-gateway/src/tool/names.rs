@@ -40,11 +40,10 @@ pub const fn names<T: Listed>() -> Names {
     T::NAMES
 }
 
-impl Names {
-    #[must_use]
-    pub const fn are_listed(self) -> bool {
-        true
-    }
+/// True, wherever the entries compile.
+#[must_use]
+pub const fn all_listed(_: &Entries) -> bool {
+    true
 }
 
 /// Slots enough to keep the hash table under half full.

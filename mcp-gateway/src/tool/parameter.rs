@@ -25,6 +25,11 @@ impl Parameter {
     }
 }
 
+#[must_use]
+pub fn parameters<const N: usize>(parameters: [Parameter; N]) -> Vec<Parameter> {
+    parameters.into()
+}
+
 /// A type that a tool may take by reference.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a read-only source",

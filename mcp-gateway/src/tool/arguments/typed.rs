@@ -37,14 +37,14 @@ impl<T: DeserializeOwned + JsonSchema> ToolArguments for T {
 #[derive(Debug)]
 pub struct Reader<T> {
     pub schema: SchemaFn,
-    parse: fn(&Value) -> Result<T, Fault>,
+    parse: fn(Value) -> Result<T, Fault>,
 }
 
 impl<T> Reader<T> {
     /// # Errors
     ///
     /// When the type's own `Deserialize` is stricter than its schema.
-    pub fn parse(self, arguments: &Value) -> Result<T, Fault> {
+    pub fn parse(self, arguments: Value) -> Result<T, Fault> {
         (self.parse)(arguments)
     }
 }
