@@ -16,10 +16,10 @@ pub(crate) trait Sink: Send {
     fn append(&mut self, place: Place<'_>, line: &[u8]) -> io::Result<()>;
 
     /// The work that would put all that is appended on disk, to be done without holding up writers.
-    fn unsynced(&mut self) -> Option<Sync>;
+    fn unsynced(&mut self) -> Option<SyncJob>;
 }
 
-pub(crate) type Sync = Box<dyn Fn() -> io::Result<()> + Send>;
+pub(crate) type SyncJob = Box<dyn Fn() -> io::Result<()> + Send>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {

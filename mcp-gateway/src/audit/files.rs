@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use jiff::tz::Offset;
 
-use super::chain::{Place, Sink, Sync};
+use super::chain::{Place, Sink, SyncJob};
 use crate::state;
 
 pub(crate) struct Files {
@@ -86,7 +86,7 @@ impl Sink for Files {
         Ok(())
     }
 
-    fn unsynced(&mut self) -> Option<Sync> {
+    fn unsynced(&mut self) -> Option<SyncJob> {
         // Writes to a removed file succeed, and are never seen again.
         if let Some(gone) = self.current.take_if(|open| matches!(open.path.try_exists(), Ok(false)))
         {

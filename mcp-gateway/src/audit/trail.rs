@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::chain::{Chain, Sink, Sync};
+use super::chain::{Chain, Sink, SyncJob};
 use super::key::{self, AuditKey};
 use super::record::{CallRecord, Event, Outcome, Who};
 use crate::text;
@@ -23,7 +23,7 @@ pub(crate) struct Trail {
     key: AuditKey,
     writer: Mutex<Writer>,
     /// A sync that failed, to be tried again.
-    failed_sync: Mutex<Option<Sync>>,
+    failed_sync: Mutex<Option<SyncJob>>,
 }
 
 struct Writer {
@@ -231,7 +231,7 @@ mod tests {
             unless(&self.is_full).and_then(|()| self.memory.append(place, line))
         }
 
-        fn unsynced(&mut self) -> Option<Sync> {
+        fn unsynced(&mut self) -> Option<SyncJob> {
             let fault = Arc::clone(&self.cannot_sync);
             Some(Box::new(move || unless(&fault)))
         }

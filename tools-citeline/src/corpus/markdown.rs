@@ -8,12 +8,11 @@ use crate::citation::Citation;
 use crate::section::{Block, Section, Table, squeezed};
 
 pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
-    let buried = |line: &str| {
-        line.find("# §").is_some_and(|at| line[..at].contains(|c: char| c != '#' && c != ' '))
-    };
-    if let Some(index) = markdown.lines().position(buried) {
+    // Text pasted from a page has no-break spaces, and Markdown takes none after a `#`.
+    let markdown = &markdown.replace('\u{a0}', " ");
+    if let Some(index) = markdown.lines().position(has_broken_heading) {
         bail!(
-            "line {} has a section's heading after other text; start a new line before the `#`",
+            "line {} has a section's heading that Markdown does not see; start the line with `## §`",
             index + 1
         );
     }
@@ -31,6 +30,15 @@ pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
         );
     }
     Ok(reader.sections)
+}
+
+/// Such a section would be served as part of the one before, as when files are joined end to end.
+fn has_broken_heading(line: &str) -> bool {
+    line.match_indices('§').any(|(at, _)| {
+        let (before, marks) = (&line[..at], line[..at].trim());
+        marks.ends_with('#')
+            && !(before.ends_with([' ', '\t']) && marks.bytes().all(|byte| byte == b'#'))
+    })
 }
 
 #[derive(Default)]
@@ -165,6 +173,17 @@ mod tests {
             (appendix.citation.name.as_str(), appendix.title.as_str()),
             ("Appendix A to Part 900", "Forms")
         );
+    }
+
+    #[test]
+    fn a_heading_is_seen_or_refused_and_never_taken_for_text() {
+        assert_eq!(
+            sections(&SAMPLE.replace("# §", "#\u{a0}§"), 7).unwrap(),
+            sections(SAMPLE, 7).unwrap()
+        );
+        for broken in ["##§ 900.2 Zinc", "See § 900.1.## § 900.2 Zinc"] {
+            assert!(sections(&format!("{SAMPLE}\n{broken}\n\nText."), 7).is_err(), "{broken}");
+        }
     }
 
     #[test]
