@@ -1,6 +1,6 @@
 //! The macros' output passes the strictest lints that an author might turn on. CI's clippy runs them.
 
-#![forbid(unsafe_code, unused_results)]
+#![forbid(unsafe_code, unused_imports, unused_results)]
 #![deny(non_camel_case_types, unused_qualifications)]
 #![deny(
     warnings,

@@ -1,14 +1,16 @@
 //! Parses a tool's signature. The body stays raw tokens, so a half-typed one breaks nothing.
 
-use proc_macro2::TokenStream;
-use quote::ToTokens;
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Expr, FnArg, Meta, PatType, Signature, Type, Visibility};
 
+#[derive(Clone)]
 pub(crate) struct Function {
     pub(crate) attrs: Vec<Attribute>,
     pub(crate) vis: Visibility,
     pub(crate) sig: Signature,
+    body: TokenStream,
 }
 
 pub(crate) enum Parameter<'a> {
@@ -21,13 +23,42 @@ pub(crate) enum Parameter<'a> {
 impl Parse for Function {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let attrs = input.call(Attribute::parse_outer)?;
-        let function = Self { attrs, vis: input.parse()?, sig: input.parse()? };
-        input.parse::<TokenStream>()?;
-        Ok(function)
+        Ok(Self { attrs, vis: input.parse()?, sig: input.parse()?, body: input.parse()? })
     }
 }
 
+impl ToTokens for Function {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { attrs, vis, sig, body } = self;
+        tokens.extend(quote!(#(#attrs)* #vis #sig #body));
+    }
+}
+
+/// The name after `fn`, in an item whose signature cannot be parsed.
+pub(crate) fn function_name(item: &TokenStream) -> Option<Ident> {
+    let mut tokens = item.clone().into_iter();
+    tokens.find(|token| matches!(token, TokenTree::Ident(word) if word == "fn"))?;
+    syn::parse2(tokens.next()?.into()).ok()
+}
+
 impl Function {
+    /// The condition of a parameter's `#[cfg]`, and the function as it is when that holds and when not.
+    pub(crate) fn split_on_cfg(&self) -> Option<(TokenStream, Self, Self)> {
+        let (position, index, condition) =
+            self.sig.inputs.iter().enumerate().find_map(|(position, input)| {
+                let FnArg::Typed(PatType { attrs, .. }) = input else { return None };
+                let index = attrs.iter().position(|attr| attr.path().is_ident("cfg"))?;
+                Some((position, index, attrs[index].meta.require_list().ok()?.tokens.clone()))
+            })?;
+        let (mut with, mut without) = (self.clone(), self.clone());
+        if let FnArg::Typed(input) = &mut with.sig.inputs[position] {
+            input.attrs.remove(index);
+        }
+        let others = self.sig.inputs.iter().enumerate().filter(|(other, _)| *other != position);
+        without.sig.inputs = others.map(|(_, input)| input.clone()).collect();
+        Some((condition, with, without))
+    }
+
     /// The doc comment's lines, which may be macro calls such as `include_str!`.
     pub(crate) fn docs(&self) -> impl Iterator<Item = &Expr> {
         self.attrs.iter().filter_map(|attr| match &attr.meta {

@@ -21,7 +21,8 @@ const KEYS: &[(&str, &str)] = &[
     ("review", "review = \"SEC-142\""),
     ("raw_schema", "raw_schema"),
 ];
-const WRITING_KEYS: &[&str] = &["write", "writes", "writable", "read_write", "destructive"];
+const WRITING_KEYS: &[&str] =
+    &["write", "writes", "writable", "read_write", "destructive", "mutating", "mutable"];
 const READ_ONLY_FIX: &str = "if it changes nothing, write `#[tool(read_only)]`; \
                              tools that write cannot be served by this gateway";
 const MAX_TIMEOUT_MS: u64 = 300_000;
@@ -98,6 +99,7 @@ fn unknown_key(key: &str, entry: &Entry) -> syn::Error {
         return refusal(entry, rule, READ_ONLY_FIX);
     }
     let fix = match nearest(key) {
+        Some(("read_only", _)) if entry.value.is_some() => READ_ONLY_FIX.into(),
         Some((meant, _)) => format!("did you mean `{meant}`?"),
         None if key == "description" => "the function's doc comment is the description".into(),
         None => {

@@ -3,20 +3,35 @@
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{LitStr, ReturnType};
+use syn::{Ident, LitStr, ReturnType, Visibility, parse_quote};
 
-use crate::ast::{Function, Parameter, as_written};
+use crate::ast::{Function, Parameter, as_written, function_name};
 use crate::attr::Attrs;
 use crate::errors::Errors;
 use crate::valid;
 
 pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
-    let Ok(function) = syn::parse2::<Function>(item.clone()) else {
-        let message = "`#[tool]` goes on a function\n\
-                       write it like `async fn get(args: Lookup) -> Result<Order, ToolError>`";
-        let error = syn::Error::new(Span::call_site(), message).into_compile_error();
-        return quote! { #error #item };
+    let function = match (syn::parse2::<Function>(item.clone()), function_name(item)) {
+        (Ok(function), _) => function,
+        (Err(error), Some(ident)) => {
+            let (error, stub) =
+                (error.into_compile_error(), stub(&parse_quote!(pub(crate)), &ident));
+            return quote! { #error #item #stub };
+        }
+        (Err(_), None) => {
+            let message = "`#[tool]` goes on a function\n\
+                           write it like `async fn get(args: Lookup) -> Result<Order, ToolError>`";
+            let error = syn::Error::new(Span::call_site(), message).into_compile_error();
+            return quote! { #error #item };
+        }
     };
+    // A `where` clause can have no `cfg`, so the compiler is left to choose between two functions.
+    if let Some((condition, with, without)) = function.split_on_cfg() {
+        return quote! {
+            #[cfg(#condition)] #[::mcp_gateway::tool(#attribute)] #with
+            #[cfg(not(#condition))] #[::mcp_gateway::tool(#attribute)] #without
+        };
+    }
 
     let mut errors = Errors::default();
     let attrs = Attrs::parse(attribute, &function.sig.ident, &mut errors);
@@ -27,7 +42,11 @@ pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
     // The function always comes back, so that an editor can still work inside it.
     let glue = match errors.finish() {
         Ok(()) => registration(&function, &attrs, &name),
-        Err(error) => stub(&function, &error),
+        // Inside an `impl` block, where no struct may stand.
+        Err(error) if function.sig.receiver().is_some() => error.into_compile_error(),
+        Err(error) => [error.into_compile_error(), stub(&function.vis, &function.sig.ident)]
+            .into_iter()
+            .collect(),
     };
     quote! {
         // These would object to the signature that a tool must have, and to docs meant for a model.
@@ -46,10 +65,9 @@ pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
 }
 
 /// The struct that shares the function's name: braced, so it lives in the type namespace alone.
-fn marker(function: &Function, names: &TokenStream) -> TokenStream {
-    let vis = &function.vis;
+fn marker(vis: &Visibility, function: &Ident, names: &TokenStream) -> TokenStream {
     // Lints skip tokens that a macro made, which leaves an unlisted tool one dead-code warning.
-    let mut ident = function.sig.ident.clone();
+    let mut ident = function.clone();
     ident.set_span(Span::call_site().located_at(ident.span()));
     quote! {
         #[doc(hidden)]
@@ -64,16 +82,9 @@ fn marker(function: &Function, names: &TokenStream) -> TokenStream {
 }
 
 /// Stands in for a refused tool, so that the list which names it raises no second error.
-fn stub(function: &Function, error: &syn::Error) -> TokenStream {
-    let error = error.to_compile_error();
-    if function.sig.receiver().is_some() {
-        // Inside an `impl` block, where no struct may stand.
-        return error;
-    }
-    let ident = &function.sig.ident;
-    let marker = marker(function, &quote!(Group(&[])));
+fn stub(vis: &Visibility, ident: &Ident) -> TokenStream {
+    let marker = marker(vis, ident, &quote!(Group(&[])));
     quote! {
-        #error
         #marker
         impl<__S> ::mcp_gateway::__private::Register<__S, ()> for #ident {
             fn register(_: &mut ::mcp_gateway::Tools<__S>) {}
@@ -129,12 +140,15 @@ fn registration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStrea
     };
     let struct_check = struct_check(function);
     let declaration = declaration(function, attrs, name);
-    let marker = marker(function, &quote!(Tool(#name)));
+    let marker = marker(&function.vis, ident, &quote!(Tool(#name)));
+    let is_deprecated = function.attrs.iter().any(|attr| attr.path().is_ident("deprecated"));
+    let allowance = is_deprecated.then(|| quote!(#[allow(deprecated)]));
 
     quote! {
         #marker
 
         #[automatically_derived]
+        #allowance
         impl<__S: 'static, #(#indices: 'static),*> ::mcp_gateway::__private::Register<__S, (#(#indices,)*)>
             for #ident
         where

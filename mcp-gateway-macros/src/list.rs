@@ -77,7 +77,7 @@ impl List {
         // A plain function has no struct of its name, so its import leaves the outer one in view.
         let fallbacks = self.each(|index, _| {
             let import = format_ident!("__Entry{index}");
-            quote!(#[allow(unused_imports)] use ::mcp_gateway::__private::NotATool as #import;)
+            quote!(use ::mcp_gateway::__private::NotATool as #import;)
         });
         let mut imports = TokenStream::new();
         for (index, Entry { attrs, path }) in self.0.iter().enumerate() {
@@ -139,6 +139,7 @@ impl Group {
             let index = &indices[position];
             quote!(<#ty as ::mcp_gateway::__private::Register<__S, #index, __Checked>>::register(tools);)
         });
+        let conditions = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
         let impls = members.checked(&quote! {
             impl ::mcp_gateway::__private::Listed for #ident {
                 const NAMES: ::mcp_gateway::__private::Names =
@@ -157,6 +158,7 @@ impl Group {
             #[non_exhaustive]
             #vis enum #ident {}
 
+            #(#conditions)*
             const _: () = #impls;
         }
     }

@@ -1,11 +1,11 @@
 //! Refuses what syntax alone shows to be wrong. Types are judged by traits, in the glue.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{Expr, ExprLit, Lit, LitStr, ReturnType, Safety, Type};
+use syn::{Expr, ExprLit, Lit, LitStr, ReturnType, Safety, Type, TypeReference};
 
-use crate::ast::{Function, Parameter, as_written, ungrouped};
+use crate::ast::{Function, as_written, ungrouped};
 use crate::attr::Attrs;
 use crate::errors::Errors;
 
@@ -74,7 +74,7 @@ pub(crate) fn signature(function: &Function, errors: &mut Errors) {
         ReturnType::Default => None,
     };
     for ty in function.inputs().map(|input| &input.ty).chain(output) {
-        if mentions_impl(ty.to_token_stream()) {
+        if mentions(ty.to_token_stream(), "impl") {
             errors.refuse(
                 ty,
                 "a tool's signature cannot hold `impl Trait`",
@@ -86,33 +86,60 @@ pub(crate) fn signature(function: &Function, errors: &mut Errors) {
 }
 
 fn parameters(function: &Function, errors: &mut Errors) {
-    let mut arguments = None;
+    let mut by_value = Vec::new();
     for input in function.inputs() {
-        if matches!(ungrouped(&input.ty), Type::Reference(to) if to.mutability.is_some()) {
-            errors.refuse(
-                &input.ty,
-                "a tool cannot take `&mut`: sources are read-only, and shared between calls",
-                "remove `mut`",
-            );
+        match ungrouped(&input.ty) {
+            Type::Reference(reference) => borrowed(reference, errors),
+            ty if mentions(ty.to_token_stream(), "&") || mentions(ty.to_token_stream(), "_") => errors.refuse(
+                ty,
+                "a parameter taken by value is what the model sends, and cannot borrow",
+                "give its fields owned types, like `String`; for an optional tenant, take `&Caller`",
+            ),
+            _ => by_value.push(input),
         }
-        if let Parameter::Arguments(ty) = Parameter::of(input) {
-            if let Some(first) = arguments {
-                errors.refuse(
-                    input,
-                    format!("a tool takes one parameter by value, and `{first}` is that one"),
-                    "put all that the model sends in one struct; take sources and the caller by `&`",
-                );
-                return;
-            }
-            arguments = Some(as_written(ty));
-        }
+    }
+    if let [first, second, ..] = by_value[..] {
+        errors.refuse(
+            quote!(#first #second),
+            format!(
+                "a tool takes one parameter by value, and this has `{}` and `{}`",
+                as_written(&first.ty),
+                as_written(&second.ty)
+            ),
+            "put all that the model sends in one struct; take sources and the caller by `&`",
+        );
     }
 }
 
-fn mentions_impl(tokens: TokenStream) -> bool {
+fn borrowed(reference: &TypeReference, errors: &mut Errors) {
+    let is_text_or_slice = matches!(*reference.elem, Type::Slice(_))
+        || ["str", "String"].contains(&as_written(&reference.elem).as_str());
+    if reference.mutability.is_some() {
+        errors.refuse(
+            reference,
+            "a tool cannot take `&mut`: sources are read-only, and shared between calls",
+            "remove `mut`",
+        );
+    } else if is_text_or_slice {
+        errors.refuse(
+            reference,
+            "what the model sends is one struct, taken by value",
+            "use a struct: `#[derive(Deserialize, JsonSchema)] struct Args { query: String }`",
+        );
+    } else if let Some(lifetime) =
+        reference.lifetime.as_ref().filter(|lifetime| lifetime.ident == "static")
+    {
+        errors.refuse(
+            lifetime,
+            "a tool borrows for the length of one call",
+            "remove `'static`; to keep a source, take `&Arc<_>` and clone it",
+        );
+    }
+}
+
+fn mentions(tokens: TokenStream, word: &str) -> bool {
     tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == "impl",
-        TokenTree::Group(group) => mentions_impl(group.stream()),
-        _ => false,
+        TokenTree::Group(group) => mentions(group.stream(), word),
+        token => token.to_string() == word,
     })
 }

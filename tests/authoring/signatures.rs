@@ -189,3 +189,24 @@ fn a_macro_may_write_tools_and_their_descriptions() {
 
     assert_eq!(TestGateway::new(tools![pi], ()).tools()[0]["description"], "Give math.pi.");
 }
+
+#[test]
+#[expect(deprecated, reason = "listing a deprecated tool warns, as it should")]
+fn a_parameter_or_a_group_may_be_under_cfg_and_a_tool_deprecated() {
+    /// Take what there is.
+    #[tool(read_only)]
+    #[deprecated = "for a test"]
+    fn partly(
+        #[cfg(any())] absent: &NoSuchSource,
+        #[cfg(test)] plan: &Plan,
+    ) -> Result<String, ToolError> {
+        Ok(plan.0.into())
+    }
+
+    tool_group! {
+        #[cfg(any())]
+        Absent = [no_such_tool];
+    }
+
+    assert_eq!(TestGateway::new(tools![partly], (Plan("a"),)).call("partly", "{}").text(), "a");
+}
