@@ -109,7 +109,7 @@ fn deny_unknown_fields_refuses_what_would_be_dropped() {
     let gateway = echo_field!(Strict);
     assert_eq!(
         mistakes(&gateway, json!({ "x": { "id": 1, "extra": 2 } })),
-        ["`x.extra` is not a key that the schema allows; remove it"]
+        ["`x.extra` is not an allowed key; the keys are `id`, `note`"]
     );
     assert_eq!(
         echoed(&gateway, json!({ "x": { "id": 1, "note": null }, "extra": 2 }))["x"]["id"],
@@ -223,7 +223,7 @@ fn a_types_own_refusal_gives_the_path_and_none_of_its_text() {
         type Error = String;
 
         fn try_from(text: String) -> Result<Self, String> {
-            Err(format!("{text} is not in /srv/accounts"))
+            Err(format!("invalid value: {text}, expected a row of /srv/accounts"))
         }
     }
 
@@ -234,10 +234,55 @@ fn a_types_own_refusal_gives_the_path_and_none_of_its_text() {
 }
 
 #[test]
-fn a_maps_key_that_its_schema_cannot_describe_is_refused_with_what_is_expected() {
+fn advice_is_given_only_where_it_would_help() {
     assert_eq!(
-        mistakes(&echo_field!(BTreeMap<Status, u8>), json!({ "x": { "lost": 1 } })),
-        ["`x` holds what the tool does not accept; it expects one of `new`, `open`, `shipped`"]
+        mistakes(&echo_field!(Vec<String>), json!({ "x": "tin" })),
+        ["`x` must be an array, not a string"]
+    );
+    assert_eq!(
+        mistakes(&echo_field!(u8), json!({ "x": "5.5" })),
+        ["`x` must be an integer, not a string"]
+    );
+    assert!(
+        mistakes(&echo_field!(Internal), json!({ "x": "{\"kind\":\"all\"}" }))[0]
+            .ends_with("not as text that holds JSON")
+    );
+    assert_eq!(
+        mistakes(&echo_field!(BTreeMap<u32, u8>), json!({ "x": { "a": 1 } })),
+        [r"`x.a` is not an allowed key; the keys are those that match `^\d+$`"]
+    );
+}
+
+#[test]
+fn a_local_time_has_a_pattern_in_place_of_a_format_that_nobody_knows() {
+    let gateway = echo_field!(
+        #[schemars(extend("format" = "partial-date-time"))]
+        String
+    );
+    assert!(
+        mistakes(&gateway, json!({ "x": "2026-12-22T14:00:00Z" }))[0]
+            .contains("must match the pattern")
+    );
+    assert_eq!(echoed(&gateway, json!({ "x": "2026-12-22T14:00:00" }))["x"], "2026-12-22T14:00:00");
+}
+
+/// Were each level to double the work, this would never end.
+#[test]
+fn deeply_nested_untagged_enums_are_checked_at_all() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Filter {
+        And { and: Vec<Filter> },
+        Or { or: Vec<Filter> },
+        Term(String),
+    }
+
+    let nested = |leaf: Value| (0..60).fold(leaf, |inner, _| json!({ "and": [inner], "or": [] }));
+    let gateway = echo_field!(Filter, raw_schema);
+    assert!(gateway.call("echo", json!({ "x": nested(json!("tin")) })).text().contains("tin"));
+    assert_eq!(
+        echoed(&gateway, json!({ "x": { "and": [nested(json!("tin")), 7], "or": [] } }))["x"],
+        json!({ "or": [] })
     );
 }
 

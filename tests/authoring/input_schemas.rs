@@ -189,6 +189,17 @@ fn a_type_through_which_a_bound_could_be_dodged_stops_start_up() {
         },
     }
 
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Lists {
+        Pair(#[schemars(length(equal = 2))] Vec<u8>),
+        Any(Vec<u8>),
+    }
+
+    assert_stops_start_up(
+        || echo_field!(Lists),
+        &["untagged enum", "put the bounded variant last"],
+    );
     assert_stops_start_up(|| echo!(Open), &["flattened map", "a field of its own"]);
     assert_stops_start_up(|| echo_field!(Open), &["field `x` has a flattened map"]);
     assert_stops_start_up(
@@ -225,4 +236,59 @@ fn a_remote_reference_is_never_fetched() {
         )
     };
     assert_stops_start_up(start, &["its input schema is invalid"]);
+}
+
+#[test]
+fn one_or_many_of_a_bounded_struct_is_served() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Pages {
+        One(Page),
+        Many(Vec<Page>),
+    }
+
+    assert_eq!(
+        crate::mistakes(&echo_field!(Pages), json!({ "x": [{ "limit": 11 }] })),
+        ["`x[0].limit` must be at most 10"]
+    );
+}
+
+#[test]
+fn a_flattened_option_of_an_enum_stops_start_up() {
+    #[derive(Deserialize, Serialize, JsonSchema)]
+    struct Filter {
+        id: u8,
+        #[serde(flatten)]
+        shape: Option<Internal>,
+    }
+
+    assert_stops_start_up(
+        || echo_field!(Filter),
+        &["field `x` has a flattened `Option` of an enum"],
+    );
+    assert_stops_start_up(
+        || echo_field!(Option<Filter>),
+        &["field `x` has a flattened `Option` of an enum"],
+    );
+}
+
+#[test]
+fn a_default_that_would_be_refused_is_not_published() {
+    assert_eq!(
+        field(&echo_field!(
+            #[serde(default)]
+            #[schemars(range(min = 1))]
+            u8
+        ))
+        .get("default"),
+        None
+    );
+    assert_eq!(
+        field(&echo_field!(
+            #[serde(default)]
+            #[schemars(range(max = 1))]
+            u8
+        ))["default"],
+        0
+    );
 }

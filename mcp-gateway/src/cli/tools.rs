@@ -51,6 +51,7 @@ fn summary(schema: &Value) -> String {
         ("minItems", "maxItems", " items"),
     ] {
         parts.extend(match (schema.get(least), schema.get(most)) {
+            (Some(least), Some(most)) if least == most => Some(format!("exactly {least}{unit}")),
             (Some(least), Some(most)) => Some(format!("{least} to {most}{unit}")),
             (Some(least), None) => Some(format!("at least {least}{unit}")),
             (None, Some(most)) => Some(format!("at most {most}{unit}")),

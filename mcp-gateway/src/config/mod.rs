@@ -128,7 +128,7 @@ impl Config {
     pub(crate) fn place(&self) -> String {
         match &self.file {
             Some(file) => format!("in {}", file.display()),
-            None => "no configuration file was given with --config".into(),
+            None => "with no --config file".into(),
         }
     }
 

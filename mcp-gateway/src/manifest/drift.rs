@@ -69,6 +69,9 @@ impl Schemas<'_> {
         if !(old.is_object() && new.is_object()) {
             return self.say(path, change("schema", old, new));
         }
+        if old["anyOf"].is_array() != new["anyOf"].is_array() {
+            return self.variants(path, variants(old), variants(new));
+        }
         for keyword in keys(old, new).filter(|keyword| old[keyword] != new[keyword]) {
             let (was, is) = (&old[keyword], &new[keyword]);
             match keyword {
@@ -80,16 +83,44 @@ impl Schemas<'_> {
                 "enum" if was.is_array() && is.is_array() => {
                     self.say(path, membership("value", was, is));
                 }
-                "anyOf" if items(was).len() == items(is).len() => {
-                    items(was)
-                        .iter()
-                        .zip(items(is))
-                        .for_each(|(was, is)| self.compare(path, was, is));
+                "anyOf" => self.variants(path, items(was), items(is)),
+                "prefixItems" if items(was).len() == items(is).len() => {
+                    for (index, (was, is)) in items(was).iter().zip(items(is)).enumerate() {
+                        self.compare(&format!("{path}[{index}]"), was, is);
+                    }
+                }
+                "patternProperties"
+                    if keys(was, is).all(|key| was[key].is_object() && is[key].is_object()) =>
+                {
+                    keys(was, is)
+                        .for_each(|key| self.compare(&within(path, "*"), &was[key], &is[key]));
                 }
                 _ => self.say(path, change(keyword, was, is)),
             }
         }
         self.fields(path, old, new);
+    }
+
+    /// Pairs variants by what tells them apart, wherever they stand.
+    fn variants(&mut self, path: &str, old: &[Value], new: &[Value]) {
+        let is_one_or_null = |variants: &[Value]| {
+            variants.iter().filter(|variant| variant["type"] != "null").count() == 1
+        };
+        let mut unpaired: Vec<_> = old.iter().collect();
+        for is in new {
+            match unpaired
+                .iter()
+                .position(|was| label(was) == label(is))
+                .map(|position| unpaired.remove(position))
+            {
+                Some(was) if is_one_or_null(old) && is_one_or_null(new) => {
+                    self.compare(path, was, is);
+                }
+                Some(was) => self.compare(&format!("{path}({})", label(is)), was, is),
+                None => self.say(path, [format!("may now be {}", label(is))]),
+            }
+        }
+        self.say(path, unpaired.iter().map(|was| format!("may no longer be {}", label(was))));
     }
 
     fn fields(&mut self, path: &str, old: &Value, new: &Value) {
@@ -123,6 +154,22 @@ impl Schemas<'_> {
         self.lines
             .extend(changes.into_iter().map(|change| format!("{}{place}{change}", self.prefix)));
     }
+}
+
+/// A schema's variants; a plain one is its own.
+fn variants(schema: &Value) -> &[Value] {
+    schema["anyOf"].as_array().map_or(std::slice::from_ref(schema), Vec::as_slice)
+}
+
+/// A variant's tag; else the one field that wraps it; else its type.
+fn label(variant: &Value) -> &str {
+    let required = || items(&variant["required"]).iter().filter_map(Value::as_str);
+    let tag = required().find_map(|name| match items(&variant["properties"][name]["enum"]) {
+        [only] => only.as_str(),
+        _ => None,
+    });
+    let wrapper = || required().next().filter(|_| variant["additionalProperties"] == false);
+    tag.or_else(wrapper).or(variant["type"].as_str()).unwrap_or("anything")
 }
 
 fn change(what: &str, old: &Value, new: &Value) -> Option<String> {
@@ -225,6 +272,31 @@ mod tests {
             *actual.pointer_mut(&format!("/tools/0/{place}")).unwrap() = value;
             assert_eq!(between(&approved(), &actual), [format!("`orders.get`: {words}")]);
         }
+    }
+
+    #[test]
+    fn variants_are_paired_by_their_tags_and_null_is_told_as_such() {
+        let variant = |tag: &str, most: u8| json!({ "type": "object", "required": ["kind"], "properties": { "kind": { "enum": [tag] }, "size": { "maximum": most } } });
+        let drift = |old: Value, new: Value| {
+            let mut lines = Vec::new();
+            Schemas { noun: "field", prefix: "", lines: &mut lines }.compare("x", &old, &new);
+            lines
+        };
+        assert_eq!(
+            drift(
+                json!({ "anyOf": [variant("circle", 5), variant("dot", 1)] }),
+                json!({ "anyOf": [variant("square", 1), variant("circle", 9)] })
+            ),
+            [
+                "`x`: may now be square",
+                "`x(circle).size`: maximum 5 to 9",
+                "`x`: may no longer be dot"
+            ]
+        );
+        assert_eq!(
+            drift(variant("dot", 1), json!({ "anyOf": [variant("dot", 1), { "type": "null" }] })),
+            ["`x`: may now be null"]
+        );
     }
 
     #[test]

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::json::Step;
 use crate::text;
+use crate::tool::schema::{Object, members};
 
 const MAX_LISTED: usize = 10;
 /// A path may hold a map's key, which the caller chose.
@@ -62,17 +63,28 @@ impl Mistakes {
     }
 
     /// Adds the errors of one value. The allowed values, or else a wrong type, make the rest noise.
-    pub(super) fn add_errors(&mut self, mut errors: Vec<ValidationError<'_>>, path: &[Step]) {
+    pub(super) fn add_errors(
+        &mut self,
+        mut errors: Vec<ValidationError<'_>>,
+        rules: &Object,
+        path: &[Step],
+    ) {
         let decisive = |keyword| errors.iter().position(|error| error.kind().keyword() == keyword);
         if let Some(position) = decisive("enum").or_else(|| decisive("type")) {
             errors = vec![errors.swap_remove(position)];
         }
         for error in &errors {
-            self.add_error(error, path);
+            self.add_error(error, rules, path);
         }
     }
 
-    pub(super) fn add_error(&mut self, error: &ValidationError<'_>, above: &[Step]) {
+    /// `rules` are those of the value at fault, where they are known.
+    pub(super) fn add_error(
+        &mut self,
+        error: &ValidationError<'_>,
+        rules: &Object,
+        above: &[Step],
+    ) {
         let below = error.instance_path().segments().map(|segment| match segment {
             LocationSegment::Property(name) => Step::Key(name.into_owned()),
             LocationSegment::Index(index) => Step::Index(index),
@@ -85,8 +97,9 @@ impl Mistakes {
             }
             Kind::AdditionalProperties { unexpected }
             | Kind::UnevaluatedProperties { unexpected } => {
+                let rule = unknown_key(rules);
                 for name in unexpected.iter().take(self.limit) {
-                    self.add(&field(name), "is not a key that the schema allows; remove it");
+                    self.add(&field(name), &rule);
                 }
             }
             _ => self.add(&path, &rule(error)),
@@ -128,7 +141,15 @@ fn rule(error: &ValidationError<'_>) -> String {
         Kind::MaxProperties { limit } => format!("must have at most {}", count(limit, "key")),
         Kind::UniqueItems => "must not hold the same item twice".into(),
         Kind::Pattern { pattern } => format!("must match the pattern `{pattern}`"),
-        Kind::Format { format } => format!("must have the format `{format}`"),
+        Kind::Format { format } => {
+            let example = match format.as_str() {
+                "date" => ", like 2026-12-22",
+                "time" => ", like 14:00:00Z",
+                "date-time" => ", like 2026-12-22T14:00:00Z",
+                _ => "",
+            };
+            format!("must have the format `{format}`{example}")
+        }
         Kind::Not { schema } => match schema.get("const") {
             Some(excluded) => format!("must not be {excluded}"),
             None => format!("must not match {schema}"),
@@ -137,20 +158,35 @@ fn rule(error: &ValidationError<'_>) -> String {
     }
 }
 
+fn unknown_key(rules: &Object) -> String {
+    let names = members(rules, "properties").map(|(name, _)| format!("`{name}`"));
+    let patterns = members(rules, "patternProperties")
+        .map(|(pattern, _)| format!("those that match `{pattern}`"));
+    match names.chain(patterns).collect::<Vec<_>>().join(", ") {
+        allowed if allowed.is_empty() => "is not an allowed key; remove it".into(),
+        allowed => format!("is not an allowed key; the keys are {allowed}"),
+    }
+}
+
+pub(super) fn json_text_advice(sent: &Value) -> &'static str {
+    let holds_json = sent.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']));
+    if holds_json { "; send it as JSON itself, not as text that holds JSON" } else { "" }
+}
+
 fn wrong_type(expected: &TypeKind, sent: &Value) -> String {
     let expected: Vec<_> = match expected {
         TypeKind::Single(ty) => vec![ty.to_string()],
         TypeKind::Multiple(types) => types.iter().map(|ty| ty.to_string()).collect(),
     };
     let expects = |ty: &str| expected.iter().any(|expected| expected == ty);
-    let advice = match sent {
-        Value::String(text) if text.is_empty() => "",
-        Value::String(_) if expects("object") || expects("array") => {
-            "; send it as JSON itself, not as text that holds JSON"
-        }
-        Value::String(text) if text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok() => {
-            "; send it without quotes"
-        }
+    let is_only_quoted = |text: &str| match serde_json::from_str(text) {
+        Ok(Value::Bool(_)) => expects("boolean"),
+        Ok(Value::Number(number)) => expects("number") || (expects("integer") && !number.is_f64()),
+        _ => false,
+    };
+    let advice = match sent.as_str() {
+        _ if expects("object") || expects("array") => json_text_advice(sent),
+        Some(text) if is_only_quoted(text) => "; send it without quotes",
         _ => "",
     };
     let sent = if sent.is_number() && expects("integer") {

@@ -5,15 +5,17 @@ mod mistakes;
 mod normalise;
 mod shape;
 mod typed;
+mod variants;
 
 use anyhow::anyhow;
-use jsonschema::{PatternOptions, Validator};
+use jsonschema::Validator;
 use serde_json::Value;
 
 pub(crate) use mistakes::Mistakes;
 use shape::Shape;
 pub use typed::{MayBeStruct, Probe, arguments, no_arguments};
 
+use super::schema::{Object, compile};
 use crate::json::Document;
 
 /// Enforces one tool's published input schema.
@@ -49,18 +51,8 @@ impl Acceptor {
             && let Err(error) = self.validator.validate(&arguments)
         {
             // A rule of a raw schema that spans several fields, such as `if` or `allOf`.
-            mistakes.add_error(&error, &[]);
+            mistakes.add_error(&error, &Object::new(), &[]);
         }
         Err(mistakes)
     }
-}
-
-fn compile(schema: &Value) -> Result<Validator, jsonschema::ValidationError<'static>> {
-    jsonschema::draft202012::options()
-        .offline()
-        .with_pattern_options(PatternOptions::regex())
-        .should_validate_formats(true)
-        // What schemars calls `IpAddr`'s format; the standard has only one for each version.
-        .with_format("ip", |text: &str| text.parse::<std::net::IpAddr>().is_ok())
-        .build(schema)
 }

@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
 use jsonschema::Validator;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::tool::schema::{list, members, types};
-
-type Object = Map<String, Value>;
+use crate::tool::schema::{Object, compile, list, members, types};
 
 /// Keywords of a raw schema that may declare fields elsewhere, or judge a value as a whole.
 const SPANNING: &[&str] = &[
@@ -83,7 +81,7 @@ impl Shape {
 
 impl Node {
     pub(super) fn validator(&self) -> Option<&Validator> {
-        self.validator.get_or_init(|| super::compile(&self.rules.clone().into()).ok()).as_ref()
+        self.validator.get_or_init(|| compile(&self.rules.clone().into()).ok()).as_ref()
     }
 }
 

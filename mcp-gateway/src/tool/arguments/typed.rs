@@ -67,18 +67,8 @@ fn refused(error: &serde_path_to_error::Error<serde_json::Error>) -> Fault {
         Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key.clone())),
         Segment::Unknown => None,
     });
-    // What serde expected of an enum or a primitive is public, and helps with a map's key, which
-    // schemars cannot always describe.
-    let cause = error.inner().to_string();
-    let is_serdes =
-        ["unknown variant `", "invalid value: "].iter().any(|start| cause.starts_with(start));
-    let rule = match cause.rsplit_once(", expected ").filter(|_| is_serdes) {
-        Some((_, expected)) => {
-            format!("holds what the tool does not accept; it expects {expected}")
-        }
-        None => "is not a value that the tool accepts; see its description".into(),
-    };
-    Fault::Arguments(Mistakes::one(&path.collect::<Vec<_>>(), &rule))
+    let rule = "is not a value that the tool accepts; see its description";
+    Fault::Arguments(Mistakes::one(&path.collect::<Vec<_>>(), rule))
 }
 
 /// No bound can ask for a struct, but common types that are none can be told apart: for them the

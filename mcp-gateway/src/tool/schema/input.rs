@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{NOT_A_STRUCT, Object, list, numbers, types, unions};
+use super::{NOT_A_STRUCT, Object, compile, list, numbers, types, unions};
 
 const OPT_OUT: &str = "or add `raw_schema` to `#[tool]`, which some clients will refuse";
 /// Keywords that only an author's attribute sets, and that serde knows nothing of.
@@ -17,6 +17,12 @@ const AUTHORS_BOUNDS: &[&str] = &[
     "minProperties",
     "maxProperties",
     "contains",
+];
+
+/// The formats that schemars makes up for times without a zone, which no client or validator knows.
+const LOCAL_TIMES: [(&str, &str); 2] = [
+    ("partial-date-time", r"^\d{4}-\d{2}-\d{2}T\d{2}:\d{2}:\d{2}(\.\d+)?$"),
+    ("partial-time", r"^\d{2}:\d{2}:\d{2}(\.\d+)?$"),
 ];
 
 /// A portable schema.
@@ -43,15 +49,26 @@ pub(super) fn root(schema: Value) -> Result<Value> {
 
 /// `path` names the field for the author, as in `filter.tags[]`.
 pub(super) fn portable(schema: Value, path: &str) -> Result<Portable> {
+    let mut portable = rewritten(schema, path)?;
+    // A model that sent a published default back must not be refused for it.
+    if let Some(default) = portable.schema.remove("default").filter(|default| !default.is_null()) {
+        let fits = |schema: &Object| {
+            compile(&schema.clone().into()).is_ok_and(|schema| schema.is_valid(&default))
+        };
+        if !(portable.is_bounded || default.is_object()) || fits(&portable.schema) {
+            portable.schema.insert("default".into(), default);
+        }
+    }
+    Ok(portable)
+}
+
+fn rewritten(schema: Value, path: &str) -> Result<Portable> {
     let Value::Object(mut schema) = schema else { return Err(untyped(path)) };
     ensure!(
         !schema.contains_key("$ref"),
         "{} is recursive, and a portable schema has no `$ref`; give the type a fixed depth, {OPT_OUT}",
         place(path)
     );
-    if schema.get("default") == Some(&Value::Null) {
-        schema.remove("default");
-    }
     if unions::COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword)) {
         return unions::portable(schema, path);
     }
@@ -70,10 +87,20 @@ pub(super) fn portable(schema: Value, path: &str) -> Result<Portable> {
         "integer" | "number" => numbers::bound_by_type(&mut schema),
         "array" => array(&mut schema, path)?,
         "object" => object(&mut schema, path)?,
-        // `#[schemars(email)]` and `#[schemars(url)]` go on a plain `String`.
-        _ => schema.get("format").is_some_and(|format| format == "email" || format == "uri"),
+        _ => string(&mut schema),
     };
     Ok(Portable { schema, is_bounded: has_own_bounds || has_bounds_within })
+}
+
+fn string(schema: &mut Object) -> bool {
+    let format = schema.get("format").and_then(Value::as_str).unwrap_or("");
+    // `#[schemars(email)]` and `#[schemars(url)]` go on a plain `String`.
+    let is_bounded = matches!(format, "email" | "uri");
+    if let Some((_, pattern)) = LOCAL_TIMES.iter().find(|(name, _)| *name == format) {
+        schema.remove("format");
+        schema.entry("pattern").or_insert_with(|| (*pattern).into());
+    }
+    is_bounded
 }
 
 /// The one type besides `null`: an optional field is one that is absent from `required`.
@@ -113,8 +140,7 @@ fn array(schema: &mut Object, path: &str) -> Result<bool> {
         items => convert(items.unwrap_or(Value::Bool(true)))?,
     };
     schema.insert("items".into(), items);
-    // Equal limits are those of a fixed-size array, which serde holds too.
-    Ok(is_bounded || schema.get("minItems") != schema.get("maxItems"))
+    Ok(is_bounded || schema.contains_key("minItems") || schema.contains_key("maxItems"))
 }
 
 fn object(schema: &mut Object, path: &str) -> Result<bool> {

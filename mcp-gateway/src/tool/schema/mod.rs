@@ -6,13 +6,14 @@ mod output;
 mod unions;
 
 use anyhow::ensure;
+use jsonschema::{PatternOptions, Validator};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value};
 
 use super::definition::SchemaFn;
 
-type Object = Map<String, Value>;
+pub(super) type Object = Map<String, Value>;
 
 const NOT_A_STRUCT: &str = "its arguments are not a struct with named fields; \
                             put what the model sends in the fields of one";
@@ -38,6 +39,16 @@ pub(super) fn raw_input(schema: SchemaFn) -> anyhow::Result<Value> {
 
 pub(super) fn output(schema: SchemaFn) -> Value {
     output::root(&inlined(schema, SchemaSettings::draft2020_12().for_serialize()))
+}
+
+pub(super) fn compile(schema: &Value) -> Result<Validator, jsonschema::ValidationError<'static>> {
+    jsonschema::draft202012::options()
+        .offline()
+        .with_pattern_options(PatternOptions::regex())
+        .should_validate_formats(true)
+        // What schemars calls `IpAddr`'s format; the standard has only one for each version.
+        .with_format("ip", |text: &str| text.parse::<std::net::IpAddr>().is_ok())
+        .build(schema)
 }
 
 /// With every type written in place, a `$ref` is left only where a type holds itself.

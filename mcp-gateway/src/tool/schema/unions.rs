@@ -4,13 +4,19 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::input::{self, Portable};
-use super::{Object, list, types};
+use super::{Object, list, members, types};
 
 pub(super) const COMBINATORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
 /// Keywords that describe the field, and not any one of its variants.
 const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
 
 pub(super) fn portable(mut schema: Object, path: &str) -> Result<Portable> {
+    ensure!(
+        !has_optional_flattened_enum(&schema),
+        "{} has a flattened `Option` of an enum, which serde reads as `None` whenever a variant \
+         is sent wrongly; make it a field of its own, without `#[serde(flatten)]`",
+        input::place(path)
+    );
     let mut annotations: Object =
         ANNOTATIONS.iter().filter_map(|keyword| schema.remove_entry(*keyword)).collect();
 
@@ -38,6 +44,17 @@ pub(super) fn portable(mut schema: Object, path: &str) -> Result<Portable> {
     }
     only.extend(annotations);
     Ok(Portable { schema: only, is_bounded })
+}
+
+/// Schemars writes one as a choice between the enum and `{}`, beside the struct's own fields.
+fn has_optional_flattened_enum(schema: &Object) -> bool {
+    let mut parts =
+        COMBINATORS.iter().flat_map(|keyword| list(schema, keyword)).filter_map(Value::as_object);
+    let has_empty_choice = |part: &Object| list(part, "anyOf").contains(&json!({}));
+    let is_struct = types(schema).contains(&"object");
+    (is_struct && has_empty_choice(schema))
+        || parts
+            .any(|part| (is_struct && has_empty_choice(part)) || has_optional_flattened_enum(part))
 }
 
 /// Every way to satisfy a schema, each free of combinators. The fields that stand beside a
@@ -112,7 +129,7 @@ fn refuse_dodged_bounds(variants: &[Portable], path: &str) -> Result<()> {
                 .iter()
                 .any(|later| could_read(&earlier.schema, &later.schema)),
             "{} is an untagged enum in which a later variant lets a value dodge an earlier one's \
-             bounds; tell them apart with `#[serde(tag = \"kind\")]`",
+             bounds; put the bounded variant last, or add `#[serde(tag = \"kind\", content = \"value\")]`",
             input::place(path)
         );
     }
@@ -137,11 +154,14 @@ fn could_read(earlier: &Object, later: &Object) -> bool {
             ([], _) | (_, []) => true,
             (ours, theirs) => ours.iter().any(|name| theirs.contains(name)),
         },
-        // Serde reads a struct from an array too.
-        (["object"], ["array"])
-        | (["integer" | "number"], ["integer" | "number"])
-        | ([], _)
-        | (_, []) => true,
+        // Serde reads a struct from an array too, a field from each item.
+        (["object"], ["array"]) => {
+            let items = later.get("items").and_then(Value::as_object);
+            members(earlier, "properties").any(|(_, field)| {
+                field.as_object().zip(items).is_some_and(|(field, items)| could_read(field, items))
+            })
+        }
+        (["integer" | "number"], ["integer" | "number"]) | ([], _) | (_, []) => true,
         (ours, theirs) => ours == theirs,
     }
 }
