@@ -11,19 +11,9 @@ use crate::errors::Errors;
 use crate::valid;
 
 pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
-    let function = match (syn::parse2::<Function>(item.clone()), function_name(item)) {
-        (Ok(function), _) => function,
-        (Err(error), Some(ident)) => {
-            let (error, stub) =
-                (error.into_compile_error(), stub(&parse_quote!(pub(crate)), &ident));
-            return quote! { #error #item #stub };
-        }
-        (Err(_), None) => {
-            let message = "`#[tool]` goes on a function\n\
-                           write it like `async fn get(args: Lookup) -> Result<Order, ToolError>`";
-            let error = syn::Error::new(Span::call_site(), message).into_compile_error();
-            return quote! { #error #item };
-        }
+    let function = match syn::parse2::<Function>(item.clone()) {
+        Ok(function) => function,
+        Err(error) => return unparsed(item, error),
     };
     // A `where` clause can have no `cfg`, so the compiler is left to choose between two functions.
     if let Some((condition, with, without)) = function.split_on_cfg() {
@@ -64,11 +54,23 @@ pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
     }
 }
 
+/// Refuses a function whose signature cannot be read, or an item that is no function.
+fn unparsed(item: &TokenStream, error: syn::Error) -> TokenStream {
+    let Some(ident) = function_name(item) else {
+        let message = "`#[tool]` goes on a function\n\
+                       write it like `async fn get(args: Lookup) -> Result<Order, ToolError>`";
+        let error = syn::Error::new(Span::call_site(), message).into_compile_error();
+        return quote! { #error #item };
+    };
+    let (error, stub) = (error.into_compile_error(), stub(&parse_quote!(pub(crate)), &ident));
+    quote! { #error #item #stub }
+}
+
 /// The struct that shares the function's name: braced, so it lives in the type namespace alone.
 fn marker(vis: &Visibility, function: &Ident, names: &TokenStream) -> TokenStream {
     // Lints skip tokens that a macro made, which leaves an unlisted tool one dead-code warning.
     let mut ident = function.clone();
-    ident.set_span(Span::call_site().located_at(ident.span()));
+    ident.set_span(at(function));
     quote! {
         #[doc(hidden)]
         #[non_exhaustive]

@@ -75,10 +75,8 @@ impl List {
     /// A block that checks the entries and their names, and then holds `rest`.
     fn checked(&self, rest: &TokenStream) -> TokenStream {
         // A plain function has no struct of its name, so its import leaves the outer one in view.
-        let fallbacks = self.each(|index, _| {
-            let import = format_ident!("__Entry{index}");
-            quote!(use ::mcp_gateway::__private::NotATool as #import;)
-        });
+        let fallbacks =
+            self.each(|_, import| quote!(use ::mcp_gateway::__private::NotATool as #import;));
         let mut imports = TokenStream::new();
         for (index, Entry { attrs, path }) in self.0.iter().enumerate() {
             let import = import_name(index, path);

@@ -44,7 +44,13 @@ const IN_MEMORY: &str = "memory takes every write";
 
 /// A gateway in memory. It has every guard but the rate limit, and logs to the test's output.
 ///
-/// The [module](self) has an example.
+/// ```
+/// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
+/// # /// The zone.
+/// # #[tool(read_only)] fn zone() -> Result<String, ToolError> { Ok("UTC".into()) }
+/// let gateway = TestGateway::new(tools![zone], ());
+/// assert_eq!(gateway.call("zone", "{}").text(), "UTC");
+/// ```
 #[derive(Clone)]
 pub struct TestGateway {
     shared: Arc<Shared>,
@@ -186,10 +192,10 @@ impl TestGateway {
     /// assert_eq!(gateway.tools()[0]["inputSchema"]["type"], "object");
     /// ```
     #[must_use]
-    #[expect(clippy::missing_panics_doc, reason = "memory takes every write")]
+    #[expect(clippy::missing_panics_doc, reason = "a listing in memory cannot fail")]
     pub fn tools(&self) -> Vec<Value> {
         protocol::listed_tools(self.shared.pipeline.list(&self.sender).expect(IN_MEMORY))
-            .unwrap_or_default()
+            .expect("a test gateway has no rate limit")
     }
 
     /// The audit record of each call so far, by any caller.

@@ -24,12 +24,12 @@ fn described(tool: &Tool) -> String {
     lines.extend(tool.description.lines().map(|line| format!("  {line}").trim_end().into()));
 
     let required = tool.input_schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_required = |name: &String| required.iter().any(|required| required == name);
     let mut arguments: Vec<_> =
         tool.input_schema["properties"].as_object().into_iter().flatten().collect();
-    arguments.sort_by_key(|(name, _)| !required.iter().any(|required| required == *name));
+    arguments.sort_by_key(|(name, _)| !is_required(name));
     for (name, schema) in arguments {
-        let presence =
-            if required.iter().any(|required| required == name) { "required" } else { "optional" };
+        let presence = if is_required(name) { "required" } else { "optional" };
         let about =
             schema["description"].as_str().map(|about| format!(": {}", about.replace('\n', " ")));
         lines.push(format!(

@@ -82,21 +82,21 @@ impl Config {
     }
 
     pub(crate) fn listen(&self) -> Result<Option<String>> {
-        self.resolved("listen", self.listen.clone())
+        self.optional("listen", self.listen.as_deref())
     }
 
     pub(crate) fn allowed_hosts(&self) -> Result<Vec<String>> {
-        Ok(self.resolved("allowed_hosts", Some(self.allowed_hosts.clone()))?.unwrap_or_default())
+        self.resolve("allowed_hosts", self.allowed_hosts.clone().into())
     }
 
     pub(crate) fn allowed_origins(&self) -> Result<Vec<String>> {
-        Ok(self
-            .resolved("allowed_origins", Some(self.allowed_origins.clone()))?
-            .unwrap_or_default())
+        self.resolve("allowed_origins", self.allowed_origins.clone().into())
     }
 
     pub(crate) fn manifest(&self) -> Result<Option<PathBuf>> {
-        Ok(self.resolved("manifest", self.manifest.clone())?.map(|file| self.path(file.as_ref())))
+        Ok(self
+            .optional("manifest", self.manifest.as_deref())?
+            .map(|file| self.path(file.as_ref())))
     }
 
     pub(crate) fn calls_per_minute(&self) -> NonZeroU32 {
@@ -104,7 +104,7 @@ impl Config {
     }
 
     pub(crate) fn audit_key(&self) -> Result<Option<String>> {
-        self.resolved("audit.key", self.audit.key.clone())
+        self.optional("audit.key", self.audit.key.as_deref())
     }
 
     pub(crate) fn source_names(&self) -> impl Iterator<Item = &str> {
@@ -132,12 +132,8 @@ impl Config {
         }
     }
 
-    fn resolved<T: DeserializeOwned + Into<Value>>(
-        &self,
-        key: &str,
-        value: Option<T>,
-    ) -> Result<Option<T>> {
-        value.map(|value| self.resolve(key, value.into())).transpose()
+    fn optional(&self, key: &str, text: Option<&str>) -> Result<Option<String>> {
+        text.map(|text| self.resolve(key, text.into())).transpose()
     }
 
     fn resolve<T: DeserializeOwned>(&self, key: &str, mut value: Value) -> Result<T> {

@@ -30,6 +30,14 @@ pub use reach::Reach;
 )]
 pub trait ReadOnly: Send + Sync + 'static {
     /// What this source can get at while tools run.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Reach, ReadOnly};
+    /// # struct Billing;
+    /// impl ReadOnly for Billing {
+    ///     fn reach(&self) -> Reach { Reach::none().connect("billing.internal", 443) }
+    /// }
+    /// ```
     fn reach(&self) -> Reach;
 }
 

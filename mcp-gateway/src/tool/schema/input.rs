@@ -37,9 +37,8 @@ pub(super) fn root(schema: Value) -> Result<Value> {
     // The type's own name and definitions mean nothing to a model.
     schema.remove("title");
     schema.remove("$defs");
-    let is_enum = unions::COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword));
     ensure!(
-        !is_enum,
+        !unions::is_union(&schema),
         "its arguments are an enum, or have one flattened into them, and clients want plain \
          fields at the root; make the enum a field of a struct, without `#[serde(flatten)]`"
     );
@@ -69,7 +68,7 @@ fn rewritten(schema: Value, path: &str) -> Result<Portable> {
         "{} is recursive, and a portable schema has no `$ref`; give the type a fixed depth, {OPT_OUT}",
         place(path)
     );
-    if unions::COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword)) {
+    if unions::is_union(&schema) {
         return unions::portable(schema, path);
     }
 

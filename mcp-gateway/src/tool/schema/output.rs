@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Object, list, members, types};
+use super::{Object, list, members, types, unions};
 
 pub(super) fn root(schema: &Value) -> Value {
     let mut root = shape(schema);
@@ -62,8 +62,7 @@ fn typed(schema: &Object, ty: &str) -> Object {
             let fields = members(schema, "properties")
                 .map(|(name, field)| (name.clone(), shape(field).into()));
             let fields: Object = fields.collect();
-            let is_plain_map = fields.is_empty()
-                && !super::unions::COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword));
+            let is_plain_map = fields.is_empty() && !unions::is_union(schema);
             match schema.get("additionalProperties") {
                 Some(entries @ Value::Object(_)) if is_plain_map => {
                     keep("additionalProperties", shape(entries).into())

@@ -6,9 +6,13 @@ use serde_json::{Value, json};
 use super::input::{self, Portable};
 use super::{Object, list, members, types};
 
-pub(super) const COMBINATORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
+const COMBINATORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
 /// Keywords that describe the field, and not any one of its variants.
 const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
+
+pub(super) fn is_union(schema: &Object) -> bool {
+    COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword))
+}
 
 pub(super) fn portable(mut schema: Object, path: &str) -> Result<Portable> {
     ensure!(
