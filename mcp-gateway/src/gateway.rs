@@ -3,10 +3,12 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+
 use crate::cli::{self, OwnCommand};
+use crate::service::{GatewayService, ServiceError, ServiceOptions};
 use crate::setup::{Setup, SetupError};
-use crate::tool::Catalog;
-use crate::tool::{Sources, Tools};
+use crate::tool::{Catalog, Sources, Tools};
 
 /// A named list of tools, with the commands that every gateway gets.
 ///
@@ -109,13 +111,48 @@ impl<S: Send + Sync + 'static> Gateway<S> {
     ///         .run_with(async |setup| Ok((Prices(std::fs::read_to_string(setup.path("prices.csv"))?),)))
     /// }
     /// ```
-    pub fn run_with(self, set_up: impl AsyncFnOnce(&Setup) -> Result<S, SetupError>) -> ExitCode {
+    pub fn run_with(
+        mut self,
+        set_up: impl AsyncFnOnce(&Setup) -> Result<S, SetupError>,
+    ) -> ExitCode {
         let set_up: cli::SetUp<'_> =
             Box::new(|setup, runtime| Ok(Arc::new(runtime.block_on(set_up(setup))?) as Sources));
-        let Self { name, version, instructions, tools, commands } = self;
-        let catalog =
-            tools.compile().and_then(|tools| Catalog::new(name, version, instructions, tools));
-        cli::main(catalog, set_up, commands)
+        let commands = std::mem::take(&mut self.commands);
+        cli::main(self.catalog(), set_up, commands)
+    }
+
+    /// Runs `set_up` on your runtime, and gives the HTTP routes as a tower `Service`.
+    ///
+    /// Every guard of a call stays, and so does the trail. Your application takes over the rest:
+    /// the commands, the log and its panic hook, the bounds on connections, and stopping.
+    ///
+    /// ```no_run
+    /// # use mcp_gateway::{Gateway, Reach, ReadOnly, ServiceError, ServiceOptions, tools};
+    /// # struct Prices(String);
+    /// # impl ReadOnly for Prices { fn reach(&self) -> Reach { Reach::none() } }
+    /// # async fn app() -> Result<axum::Router, ServiceError> {
+    /// let options = ServiceOptions::new().config("gateway.toml");
+    /// let gateway = Gateway::new("shop", tools![])
+    ///     .into_service_with(options, async |_setup| Ok((Prices("tin,3".into()),)))
+    ///     .await?;
+    /// Ok(axum::Router::new().nest_service("/assistant", gateway))
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// For whatever would stop `serve` from starting.
+    pub async fn into_service_with(
+        self,
+        options: ServiceOptions,
+        set_up: impl AsyncFnOnce(&Setup) -> Result<S, SetupError>,
+    ) -> Result<GatewayService, ServiceError> {
+        let catalog = self.catalog().map_err(ServiceError)?;
+        GatewayService::start(catalog, options, set_up).await.map_err(ServiceError)
+    }
+
+    fn catalog(self) -> anyhow::Result<Catalog> {
+        Catalog::new(self.name, self.version, self.instructions, self.tools.compile()?)
     }
 }
 
@@ -131,5 +168,24 @@ impl Gateway {
     #[must_use = "return it from `main`"]
     pub fn run(self) -> ExitCode {
         self.run_with(async |_| Ok(()))
+    }
+
+    /// As [`into_service_with`](Self::into_service_with), for tools that take no source.
+    ///
+    /// ```no_run
+    /// # use mcp_gateway::{Gateway, ServiceOptions, tools};
+    /// let options = ServiceOptions::new().config("gateway.toml");
+    /// let gateway = Gateway::new("hello", tools![]).into_service(options)?;
+    /// let app: axum::Router = axum::Router::new().route_service("/mcp", gateway);
+    /// # Ok::<(), mcp_gateway::ServiceError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// For whatever would stop `serve` from starting.
+    #[expect(clippy::missing_panics_doc, reason = "only a set-up can wait")]
+    pub fn into_service(self, options: ServiceOptions) -> Result<GatewayService, ServiceError> {
+        let starting = self.into_service_with(options, async |_| Ok(()));
+        starting.now_or_never().expect("only a set-up can wait")
     }
 }

@@ -20,8 +20,10 @@ mod json;
 mod manifest;
 mod pipeline;
 mod protocol;
+mod service;
 mod setup;
 mod sources;
+mod startup;
 mod state;
 mod telemetry;
 pub mod testing;
@@ -106,9 +108,11 @@ pub use mcp_gateway_macros::tool_group;
 /// ```
 ///
 pub use mcp_gateway_macros::tools;
+pub use service::{GatewayService, ServiceError, ServiceOptions};
 pub use setup::{Setup, SetupError};
 pub use sources::{Reach, ReadOnly};
-pub use tool::{Progress, Reply, ToolError, Tools};
+pub use tool::{Progress, Reply, Resource, ToolError, Tools};
+pub use transport::http::ResponseBody;
 
 /// What the macros' output names. It may change in any release.
 #[doc(hidden)]

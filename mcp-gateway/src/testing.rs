@@ -27,7 +27,7 @@
 //! ```
 
 use std::fmt;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::sync::{Arc, OnceLock, mpsc};
 
 use serde_json::Value;
@@ -35,10 +35,12 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::access::{Caller, Origin, Transport};
 use crate::audit::{AuditKey, Memory};
+use crate::config::Limits;
 use crate::json::Document;
 use crate::pipeline::{Call, Pipeline, Sender};
+use crate::protocol::{self, CallResult, Endpoint, Envelope, Revision};
+use crate::telemetry;
 use crate::tool::{Catalog, Progress, Tools};
-use crate::{protocol, telemetry};
 
 const IN_MEMORY: &str = "memory takes every write";
 
@@ -58,7 +60,7 @@ pub struct TestGateway {
 }
 
 struct Shared {
-    pipeline: Pipeline,
+    endpoint: Endpoint,
     trail: Memory,
     /// For blocking calls. It outlives each, as a source may leave tasks on it.
     runtime: OnceLock<Runtime>,
@@ -85,17 +87,16 @@ impl TestGateway {
             let catalog =
                 Catalog::new("test".into(), tools.version.into(), None, tools.compile()?)?;
             let key = AuditKey::from_text("the key of a trail that is never stored")?;
-            Pipeline::start(catalog, Arc::new(sources), NonZeroU32::MAX, key, trail.clone())
+            let limits =
+                Limits { calls_per_minute: NonZeroU32::MAX, calls_in_flight: NonZeroU16::MAX };
+            Pipeline::start(catalog, Arc::new(sources), limits, key, trail.clone())
         };
-        let pipeline = match start() {
-            Ok(pipeline) => pipeline,
+        let endpoint = match start() {
+            Ok(pipeline) => Endpoint::new(Arc::new(pipeline)),
             Err(error) => panic!("{error:#}"),
         };
-        let sender = Sender {
-            caller: Caller::new("test"),
-            origin: Origin { transport: Transport::Test, peer: None },
-        };
-        Self { shared: Arc::new(Shared { pipeline, trail, runtime: OnceLock::new() }), sender }
+        let sender = Sender { caller: Caller::new("test"), origin: Origin::local(Transport::Test) };
+        Self { shared: Arc::new(Shared { endpoint, trail, runtime: OnceLock::new() }), sender }
     }
 
     /// The same gateway, with the same trail, as another caller sees it.
@@ -166,17 +167,16 @@ impl TestGateway {
             // A plain `fn` may report after its call has timed out.
             let _ = reporter.send((done, total));
         });
-        let (gateway, call) = (self.clone(), Call { name: tool.into(), arguments, progress });
+        let (gateway, call) =
+            (self.clone(), Call { progress, ..Call::new(tool.into(), arguments) });
         async move {
-            let answer =
-                gateway.shared.pipeline.call(&gateway.sender, call).await.expect(IN_MEMORY);
-            let result = protocol::call_result(answer);
-            let structured =
-                result.as_ref().and_then(|result| serde_json::from_str(result.structured()?).ok());
+            let answer = gateway.shared.endpoint.pipeline.call(&gateway.sender, call).await;
+            let result = protocol::call_result(answer.expect(IN_MEMORY)).ok();
+            let whole = result.as_ref().map(|result| serde_json::from_str(&result.to_json()));
             TestResult {
-                is_error: result.as_ref().is_none_or(protocol::CallResult::is_error),
-                text: result.as_ref().map_or("unknown tool", protocol::CallResult::text).into(),
-                structured: structured.unwrap_or_default(),
+                is_error: result.as_ref().is_none_or(CallResult::is_error),
+                text: result.as_ref().map_or("unknown tool", CallResult::text).into(),
+                whole: whole.and_then(Result::ok).unwrap_or_default(),
                 progress: reports.try_iter().collect(),
             }
         }
@@ -194,8 +194,21 @@ impl TestGateway {
     #[must_use]
     #[expect(clippy::missing_panics_doc, reason = "a listing in memory cannot fail")]
     pub fn tools(&self) -> Vec<Value> {
-        protocol::listed_tools(self.shared.pipeline.list(&self.sender).expect(IN_MEMORY))
-            .expect("a test gateway has no rate limit")
+        let listed = self.shared.endpoint.all_tools(&self.sender).expect(IN_MEMORY);
+        let mut listed: Value =
+            listed.expect("there is no rate limit").parse().expect("it is JSON");
+        serde_json::from_value(listed["tools"].take()).expect("it is a list")
+    }
+
+    /// The reply to raw bytes, as over HTTP with these headers or else over stdio. It is for this
+    /// project's fuzzing, and may change in any release.
+    #[doc(hidden)]
+    pub async fn __reply(&self, headers: Option<&http::HeaderMap>, bytes: &[u8]) -> Option<String> {
+        let envelope = headers.map_or(Envelope::Line(Revision::UNNAMED), |headers| {
+            Envelope::Http { headers, is_public: false }
+        });
+        let work = self.shared.endpoint.read(&self.sender, envelope, bytes);
+        Some(work.answer(&self.shared.endpoint, &self.sender).await?.json)
     }
 
     /// The audit record of each call so far, by any caller.
@@ -259,7 +272,7 @@ impl Drop for Shared {
 pub struct TestResult {
     is_error: bool,
     text: String,
-    structured: Value,
+    whole: Value,
     progress: Vec<(u64, Option<u64>)>,
 }
 
@@ -298,7 +311,21 @@ impl TestResult {
     /// ```
     #[must_use]
     pub fn structured(&self) -> &Value {
-        &self.structured
+        &self.whole["structuredContent"]
+    }
+
+    /// Every block of the `content`, as MCP writes it: the text, then images, sound and resources.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Reply, ToolError, testing::TestGateway, tool, tools};
+    /// # /// Chart.
+    /// # #[tool(read_only)] fn chart() -> Result<Reply<&'static str>, ToolError> { Ok(Reply::new("Sales.").image([1], "image/png")) }
+    /// let result = TestGateway::new(tools![chart], ()).call("chart", "{}");
+    /// assert_eq!(result.content()[1]["mimeType"], "image/png");
+    /// ```
+    #[must_use]
+    pub fn content(&self) -> &[Value] {
+        self.whole["content"].as_array().map_or(&[], Vec::as_slice)
     }
 
     /// Each report of [`Progress`]: the steps done, and the total.

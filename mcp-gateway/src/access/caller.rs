@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::trace::TraceId;
+
 /// Who is calling. It comes from the credential, never from the model's arguments.
 ///
 /// ```
@@ -60,6 +62,7 @@ pub(crate) enum Auth {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Transport {
     Http,
+    Stdio,
     Cli,
     Test,
 }
@@ -68,6 +71,14 @@ pub(crate) enum Transport {
 pub(crate) struct Origin {
     pub(crate) transport: Transport,
     pub(crate) peer: Option<IpAddr>,
+    pub(crate) trace: Option<TraceId>,
+}
+
+impl Origin {
+    /// Within this machine, with no socket between.
+    pub(crate) fn local(transport: Transport) -> Self {
+        Self { transport, peer: None, trace: None }
+    }
 }
 
 impl Caller {

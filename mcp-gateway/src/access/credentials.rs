@@ -29,14 +29,15 @@ enum Anonymous {
 #[derive(Clone, Copy)]
 pub(crate) struct Presented<'a> {
     pub(crate) bearer: Option<&'a [u8]>,
-    pub(crate) is_forwarded: bool,
+    /// It came through a proxy, or from an address that is not known to be loopback.
+    pub(crate) is_from_afar: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Denial {
     Credentials,
-    /// A proxy has made public a gateway that has no credentials.
-    Forwarded,
+    /// A proxy or a host application has made public a gateway that has no credentials.
+    FromAfar,
 }
 
 impl Authenticator {
@@ -71,14 +72,23 @@ impl Authenticator {
         Ok(Self { secret_digest: secret.map(|secret| Sha256::digest(secret).into()), anonymous })
     }
 
-    /// Stops start-up if `exposure`, such as an address, would make an open gateway public.
+    /// Stops start-up if the gateway is open and, as `exposure` says, could be reached from afar.
     pub(crate) fn permit_exposure(&self, exposure: &str) -> Result<()> {
         ensure!(
             self.anonymous != Anonymous::FromLoopback,
-            "{exposure} is beyond loopback, and no credentials are set up; \
+            "{exposure}, and no credentials are set up; \
              set {SECRET_VARIABLE}, or `anonymous = true` to serve anyone"
         );
         Ok(())
+    }
+
+    pub(crate) fn demands_credentials(&self) -> bool {
+        self.anonymous == Anonymous::Refused
+    }
+
+    /// Whether all who are served are one anonymous caller.
+    pub(crate) fn is_off(&self) -> bool {
+        self.secret_digest.is_none() && !self.demands_credentials()
     }
 
     pub(crate) fn identify(&self, presented: Presented<'_>) -> Result<Caller, Denial> {
@@ -88,7 +98,7 @@ impl Authenticator {
         }
         match self.anonymous {
             Anonymous::Refused => Err(Denial::Credentials),
-            Anonymous::FromLoopback if presented.is_forwarded => Err(Denial::Forwarded),
+            Anonymous::FromLoopback if presented.is_from_afar => Err(Denial::FromAfar),
             Anonymous::FromLoopback | Anonymous::Allowed => Ok(Caller::of(Auth::Anonymous, None)),
         }
     }
@@ -102,8 +112,8 @@ mod tests {
 
     #[test]
     fn each_setting_admits_only_whom_it_should() {
-        let (denied, forwarded) = (Err(Denial::Credentials), Err(Denial::Forwarded));
-        for (secret, anonymous, bearer, is_forwarded, expected) in [
+        let (denied, forwarded) = (Err(Denial::Credentials), Err(Denial::FromAfar));
+        for (secret, anonymous, bearer, is_from_afar, expected) in [
             (None, None, None, false, Ok(Auth::Anonymous)),
             (None, None, Some("anything"), true, forwarded),
             (None, Some(false), Some(""), false, denied),
@@ -115,7 +125,7 @@ mod tests {
             (Some(SECRET), Some(true), Some("wrong"), false, denied),
             (Some("sixteen-or-more-characters\r\n"), None, Some(SECRET), false, Ok(Auth::Secret)),
         ] {
-            let presented = Presented { bearer: bearer.map(str::as_bytes), is_forwarded };
+            let presented = Presented { bearer: bearer.map(str::as_bytes), is_from_afar };
             let caller = Authenticator::new(secret, anonymous).unwrap().identify(presented);
             assert_eq!(
                 caller.map(|caller| caller.auth()),

@@ -43,8 +43,10 @@ mod tests {
     #[test]
     fn one_callers_limit_is_not_anothers() {
         let limit = RateLimit::per_minute(NonZeroU32::MIN);
-        let from =
-            |last| Origin { transport: Transport::Http, peer: Some([127, 0, 0, last].into()) };
+        let from = |last| Origin {
+            peer: Some([127, 0, 0, last].into()),
+            ..Origin::local(Transport::Http)
+        };
         assert!(limit.admit(from(1)).is_ok());
         assert!(limit.admit(from(1)).is_err());
         assert!(limit.admit(from(2)).is_ok());

@@ -1,13 +1,11 @@
 //! What a record holds. No field can hold an argument, a result, an error's text or a credential.
 
-use std::net::IpAddr;
-
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::Value;
 
 use super::key::Digest;
-use crate::access::{Caller, Origin, Transport};
+use crate::access::{Caller, Origin};
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -64,13 +62,12 @@ pub(crate) enum Outcome {
 #[derive(Debug, Clone)]
 pub(crate) struct Who {
     caller: Option<Caller>,
-    transport: Transport,
-    peer: Option<IpAddr>,
+    origin: Origin,
 }
 
 impl Who {
     pub(crate) fn new(caller: Option<&Caller>, origin: Origin) -> Self {
-        Self { caller: caller.cloned(), transport: origin.transport, peer: origin.peer }
+        Self { caller: caller.cloned(), origin }
     }
 }
 
@@ -80,13 +77,13 @@ impl Serialize for Who {
         let mut fields = serializer.serialize_map(None)?;
         fields.serialize_entry("auth", &caller.map(Caller::auth))?;
         fields.serialize_entry("caller", &caller.and_then(Caller::known_name))?;
-        // The format has these two, and no credential or transport supplies them.
+        // The format has this, and no credential supplies it.
         fields.serialize_entry("credential_id", &None::<&str>)?;
-        fields.serialize_entry("trace_id", &None::<&str>)?;
+        fields.serialize_entry("trace_id", &self.origin.trace)?;
         fields.serialize_entry("subject", &caller.and_then(Caller::subject))?;
         fields.serialize_entry("tenant", &caller.and_then(Caller::tenant))?;
-        fields.serialize_entry("transport", &self.transport)?;
-        fields.serialize_entry("peer", &self.peer)?;
+        fields.serialize_entry("transport", &self.origin.transport)?;
+        fields.serialize_entry("peer", &self.origin.peer)?;
         fields.end()
     }
 }

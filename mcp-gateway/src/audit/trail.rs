@@ -31,6 +31,7 @@ struct Writer {
     /// Records that could not be written yet. No tool starts while there are any, which bounds it.
     backlog: VecDeque<(Timestamp, Event)>,
     is_disk_failing: bool,
+    is_stopped: bool,
 }
 
 /// Proof that a record was written. Only the trail can make one, and every reply is built from one.
@@ -57,7 +58,8 @@ impl Trail {
     ) -> Result<Arc<Self>> {
         let mut chain = Chain::new(key::random_hex::<8>()?, Box::new(sink));
         chain.append(&key, Timestamp::now(), start).context("cannot write the audit trail")?;
-        let writer = Writer { chain, backlog: VecDeque::new(), is_disk_failing: false };
+        let writer =
+            Writer { chain, backlog: VecDeque::new(), is_disk_failing: false, is_stopped: false };
         let trail =
             Arc::new(Self { key, writer: Mutex::new(writer), failed_sync: Mutex::new(None) });
 
@@ -73,8 +75,11 @@ impl Trail {
         Ok(trail)
     }
 
-    /// Ends the run cleanly, with all of it on disk.
+    /// Ends the run cleanly, with all of it on disk. Only the first call does so.
     pub(crate) fn stop(&self) -> Result<(), Unrecorded> {
+        if std::mem::replace(&mut self.lock().is_stopped, true) {
+            return Ok(());
+        }
         self.write(Event::Stop, false)?;
         self.sync()
     }
@@ -243,11 +248,7 @@ mod tests {
     }
 
     fn begin<'a>(trail: &'a Trail, tool: &str) -> PendingCall<'a> {
-        trail.begin(
-            Who::new(None, Origin { transport: Transport::Test, peer: None }),
-            Some(tool),
-            None,
-        )
+        trail.begin(Who::new(None, Origin::local(Transport::Test)), Some(tool), None)
     }
 
     #[test]

@@ -4,17 +4,15 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
-use clap::builder::NonEmptyStringValueParser;
 
 use super::launch::Launch;
-use super::signals;
-use crate::access::{Caller, Origin, Transport};
+use super::{LocalCaller, signals, tell};
+use crate::access::Transport;
 use crate::audit::{Outcome, Unrecorded};
 use crate::json::Document;
 use crate::pipeline::{Call, Pipeline, Sender};
 use crate::protocol::{self, CallResult};
 use crate::text;
-use crate::tool::Progress;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -23,17 +21,15 @@ pub(super) struct Options {
     /// The arguments, as a JSON object
     #[arg(value_name = "JSON", default_value = "{}")]
     arguments: String,
-    /// The tenant to call as
-    #[arg(long, value_name = "T", value_parser = NonEmptyStringValueParser::new())]
-    tenant: Option<String>,
+    #[command(flatten)]
+    caller: LocalCaller,
     /// Print the whole MCP result, not only its text
     #[arg(long)]
     json: bool,
 }
 
 pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
-    let caller = options.tenant.into_iter().fold(Caller::os_user(), Caller::with_tenant);
-    let sender = Sender { caller, origin: Origin { transport: Transport::Cli, peer: None } };
+    let sender = options.caller.sender(Transport::Cli);
     let result = launch.run(async |pipeline| {
         let stop = signals::stop_requested()?;
         tokio::select! {
@@ -44,6 +40,9 @@ pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
 
     let shown = if options.json { result.to_json() } else { result.text().into() };
     writeln!(io::stdout(), "{}", text::printable(&shown))?;
+    if !options.json && !result.blocks().is_empty() {
+        tell("the result also has images, sound or resources, which --json shows");
+    }
     Ok(if result.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
@@ -61,11 +60,9 @@ async fn call(
             bail!(recorded.map_err(unrecorded)?.into_inner());
         }
     };
-    let answer = pipeline
-        .call(sender, Call { name: tool.into(), arguments, progress: Progress::default() })
-        .await;
+    let answer = pipeline.call(sender, Call::new(tool.into(), arguments)).await;
     // The OS user can list every tool, so there is no hidden one to give away.
-    protocol::call_result(answer.map_err(unrecorded)?).ok_or_else(|| {
+    protocol::call_result(answer.map_err(unrecorded)?).map_err(|_| {
         match pipeline.catalog.find(tool) {
             Some(_) => anyhow!("{tool} is forbidden to a caller without a tenant; pass --tenant"),
             None => anyhow!("unknown tool {tool:?}; the `tools` command lists them"),

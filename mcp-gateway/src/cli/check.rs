@@ -12,10 +12,15 @@ use crate::text;
 use crate::tool::{Sources, Tool};
 
 pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
-    let Exposure { address, .. } = serve::exposure(None, &launch.config)?;
-    launch.configured_key()?;
-    let report = launch.with_sources(|catalog, sources| {
-        Ok(catalog.tools().map(|tool| described(tool, &sources)).collect::<Vec<_>>().join("\n"))
+    let Exposure { address, .. } = serve::exposure(None, &launch.startup.config)?;
+    launch.startup.configured_key()?;
+    let report = launch.with_sources(|startup, sources| {
+        Ok(startup
+            .catalog
+            .tools()
+            .map(|tool| described(tool, &sources))
+            .collect::<Vec<_>>()
+            .join("\n"))
     })?;
     writeln!(io::stdout(), "{}", text::printable(&report))?;
     tell(&format!("the configuration is valid; `serve` would listen on {address}"));

@@ -3,15 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use crate::audit::{AuditKey, Files};
-use crate::config::Config;
-use crate::manifest;
 use crate::pipeline::Pipeline;
 use crate::setup::{Setup, SetupError};
-use crate::state::StateDir;
+use crate::startup::Startup;
 use crate::tool::{Catalog, Sources};
 
 /// Blocking threads for what tools start themselves, such as name resolution.
@@ -23,34 +20,17 @@ const SHUT_DOWN_WITHIN: Duration = Duration::from_secs(1);
 pub(crate) type SetUp<'a> = Box<dyn FnOnce(&Setup, &Runtime) -> Result<Sources, SetupError> + 'a>;
 
 pub(super) struct Launch<'a> {
-    pub(super) catalog: Catalog,
+    pub(super) startup: Startup,
     pub(super) set_up: SetUp<'a>,
-    pub(super) config: Arc<Config>,
-    pub(super) state: StateDir,
 }
 
 impl Launch<'_> {
     /// Runs `work` between the first and the last record of a run.
     pub(super) fn run<T>(self, work: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T>) -> Result<T> {
-        self.state.create()?;
-        let key = self.configured_key()?.map_or_else(
-            || AuditKey::load_or_create(&self.state.audit_key(), self.state.has_records()),
-            Ok,
-        )?;
-        let (trail, calls_per_minute) = (self.state.trail(), self.config.calls_per_minute());
-
-        self.with_sources(|catalog, sources| {
-            let runtime = serving_runtime(&catalog)?;
-            let pipeline = Pipeline::start(
-                catalog,
-                sources,
-                calls_per_minute,
-                key,
-                Files::beneath(trail.clone()),
-            );
-            let pipeline = Arc::new(pipeline.with_context(|| format!("in {}", trail.display()))?);
-            tracing::info!(?trail, "recording every call");
-
+        let key = self.startup.prepare_state()?;
+        self.with_sources(|startup, sources| {
+            let runtime = serving_runtime(&startup.catalog)?;
+            let pipeline = startup.pipeline(key, sources)?;
             let result = runtime.block_on(work(Arc::clone(&pipeline)));
             // This drops the calls still in flight, each of which records that it was cancelled.
             runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
@@ -60,27 +40,19 @@ impl Launch<'_> {
         })
     }
 
-    pub(super) fn configured_key(&self) -> Result<Option<AuditKey>> {
-        let key = self.config.audit_key()?.map(|key| AuditKey::from_text(&key));
-        key.transpose().context("`audit.key`").with_context(|| self.config.place())
-    }
-
     /// Runs the set-up, unless the tools differ from those that were approved, and then `work`.
     pub(super) fn with_sources<T>(
         self,
-        work: impl FnOnce(Catalog, Sources) -> Result<T>,
+        work: impl FnOnce(Startup, Sources) -> Result<T>,
     ) -> Result<T> {
-        if let Some(file) = self.config.manifest()? {
-            let drift = manifest::drift(&self.catalog, &file)?;
-            ensure!(drift.is_empty(), "{}\n{}", manifest::verdict(&file), drift.join("\n"));
-        }
+        self.startup.check_manifest()?;
         // The runtime stays alive for the tasks that sources start, such as a pool's upkeep.
         on_set_up_runtime(|runtime| {
-            let setup = Setup::new(self.config);
+            let setup = Setup::new(Arc::clone(&self.startup.config));
             let sources = (self.set_up)(&setup, runtime).map_err(|error| anyhow!("{error}"))?;
             let result = setup
                 .refuse_unread_tables()
-                .and_then(|()| work(self.catalog, Arc::clone(&sources)));
+                .and_then(|()| work(self.startup, Arc::clone(&sources)));
             // A source may need its runtime in order to close.
             let _inside = runtime.enter();
             drop(sources);
@@ -92,7 +64,7 @@ impl Launch<'_> {
 pub(super) fn on_set_up_runtime<T>(work: impl FnOnce(&Runtime) -> Result<T>) -> Result<T> {
     ensure!(
         Handle::try_current().is_err(),
-        "a gateway starts its own runtime; call `run` from a plain `fn main`, without `#[tokio::main]`"
+        "a gateway starts its own runtime; call `run` from a plain `fn main`, without `#[tokio::main]`, or use `into_service`"
     );
     let runtime =
         Builder::new_multi_thread().worker_threads(1).thread_name("set-up").enable_all().build()?;

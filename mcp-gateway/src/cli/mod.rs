@@ -3,11 +3,13 @@
 mod audit;
 mod call;
 mod check;
+mod client_config;
 mod launch;
 mod manifest;
 mod own;
 mod serve;
 mod signals;
+mod stdio;
 mod tools;
 
 use std::io::{self, Write};
@@ -16,6 +18,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::Level;
 
@@ -23,8 +26,11 @@ use launch::Launch;
 pub(crate) use launch::SetUp;
 pub(crate) use own::OwnCommand;
 
+use crate::access::{Caller, Origin, Transport};
 use crate::config::Config;
+use crate::pipeline::Sender;
 use crate::setup::Setup;
+use crate::startup::Startup;
 use crate::state::StateDir;
 use crate::tool::Catalog;
 use crate::{telemetry, text};
@@ -46,12 +52,34 @@ struct Flags {
     /// Where the audit trail and its key are kept [default: systemd's, or the user's state directory]
     #[arg(long, global = true, value_name = "DIR")]
     state_dir: Option<PathBuf>,
+    /// List a tool `a.b` as `a_b`, for clients that refuse a dot in a name
+    #[arg(long, global = true)]
+    portable_names: bool,
+}
+
+// The OS user, for the commands that need no credentials.
+#[derive(clap::Args)]
+struct LocalCaller {
+    /// The tenant to call as
+    #[arg(long, value_name = "T", value_parser = NonEmptyStringValueParser::new())]
+    tenant: Option<String>,
+}
+
+impl LocalCaller {
+    fn sender(self, transport: Transport) -> Sender {
+        let caller = self.tenant.into_iter().fold(Caller::os_user(), Caller::with_tenant);
+        Sender { caller, origin: Origin::local(transport) }
+    }
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Serve the tools over HTTP (the default)
     Serve(serve::Options),
+    /// Serve the tools over standard input and output, for a client that starts this program
+    Stdio(LocalCaller),
+    /// Print the `mcpServers` entry to paste into a desktop client or an editor
+    ClientConfig(client_config::Options),
     /// List the tools
     Tools,
     /// Call one tool, without a server
@@ -79,7 +107,7 @@ pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>, own: Vec<OwnComm
     })
 }
 
-fn run(catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<ExitCode> {
+fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<ExitCode> {
     let cli = Cli::command().name(catalog.name.clone()).version(catalog.version.clone());
     let matches = OwnCommand::add_all(&own, cli)?
         .get_matches_from(own::with_shared_flags_first(std::env::args_os()));
@@ -96,14 +124,23 @@ fn run(catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<Exit
         },
     };
 
-    let state = StateDir::locate(flags.state_dir, &catalog.name)?;
+    if flags.portable_names || config.portable_names {
+        catalog.list_portable_names();
+    }
+    let state = StateDir::locate(flags.state_dir.clone(), &catalog.name)?;
+    let launch = Launch { startup: Startup { catalog, config, state }, set_up };
+    let Startup { catalog, config, state } = &launch.startup;
     match command {
-        Command::Serve(options) => serve::run(options, Launch { catalog, set_up, config, state }),
-        Command::Call(options) => call::run(options, Launch { catalog, set_up, config, state }),
-        Command::Check => check::run(Launch { catalog, set_up, config, state }),
-        Command::Tools => tools::run(&catalog),
-        Command::Manifest(options) => manifest::run(options, &catalog),
-        Command::Audit(command) => audit::run(&command, &state),
+        Command::Serve(options) => serve::run(options, launch),
+        Command::Stdio(caller) => stdio::run(caller, launch),
+        Command::ClientConfig(options) => {
+            client_config::run(options, &catalog.name, &flags, config)
+        }
+        Command::Call(options) => call::run(options, launch),
+        Command::Check => check::run(launch),
+        Command::Tools => tools::run(catalog),
+        Command::Manifest(options) => manifest::run(options, catalog),
+        Command::Audit(command) => audit::run(&command, state),
     }
 }
 

@@ -83,6 +83,7 @@ pub(super) fn with_shared_flags_first(
                 Some(value) => first.extend([argument, value]),
                 None => rest.push(argument),
             },
+            None if text == "--portable-names" => first.push(argument),
             None if text == "--" => {
                 rest.extend(std::iter::once(argument).chain(arguments.by_ref()));
             }

@@ -8,9 +8,9 @@ use tokio::net::TcpListener;
 
 use super::launch::Launch;
 use super::{signals, tell};
-use crate::access::Authenticator;
 use crate::config::Config;
-use crate::transport::http::{self, Hosts, Routes};
+use crate::protocol::Endpoint;
+use crate::transport::http::{self, Gate, Routes};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:8812";
 
@@ -24,8 +24,7 @@ pub(super) struct Options {
 /// Where a gateway listens, and whom it serves.
 pub(super) struct Exposure {
     pub(super) address: SocketAddr,
-    hosts: Hosts,
-    authenticator: Authenticator,
+    pub(super) gate: Gate,
 }
 
 pub(super) fn exposure(listen: Option<String>, config: &Config) -> Result<Exposure> {
@@ -34,28 +33,25 @@ pub(super) fn exposure(listen: Option<String>, config: &Config) -> Result<Exposu
         None => config.listen()?.unwrap_or_else(|| DEFAULT_LISTEN.into()),
     };
     let address = address(&listen)?;
-    let hosts = Hosts::new(&config.allowed_hosts()?, &config.allowed_origins()?)
-        .with_context(|| config.place())?;
-    let authenticator = Authenticator::from_environment(config.anonymous)?;
+    let gate = Gate::new(config)?;
     if !address.ip().is_loopback() {
-        authenticator.permit_exposure(&format!("the address {address}"))?;
+        gate.authenticator.permit_exposure(&format!("the address {address} is beyond loopback"))?;
     }
-    if let Some(host) = hosts.first_public() {
-        authenticator.permit_exposure(&format!("{host} in `allowed_hosts`"))?;
-    }
-    Ok(Exposure { address, hosts, authenticator })
+    Ok(Exposure { address, gate })
 }
 
 pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
-    let Exposure { address, hosts, authenticator } = exposure(options.listen, &launch.config)?;
+    let Exposure { address, gate } = exposure(options.listen, &launch.startup.config)?;
+    let limits = launch.startup.config.limits;
     launch.run(async |pipeline| {
         let listener = TcpListener::bind(address).await;
         let listener = listener.with_context(|| {
             format!("cannot listen on {address}; choose another address with `serve --listen`")
         })?;
         let stop = signals::stop_requested()?;
+        let routes = Routes { endpoint: Endpoint::new(pipeline), gate, is_mounted: false };
         tell(&format!("listening on http://{}/mcp", listener.local_addr()?));
-        http::serve(listener, Routes { pipeline, authenticator, hosts }, stop).await;
+        http::serve(listener, routes, limits, stop).await;
         Ok(ExitCode::SUCCESS)
     })
 }

@@ -7,18 +7,18 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::text;
-use crate::tool::{Catalog, Tool};
+use crate::tool::{Catalog, Entry};
 
 pub(super) fn run(catalog: &Catalog) -> Result<ExitCode> {
-    let described: Vec<_> = catalog.tools().map(described).collect();
+    let described: Vec<_> = catalog.entries().iter().map(described).collect();
     writeln!(io::stdout(), "{}", text::printable(&described.join("\n\n")))?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn described(tool: &Tool) -> String {
+fn described(Entry { tool, listed_name, .. }: &Entry) -> String {
     let mut lines = vec![format!(
         "{}{}",
-        tool.name(),
+        listed_name,
         if tool.needs_tenant() { " (needs a tenant)" } else { "" }
     )];
     lines.extend(tool.description.lines().map(|line| format!("  {line}").trim_end().into()));

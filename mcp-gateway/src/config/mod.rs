@@ -2,15 +2,13 @@
 
 mod placeholders;
 
-use std::num::NonZeroU32;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
-
-const DEFAULT_CALLS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,8 +17,9 @@ pub(crate) struct Config {
     allowed_hosts: Vec<String>,
     allowed_origins: Vec<String>,
     pub(crate) anonymous: Option<bool>,
+    pub(crate) portable_names: bool,
     manifest: Option<String>,
-    limits: Limits,
+    pub(crate) limits: Limits,
     audit: Audit,
     sources: Table,
     /// Where the file is. Paths in it are relative to its folder.
@@ -28,10 +27,22 @@ pub(crate) struct Config {
     file: Option<PathBuf>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
-struct Limits {
-    calls_per_minute: Option<NonZeroU32>,
+pub(crate) struct Limits {
+    pub(crate) calls_per_minute: NonZeroU32,
+    pub(crate) calls_in_flight: NonZeroU16,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        const {
+            Self {
+                calls_per_minute: NonZeroU32::new(600).unwrap(),
+                calls_in_flight: NonZeroU16::new(1024).unwrap(),
+            }
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -97,10 +108,6 @@ impl Config {
         Ok(self
             .optional("manifest", self.manifest.as_deref())?
             .map(|file| self.path(file.as_ref())))
-    }
-
-    pub(crate) fn calls_per_minute(&self) -> NonZeroU32 {
-        self.limits.calls_per_minute.unwrap_or(DEFAULT_CALLS_PER_MINUTE)
     }
 
     pub(crate) fn audit_key(&self) -> Result<Option<String>> {
@@ -193,7 +200,7 @@ mod tests {
     fn an_unknown_key_is_named_with_the_known_ones() {
         assert_eq!(
             refusal("[limits]\ncalls_per_minit = 5"),
-            "`limits.calls_per_minit`: unknown key `calls_per_minit`, expected `calls_per_minute`"
+            "`limits.calls_per_minit`: unknown key `calls_per_minit`, expected `calls_per_minute` or `calls_in_flight`"
         );
     }
 
@@ -210,6 +217,6 @@ mod tests {
         let config =
             Config::parse("\u{feff}anonymous = true\r\n[limits]\r\ncalls_per_minute = 5\r\n")
                 .unwrap();
-        assert_eq!((config.anonymous, config.calls_per_minute().get()), (Some(true), 5));
+        assert_eq!((config.anonymous, config.limits.calls_per_minute.get()), (Some(true), 5));
     }
 }

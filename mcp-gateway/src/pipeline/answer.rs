@@ -11,6 +11,8 @@ pub(crate) enum Answer {
     /// Text that is safe for the model, in a result with `isError`.
     Error(String),
     UnknownTool,
+    /// The caller no longer wants one.
+    Cancelled,
 }
 
 /// An unexpected error's text is logged where it arises, and so is not here to be leaked.
@@ -21,10 +23,12 @@ pub(crate) enum Failure {
     Forbidden,
     InvalidArguments(Mistakes),
     Overloaded,
+    GatewayOverloaded,
     ForModel(String),
     Failed,
     Panicked,
     TimedOut(Duration),
+    Cancelled,
     OutputTooLarge(usize),
 }
 
@@ -35,11 +39,12 @@ impl Failure {
             Self::UnknownTool => Outcome::UnknownTool,
             Self::Forbidden => Outcome::Forbidden,
             Self::InvalidArguments(_) => Outcome::InvalidArguments,
-            Self::Overloaded => Outcome::Overloaded,
+            Self::Overloaded | Self::GatewayOverloaded => Outcome::Overloaded,
             Self::ForModel(_) => Outcome::ToolError,
             Self::Failed => Outcome::Failed,
             Self::Panicked => Outcome::Panicked,
             Self::TimedOut(_) => Outcome::TimedOut,
+            Self::Cancelled => Outcome::Cancelled,
             Self::OutputTooLarge(_) => Outcome::OutputTooLarge,
         }
     }
@@ -47,9 +52,11 @@ impl Failure {
     pub(super) fn answer(self, tool: &str) -> Answer {
         Answer::Error(match self {
             Self::UnknownTool | Self::Forbidden => return Answer::UnknownTool,
+            Self::Cancelled => return Answer::Cancelled,
             Self::RateLimited(wait) => retry_in(wait),
             Self::InvalidArguments(mistakes) => format!("invalid arguments for {tool}:{mistakes}"),
             Self::Overloaded => format!("{tool} is busy with other calls; retry shortly"),
+            Self::GatewayOverloaded => "the gateway is busy with other calls; retry shortly".into(),
             Self::ForModel(message) => message,
             Self::Failed | Self::Panicked => format!("{tool} failed"),
             Self::TimedOut(timeout) => format!("{tool} timed out after {timeout:?}"),

@@ -1,26 +1,37 @@
 //! The one way to a tool. Every transport enters here, and [`Pipeline::call`] is the whole path.
 
 mod answer;
+mod cancellation;
 mod run;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 pub(crate) use answer::Answer;
 use answer::Failure;
+pub(crate) use cancellation::{Cancellation, Interest};
 
 use crate::access::{Caller, Origin, RateLimit};
 use crate::audit::{AuditKey, Event, Outcome, PendingCall, Recorded, Sink, Trail, Unrecorded, Who};
+use crate::config::Limits;
 use crate::json::Document;
 use crate::manifest;
-use crate::tool::{Catalog, Output, Progress, Sources, Tool};
+use crate::tool::{Catalog, Entry, Output, Progress, Sources, Tool};
 
 const MIN_LISTINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
 
-/// The tools that a caller may call, or why it is not told.
-pub(crate) type Listing<'a> = Result<Vec<&'a Tool>, String>;
+/// Tools that a caller may call.
+pub(crate) struct Page<'a> {
+    pub(crate) entries: Vec<&'a Entry>,
+    /// The first of the next page.
+    pub(crate) next: Option<&'a Entry>,
+}
+
+/// A page, or why the caller is not told.
+pub(crate) type Listing<'a> = Result<Page<'a>, String>;
 
 pub(crate) struct Pipeline {
     pub(crate) catalog: Catalog,
@@ -28,6 +39,7 @@ pub(crate) struct Pipeline {
     rate_limit: RateLimit,
     /// Apart from calls, so that a client which lists often does not spend its calls.
     listing_limit: RateLimit,
+    in_flight: Semaphore,
     pub(crate) trail: Arc<Trail>,
 }
 
@@ -43,6 +55,19 @@ pub(crate) struct Call {
     pub(crate) name: String,
     pub(crate) arguments: Document,
     pub(crate) progress: Progress,
+    pub(crate) cancellation: Cancellation,
+}
+
+impl Call {
+    /// A call whose progress nobody follows, and that nobody can cancel.
+    pub(crate) fn new(name: String, arguments: Document) -> Self {
+        Self {
+            name,
+            arguments,
+            progress: Progress::default(),
+            cancellation: Cancellation::default(),
+        }
+    }
 }
 
 impl Sender {
@@ -56,7 +81,7 @@ impl Pipeline {
     pub(crate) fn start(
         catalog: Catalog,
         sources: Sources,
-        calls_per_minute: NonZeroU32,
+        Limits { calls_per_minute, calls_in_flight }: Limits,
         key: AuditKey,
         sink: impl Sink + 'static,
     ) -> anyhow::Result<Self> {
@@ -73,6 +98,7 @@ impl Pipeline {
             sources,
             rate_limit: RateLimit::per_minute(calls_per_minute),
             listing_limit: RateLimit::per_minute(calls_per_minute.max(MIN_LISTINGS_PER_MINUTE)),
+            in_flight: Semaphore::new(calls_in_flight.get().into()),
             trail,
         })
     }
@@ -84,7 +110,7 @@ impl Pipeline {
         sender: &Sender,
         call: Call,
     ) -> Result<Recorded<Answer>, Unrecorded> {
-        let Call { name, arguments, progress } = call;
+        let Call { name, arguments, progress, cancellation } = call;
         let found = self.catalog.find(&name);
         let as_sent = arguments.repeated.is_none().then_some(&arguments.value);
         let declared_name = found.map_or(name.as_str(), |entry| entry.tool.name());
@@ -99,18 +125,34 @@ impl Pipeline {
             let arguments =
                 entry.tool.arguments.accept(arguments).map_err(Failure::InvalidArguments)?;
             let slot = entry.take_slot().ok_or(Failure::Overloaded)?;
+            let _in_flight =
+                self.in_flight.try_acquire().map_err(|_| Failure::GatewayOverloaded)?;
             record.permit_run().map_err(|Unrecorded| Failure::Failed)?;
-            let context =
-                entry.tool.context(Arc::clone(&self.sources), sender.caller.clone(), progress);
-            run::guarded(&entry.tool, arguments, context, slot).await
+            let context = entry.tool.context(
+                Arc::clone(&self.sources),
+                sender.caller.clone(),
+                progress.clone(),
+            );
+            run::guarded(&entry.tool, arguments, context, slot, cancellation).await
         }
         .await;
 
-        finish(record, declared_name, result)
+        progress.end();
+        finish(record, found.map_or(name.as_str(), |entry| &entry.listed_name), result)
     }
 
-    /// The tools that a caller may call, by the same check that guards the call.
-    pub(crate) fn list(&self, sender: &Sender) -> Result<Recorded<Listing<'_>>, Unrecorded> {
+    /// The tool of this name, if the caller may call it.
+    pub(crate) fn callable(&self, caller: &Caller, name: &str) -> Option<&Entry> {
+        self.catalog.find(name).filter(|entry| may_call(caller, &entry.tool))
+    }
+
+    /// Up to `size` tools from the position `start` on, by the same check that guards the call.
+    pub(crate) fn list(
+        &self,
+        sender: &Sender,
+        start: usize,
+        size: usize,
+    ) -> Result<Recorded<Listing<'_>>, Unrecorded> {
         if let Err(wait) = self.listing_limit.admit(sender.origin) {
             return self.refuse(
                 sender.who(),
@@ -119,9 +161,11 @@ impl Pipeline {
                 Err(answer::retry_in(wait)),
             );
         }
-        let tools: Vec<_> =
-            self.catalog.tools().filter(|tool| may_call(&sender.caller, tool)).collect();
-        self.trail.record(Event::List { who: sender.who(), tools: tools.len() }, Ok(tools))
+        let mut visible = self.catalog.entries()[start..]
+            .iter()
+            .filter(|entry| may_call(&sender.caller, &entry.tool));
+        let page = Page { entries: visible.by_ref().take(size).collect(), next: visible.next() };
+        self.trail.record(Event::List { who: sender.who(), tools: page.entries.len() }, Ok(page))
     }
 
     /// Records a request that was refused before it became a call.
@@ -134,6 +178,13 @@ impl Pipeline {
     ) -> Result<Recorded<T>, Unrecorded> {
         let tool = tool.map(|name| self.catalog.find(name).map_or(name, |entry| entry.tool.name()));
         self.trail.begin(who, tool, None).finish(outcome, refusal)
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        // A service has no other end. A failure is logged.
+        let _ = self.trail.stop();
     }
 }
 

@@ -6,9 +6,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::answer::Failure;
+use super::cancellation::Cancellation;
 use crate::tool::{Body, Context, Fault, Output, Tool};
 
 pub(super) async fn guarded(
@@ -16,36 +18,48 @@ pub(super) async fn guarded(
     arguments: Value,
     context: Context,
     slot: OwnedSemaphorePermit,
+    cancellation: Cancellation,
 ) -> Result<Output, Failure> {
     let (name, max_output) = (tool.name(), tool.max_output);
     let settle = move |result: Result<Output, Fault>| {
         result.map_err(|fault| failure(name, max_output, fault))
     };
 
-    let in_time = match tool.body {
+    match tool.body {
         Body::Async(body) => {
-            // The guard is outermost, because a future can also panic as the timeout drops it.
-            let running = async { timeout(tool.timeout, body(arguments, context)).await };
+            // The guard is outermost, because a future can also panic as it is dropped unfinished.
+            let running = while_wanted(tool, cancellation, move || body(arguments, context));
             let ended = AssertUnwindSafe(running).catch_unwind().await;
             drop(slot);
-            ended.map_err(|panic| panicked(name, &*panic))?.map(settle)
+            settle(ended.map_err(|panic| panicked(name, &*panic))??)
         }
         Body::Blocking(body) => {
             // A thread cannot be stopped, so it holds the slot, and logs its own failure however late.
-            let running = tokio::task::spawn_blocking(move || {
+            let on_a_thread = move || {
                 let ended = catch_unwind(AssertUnwindSafe(|| body(arguments, context)));
                 drop(slot);
                 settle(ended.map_err(|panic| panicked(name, &*panic))?)
-            });
-            timeout(tool.timeout, running)
-                .await
-                .map(|joined| joined.unwrap_or(Err(Failure::Panicked)))
+            };
+            let joined = while_wanted(tool, cancellation, || spawn_blocking(on_a_thread)).await?;
+            joined.unwrap_or(Err(Failure::Panicked))
         }
-    };
-    in_time.unwrap_or_else(|_| {
-        tracing::warn!(tool = name, timeout = ?tool.timeout, "tool timed out");
-        Err(Failure::TimedOut(tool.timeout))
-    })
+    }
+}
+
+/// Gives up at the tool's timeout, or when the call is cancelled; if it is already, nothing starts.
+async fn while_wanted<F: Future>(
+    tool: &Tool,
+    cancellation: Cancellation,
+    start: impl FnOnce() -> F,
+) -> Result<F::Output, Failure> {
+    tokio::select! {
+        biased;
+        () = cancellation.comes() => Err(Failure::Cancelled),
+        in_time = timeout(tool.timeout, async { start().await }) => in_time.map_err(|_| {
+            tracing::warn!(tool = tool.name(), timeout = ?tool.timeout, "tool timed out");
+            Failure::TimedOut(tool.timeout)
+        }),
+    }
 }
 
 // Causes are logged as `Debug`, so that a caller's text within one cannot forge a line of the log.

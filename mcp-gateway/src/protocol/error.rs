@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::message::Id;
 use super::revision::Revision;
+use super::{Response, Status};
 use crate::audit::Unrecorded;
 use crate::text;
 
@@ -15,12 +16,15 @@ const INVALID_REQUEST: i32 = -32600;
 const METHOD_NOT_FOUND: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
+const HEADER_MISMATCH: i32 = -32020;
 const UNSUPPORTED_VERSION: i32 = -32022;
 /// MCP assigns no code for this, so it lies outside the reserved range.
 const RATE_LIMITED: i32 = 429;
 
 #[derive(Debug, Serialize)]
 pub(super) struct RpcError {
+    #[serde(skip)]
+    status: Status,
     code: i32,
     message: Cow<'static, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -28,28 +32,46 @@ pub(super) struct RpcError {
 }
 
 impl RpcError {
-    fn new(code: i32, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { code, message: message.into(), data: None }
+    fn new(status: Status, code: i32, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { status, code, message: message.into(), data: None }
     }
 
     pub(super) fn parse(message: String) -> Self {
-        Self::new(PARSE_ERROR, message)
+        Self::new(Status::Rejected, PARSE_ERROR, message)
     }
 
     pub(super) fn invalid_request(message: impl Into<Cow<'static, str>>) -> Self {
-        Self::new(INVALID_REQUEST, message)
+        Self::new(Status::Rejected, INVALID_REQUEST, message)
     }
 
-    pub(super) fn rate_limited(message: String) -> Self {
-        Self::new(RATE_LIMITED, message)
+    pub(super) fn missing_meta(key: &str, kind: &str) -> Self {
+        let message = format!("`params._meta[\"{key}\"]` must be {kind}");
+        Self::new(Status::Rejected, INVALID_PARAMS, message)
     }
 
-    pub(super) fn method_not_found() -> Self {
-        Self::new(METHOD_NOT_FOUND, "method not found; this server offers tools alone")
+    pub(super) fn header(header: &str, fault: &str) -> Self {
+        Self::new(Status::Rejected, HEADER_MISMATCH, format!("the header `{header}` {fault}"))
+    }
+
+    pub(super) fn unsupported_version(requested: &str) -> Self {
+        let data =
+            json!({ "supported": Revision::names(), "requested": text::bounded(requested, 64) });
+        let message = "unsupported protocol version";
+        Self { data: Some(data), ..Self::new(Status::Rejected, UNSUPPORTED_VERSION, message) }
+    }
+
+    pub(super) fn method_not_found(revision: &Revision) -> Self {
+        let status =
+            if revision.unknown_method_is_404 { Status::NoSuchMethod } else { Status::Answered };
+        let message = format!(
+            "method not found in revision {}; this server offers tools alone",
+            revision.name
+        );
+        Self::new(status, METHOD_NOT_FOUND, message)
     }
 
     pub(super) fn invalid_params(message: &'static str) -> Self {
-        Self::new(INVALID_PARAMS, message)
+        Self::new(Status::Answered, INVALID_PARAMS, message)
     }
 
     /// It names no tool, so it is the same for one that the caller may not see.
@@ -57,27 +79,29 @@ impl RpcError {
         Self::invalid_params("unknown tool; tools/list names those that you may call")
     }
 
-    pub(super) fn unsupported_version(requested: &str) -> Self {
-        let data = json!({ "supported": Revision::ALL.map(Revision::name), "requested": text::bounded(requested, 64) });
-        Self { data: Some(data), ..Self::new(UNSUPPORTED_VERSION, "unsupported protocol version") }
+    pub(super) fn rate_limited(message: String) -> Self {
+        Self::new(Status::Answered, RATE_LIMITED, message)
     }
 
-    pub(super) fn rejects_message(&self) -> bool {
-        matches!(self.code, PARSE_ERROR | INVALID_REQUEST | UNSUPPORTED_VERSION)
+    pub(super) fn response(&self, id: &Id) -> Response {
+        self.response_with(format_args!(r#""id":{id},"#))
     }
 
-    pub(super) fn reply(&self, id: Option<&Id>, is_null_left_out: bool) -> String {
-        let error = json!(self);
-        match id {
-            Some(id) => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#),
-            None if is_null_left_out => format!(r#"{{"jsonrpc":"2.0","error":{error}}}"#),
-            None => format!(r#"{{"jsonrpc":"2.0","id":null,"error":{error}}}"#),
-        }
+    /// For a message whose `id` cannot be read, and whose revision may be unknown.
+    pub(super) fn response_without_id(&self, revision: Option<&Revision>) -> Response {
+        let is_left_out = revision.is_some_and(|revision| revision.omits_unreadable_id);
+        self.response_with(if is_left_out { "" } else { r#""id":null,"# })
+    }
+
+    fn response_with(&self, id: impl std::fmt::Display) -> Response {
+        let json = format!(r#"{{"jsonrpc":"2.0",{id}"error":{}}}"#, json!(self));
+        Response { status: self.status, json }
     }
 }
 
 impl From<Unrecorded> for RpcError {
     fn from(Unrecorded: Unrecorded) -> Self {
-        Self::new(INTERNAL_ERROR, "the request could not be recorded, so it is not answered")
+        let message = "the request could not be recorded, so it is not answered";
+        Self::new(Status::Answered, INTERNAL_ERROR, message)
     }
 }

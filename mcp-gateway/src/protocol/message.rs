@@ -6,11 +6,11 @@ use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::error::RpcError;
-use super::revision::Revision;
+use super::revision::{Method, Revision};
 use crate::json::{self, Document, Step};
 
 const MAX_BATCH: usize = 100;
-const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+pub(super) const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 
 pub(super) enum Body {
     Single(Document),
@@ -23,7 +23,9 @@ pub(super) enum Message {
     UnanswerableCall {
         tool: Option<String>,
     },
-    /// A notification, or a client's response.
+    /// `notifications/cancelled`, for the request of this `id`.
+    Cancel(Id),
+    /// Any other notification, or a client's response.
     Unanswered,
     Invalid {
         id: Option<Id>,
@@ -32,8 +34,8 @@ pub(super) enum Message {
 }
 
 /// A string or an integer, displayed as JSON.
-#[derive(Debug)]
-pub(super) struct Id(Value);
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Id(Value);
 
 pub(super) struct Request {
     pub(super) id: Id,
@@ -70,7 +72,7 @@ impl Message {
             (_, Some([Step::Key(key)])) if key == "id" => {
                 return invalid(None, "`id` is given twice");
             }
-            (Some(id), _) if id.is_string() || id.is_i64() || id.is_u64() => Some(Id(id)),
+            (Some(id), _) if Id::can_be(&id) => Some(Id(id)),
             (None, _) => None,
             // A client's error response has a null `id` when it could not read ours.
             (Some(Value::Null), _) if members.contains_key("error") => None,
@@ -92,14 +94,7 @@ impl Message {
             Some(_) => None,
         };
 
-        let Some(id) = id else {
-            let tool = tool_name(&method, params.as_ref()).map(String::from);
-            return if method == "tools/call" {
-                Self::UnanswerableCall { tool }
-            } else {
-                Self::Unanswered
-            };
-        };
+        let Some(id) = id else { return Self::notification(&method, params.as_ref()) };
         let repeated_argument = match document.repeated.as_deref() {
             None => None,
             Some([Step::Key(params), Step::Key(arguments), path @ ..])
@@ -114,6 +109,18 @@ impl Message {
         };
         Self::Request(Request { id, method, params, repeated_argument })
     }
+
+    fn notification(method: &str, params: Option<&Map<String, Value>>) -> Self {
+        match method {
+            "tools/call" => {
+                Self::UnanswerableCall { tool: tool_name(method, params).map(String::from) }
+            }
+            "notifications/cancelled" => params
+                .and_then(|params| Id::of(params.get("requestId")?))
+                .map_or(Self::Unanswered, Self::Cancel),
+            _ => Self::Unanswered,
+        }
+    }
 }
 
 impl Request {
@@ -125,15 +132,46 @@ impl Request {
         tool_name(&self.method, self.params.as_ref())
     }
 
-    /// Refuses a revision that is named and not supported. `initialize` negotiates its own.
-    pub(super) fn check_revision(&self, outside: Option<&str>) -> Result<(), RpcError> {
-        let inside = self.param("_meta").and_then(|meta| meta.get(META_VERSION)?.as_str());
-        let outside = outside.filter(|_| self.method != "initialize");
-        match inside.into_iter().chain(outside).find(|name| Revision::named(name).is_none()) {
-            Some(unsupported) => Err(RpcError::unsupported_version(unsupported)),
-            None => Ok(()),
-        }
+    pub(super) fn meta(&self, key: &str) -> Option<&Value> {
+        self.param("_meta")?.get(key)
     }
+
+    pub(super) fn known_method(&self) -> Option<Method> {
+        Method::named(&self.method)
+    }
+
+    /// The revision that this settles, if it is an `initialize`.
+    pub(super) fn negotiated(&self) -> &'static Revision {
+        Revision::negotiate(self.param("protocolVersion").and_then(Value::as_str))
+    }
+}
+
+impl Id {
+    /// A progress token has the same form.
+    pub(super) fn of(value: &Value) -> Option<Self> {
+        Self::can_be(value).then(|| Self(value.clone()))
+    }
+
+    /// The `id` of a message that is too long to be read whole. All else is passed over.
+    pub(super) fn within(bytes: &[u8]) -> Option<Self> {
+        #[derive(serde::Deserialize)]
+        struct With<T> {
+            id: T,
+        }
+        let integer = serde_json::from_slice(bytes).map(|With::<i64> { id }| Value::from(id));
+        let text = |_| serde_json::from_slice(bytes).map(|With::<String> { id }| Value::from(id));
+        // Serde would also read the struct from a batch's array.
+        integer.or_else(text).ok().filter(|_| bytes.trim_ascii_start().starts_with(b"{")).map(Self)
+    }
+
+    fn can_be(value: &Value) -> bool {
+        value.is_string() || value.is_i64() || value.is_u64()
+    }
+}
+
+/// The revision that a message names within itself, however malformed the rest of it is.
+pub(super) fn revision_within(document: &Document) -> Option<&'static Revision> {
+    Revision::named(document.value.get("params")?.get("_meta")?.get(META_VERSION)?.as_str()?)
 }
 
 fn tool_name<'a>(method: &str, params: Option<&'a Map<String, Value>>) -> Option<&'a str> {

@@ -1,108 +1,92 @@
 //! JSON-RPC and MCP: bytes in, bytes out. It does no I/O of its own.
+//!
+//! [`Endpoint::read`] checks what was sent, and [`Work::answer`] acts on it. Between the two a
+//! transport learns what it must: whether to stream, and what cancels a call.
 
+mod content;
+mod cursor;
+mod envelope;
 mod error;
 mod message;
-mod methods;
+mod mirrors;
+mod notifications;
+mod plan;
 mod results;
 mod revision;
+mod work;
 
+use std::sync::Arc;
+
+pub(crate) use content::{CallResult, call_result};
+pub(crate) use envelope::Envelope;
 use error::RpcError;
-use message::{Body, Id, Message};
-pub(crate) use results::{CallResult, call_result, listed_tools, tool_list};
-use revision::Revision;
+pub(crate) use message::Id;
+use message::{Body, Message};
+pub(crate) use notifications::Notifications;
+use plan::{Plan, Planner};
+use results::Server;
+pub(crate) use revision::Revision;
+pub(crate) use work::Work;
 
-use crate::audit::{Outcome, Recorded};
-use crate::json::Document;
+use crate::audit::Unrecorded;
 use crate::pipeline::{Pipeline, Sender};
 
-/// The largest request that a transport may hand over.
+/// The largest request that is served.
 pub(crate) const MAX_REQUEST: usize = 1 << 20;
 
-/// What the transport knows of a request.
-pub(crate) struct Exchange<'a> {
-    pub(crate) pipeline: &'a Pipeline,
-    pub(crate) sender: &'a Sender,
-    /// The revision that the client names outside the message.
-    pub(crate) version: Option<&'a str>,
+/// A gateway's tools, as MCP presents them.
+pub(crate) struct Endpoint {
+    pub(crate) pipeline: Arc<Pipeline>,
+    server: Server,
 }
 
 #[derive(Debug)]
-pub(crate) enum Response {
-    /// Nothing is owed, as for a notification.
-    None,
-    Answered(String),
-    /// A JSON-RPC error for a message that could not be taken up at all.
-    Rejected(String),
+pub(crate) struct Response {
+    pub(crate) status: Status,
+    /// A JSON-RPC response, or a batch of them, on one line.
+    pub(crate) json: String,
 }
 
-impl Exchange<'_> {
-    pub(crate) async fn answer(&self, bytes: &[u8]) -> Response {
-        match message::parse_body(bytes) {
-            Ok(Body::Single(document)) => self.message(document).await,
-            Ok(Body::Batch(members)) => self.batch(members).await,
-            Err(error) => self.reject(None, None, error),
-        }
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Answered,
+    /// The message could not be taken up at all.
+    Rejected,
+    NoSuchMethod,
+}
+
+impl Endpoint {
+    pub(crate) fn new(pipeline: Arc<Pipeline>) -> Self {
+        Self { server: Server::of(&pipeline.catalog), pipeline }
     }
 
-    /// Members run in turn, so that a batch holds no more of a tool's slots than one call does.
-    async fn batch(&self, members: Vec<Document>) -> Response {
-        if !self.named_revision().is_some_and(Revision::has_batches) {
-            return self.reject(
-                None,
-                None,
-                RpcError::invalid_request("batches belong to revision 2025-03-26 alone"),
-            );
-        }
-        let mut replies = Vec::new();
-        for member in members {
-            if let Response::Answered(reply) | Response::Rejected(reply) =
-                self.message(member).await
-            {
-                replies.push(reply);
-            }
-        }
-        if replies.is_empty() {
-            Response::None
+    pub(crate) fn read(&self, sender: &Sender, envelope: Envelope<'_>, bytes: &[u8]) -> Work {
+        let planner = Planner { pipeline: &self.pipeline, sender, envelope };
+        let plan: Plan = if bytes.len() > MAX_REQUEST {
+            // With its `id`, the client learns at once which request failed.
+            let error = RpcError::invalid_request("the request is larger than 1 MiB");
+            planner.refusal(Id::within(bytes), error)
         } else {
-            Response::Answered(format!("[{}]", replies.join(",")))
-        }
+            planner.plan(bytes)
+        };
+        Work { plan, is_public: envelope.is_public(), is_on_a_stream: envelope.headers().is_none() }
     }
 
-    async fn message(&self, document: Document) -> Response {
-        match Message::read(document) {
-            Message::Request(request) => match request.check_revision(self.version) {
-                Ok(()) => self.request(request).await,
-                Err(error) => self.reject(Some(&request.id), request.tool(), error),
-            },
-            Message::UnanswerableCall { tool } => {
-                // A notification gets no response, even when its record cannot be written.
-                let _ = self.pipeline.refuse(
-                    self.sender.who(),
-                    tool.as_deref(),
-                    Outcome::Malformed,
-                    (),
-                );
-                Response::None
-            }
-            Message::Unanswered => Response::None,
-            Message::Invalid { id, error } => self.reject(id.as_ref(), None, error),
-        }
+    /// `{"tools": [..]}` with all that the sender may call, or why it is not told.
+    pub(crate) fn all_tools(&self, sender: &Sender) -> Result<Result<String, String>, Unrecorded> {
+        let listing = self.pipeline.list(sender, 0, usize::MAX)?;
+        Ok(self.server.listed(listing).map(|members| members.object()))
     }
+}
 
-    /// Records a malformed request, and answers it.
-    fn reject(&self, id: Option<&Id>, tool: Option<&str>, error: RpcError) -> Response {
-        let recorded = self.pipeline.refuse(self.sender.who(), tool, Outcome::Malformed, error);
-        self.error(id, &recorded.map_or_else(RpcError::from, Recorded::into_inner))
-    }
-
-    fn error(&self, id: Option<&Id>, error: &RpcError) -> Response {
-        let is_null_left_out = self.named_revision().is_some_and(Revision::omits_unreadable_id);
-        let reply = error.reply(id, is_null_left_out);
-        if error.rejects_message() { Response::Rejected(reply) } else { Response::Answered(reply) }
-    }
-
-    /// `None` when the client names one that is not supported.
-    fn named_revision(&self) -> Option<Revision> {
-        self.version.map_or(Some(Revision::UNNAMED), Revision::named)
+/// Whether nothing at all may be said in reply to these bytes.
+pub(crate) fn is_only_notifications(bytes: &[u8]) -> bool {
+    let is_notification = |document| {
+        !matches!(Message::read(document), Message::Request(_) | Message::Invalid { .. })
+    };
+    match message::parse_body(bytes) {
+        Ok(Body::Single(document)) => is_notification(document),
+        Ok(Body::Batch(members)) => members.into_iter().all(is_notification),
+        Err(_) => false,
     }
 }

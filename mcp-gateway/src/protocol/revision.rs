@@ -1,41 +1,105 @@
-//! The revisions of MCP, and all that differs between them.
+//! The revisions of MCP, and all that differs between them. Elsewhere, code asks for a trait of a
+//! revision and never for its date.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Revision {
-    V2025_03_26,
-    V2025_06_18,
-    V2025_11_25,
+#[derive(Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "a row of a table")]
+pub(crate) struct Revision {
+    pub(super) name: &'static str,
+    /// The methods that it has besides `tools/list` and `tools/call`.
+    methods: &'static [Method],
+    /// Each request names the revision and the client's capabilities, and each result the server.
+    /// Without this, `initialize` settles all that.
+    pub(super) is_stateless: bool,
+    /// `Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` are owed, and not only checked where they are sent.
+    pub(super) demands_mirrors: bool,
+    pub(super) has_caching_hints: bool,
+    pub(super) has_batches: bool,
+    pub(super) has_resource_links: bool,
+    /// Otherwise such an error's `id` is `null`, as in plain JSON-RPC.
+    pub(super) omits_unreadable_id: bool,
+    /// Otherwise HTTP gives 200 with the error.
+    pub(super) unknown_method_is_404: bool,
+    pub(super) disconnect_cancels: bool,
 }
 
-impl Revision {
-    /// Newest first.
-    pub(super) const ALL: [Self; 3] = [Self::V2025_11_25, Self::V2025_06_18, Self::V2025_03_26];
-    /// For a request that names none, such as bare curl's.
-    pub(super) const UNNAMED: Self = Self::V2025_03_26;
+const V2025_03_26: Revision = Revision {
+    name: "2025-03-26",
+    methods: &[Method::Initialize, Method::Ping],
+    is_stateless: false,
+    demands_mirrors: false,
+    has_caching_hints: false,
+    has_batches: true,
+    has_resource_links: false,
+    omits_unreadable_id: false,
+    unknown_method_is_404: false,
+    disconnect_cancels: false,
+};
 
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::V2025_03_26 => "2025-03-26",
-            Self::V2025_06_18 => "2025-06-18",
-            Self::V2025_11_25 => "2025-11-25",
-        }
+const V2025_06_18: Revision =
+    Revision { name: "2025-06-18", has_batches: false, has_resource_links: true, ..V2025_03_26 };
+
+const V2025_11_25: Revision =
+    Revision { name: "2025-11-25", omits_unreadable_id: true, ..V2025_06_18 };
+
+const V2026_07_28: Revision = Revision {
+    name: "2026-07-28",
+    methods: &[Method::Discover, Method::Listen],
+    is_stateless: true,
+    demands_mirrors: true,
+    has_caching_hints: true,
+    unknown_method_is_404: true,
+    disconnect_cancels: true,
+    ..V2025_11_25
+};
+
+/// Newest first.
+const ALL: [&Revision; 4] = [&V2026_07_28, &V2025_11_25, &V2025_06_18, &V2025_03_26];
+
+impl Revision {
+    /// For a request that names none, such as bare curl's.
+    pub(crate) const UNNAMED: &Self = &V2025_03_26;
+    /// The newest that `initialize` can settle.
+    pub(super) const NEWEST_WITH_HANDSHAKE: &Self = &V2025_11_25;
+
+    pub(super) fn names() -> Vec<&'static str> {
+        ALL.iter().map(|revision| revision.name).collect()
     }
 
-    pub(super) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|revision| revision.name() == name)
+    pub(super) fn named(name: &str) -> Option<&'static Self> {
+        ALL.into_iter().find(|revision| revision.name == name)
     }
 
     /// The answer to `initialize`, which is never an error.
-    pub(super) fn negotiate(requested: Option<&str>) -> Self {
-        requested.and_then(Self::named).unwrap_or(Self::V2025_11_25)
+    pub(super) fn negotiate(requested: Option<&str>) -> &'static Self {
+        let supported = requested.and_then(Self::named).filter(|revision| !revision.is_stateless);
+        supported.unwrap_or(Self::NEWEST_WITH_HANDSHAKE)
     }
 
-    pub(super) fn has_batches(self) -> bool {
-        self == Self::V2025_03_26
+    pub(super) fn has(&self, method: Method) -> bool {
+        matches!(method, Method::List | Method::Call) || self.methods.contains(&method)
     }
+}
 
-    /// Earlier revisions send `null`, as plain JSON-RPC does.
-    pub(super) fn omits_unreadable_id(self) -> bool {
-        self >= Self::V2025_11_25
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
+    Initialize,
+    Ping,
+    Discover,
+    Listen,
+    List,
+    Call,
+}
+
+impl Method {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "initialize" => Self::Initialize,
+            "ping" => Self::Ping,
+            "server/discover" => Self::Discover,
+            "subscriptions/listen" => Self::Listen,
+            "tools/list" => Self::List,
+            "tools/call" => Self::Call,
+            _ => return None,
+        })
     }
 }

@@ -19,6 +19,9 @@ pub(crate) struct Catalog {
 
 pub(crate) struct Entry {
     pub(crate) tool: Tool,
+    /// The name that models see.
+    pub(crate) listed_name: String,
+    pub(crate) position: usize,
     slots: Arc<Semaphore>,
 }
 
@@ -39,17 +42,33 @@ impl Catalog {
             [(tool.name().into(), index), (portable_name(tool.name()), index)]
         };
         let by_name = tools.iter().enumerate().flat_map(spellings).collect();
-        let entry = |tool: Tool| Entry { slots: Arc::new(Semaphore::new(tool.concurrency)), tool };
+        let entry = |(position, tool): (usize, Tool)| Entry {
+            listed_name: tool.name().into(),
+            position,
+            slots: Arc::new(Semaphore::new(tool.concurrency)),
+            tool,
+        };
         Ok(Self {
             name,
             version,
             instructions,
-            entries: tools.into_iter().map(entry).collect(),
+            entries: tools.into_iter().enumerate().map(entry).collect(),
             by_name,
         })
     }
 
+    /// Lists `a.b` as `a_b`, for the clients that refuse a dot.
+    pub(crate) fn list_portable_names(&mut self) {
+        for entry in &mut self.entries {
+            entry.listed_name = portable_name(entry.tool.name());
+        }
+    }
+
     /// In the order of the author's list.
+    pub(crate) fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
     pub(crate) fn tools(&self) -> impl Iterator<Item = &Tool> {
         self.entries.iter().map(|entry| &entry.tool)
     }

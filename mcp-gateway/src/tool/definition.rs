@@ -12,7 +12,7 @@ use super::arguments::{Acceptor, Mistakes};
 use super::output::{Form, Output};
 use super::parameter::Parameter;
 use super::progress::Progress;
-use super::schema;
+use super::schema::{self, mirrors, mirrors::Mirror};
 use crate::access::Caller;
 use crate::sources::Reach;
 
@@ -99,6 +99,7 @@ pub(crate) struct Tool {
     pub(crate) concurrency: usize,
     pub(crate) max_output: usize,
     pub(crate) arguments: Acceptor,
+    pub(crate) mirrors: Vec<Mirror>,
     pub(crate) body: Body,
     form: Form,
 }
@@ -135,6 +136,7 @@ impl Tool {
             concurrency: declared.concurrency.unwrap_or(default_concurrency),
             max_output: declared.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
             arguments: Acceptor::new(&input_schema)?,
+            mirrors: mirrors::find(&input_schema)?,
             declared,
             parameters,
             input_schema,

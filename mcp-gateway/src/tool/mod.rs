@@ -2,6 +2,7 @@
 
 #[doc(hidden)]
 mod arguments;
+mod block;
 mod catalog;
 #[doc(hidden)]
 mod definition;
@@ -18,13 +19,16 @@ mod reply;
 mod schema;
 
 pub(crate) use arguments::Mistakes;
-pub(crate) use catalog::Catalog;
+pub use block::Resource;
+pub(crate) use block::{Block, Contents};
+pub(crate) use catalog::{Catalog, Entry};
 pub(crate) use definition::{Body, Context, Fault, Sources, Tool};
 pub use error::ToolError;
 pub use list::Tools;
 pub(crate) use output::Output;
 pub use progress::Progress;
 pub use reply::Reply;
+pub(crate) use schema::mirrors::Mirror;
 
 /// What `#[tool]` and `tools!` expand to.
 pub(crate) mod glue {

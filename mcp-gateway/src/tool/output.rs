@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::block::Block;
 use super::definition::{Context, Fault, SchemaFn};
 use super::error::{Cause, ToolError};
 use super::reply::Reply;
@@ -17,6 +18,7 @@ pub struct Output {
     /// A serialised JSON object, unless the tool gives text alone.
     pub(crate) structured: Option<String>,
     own_text: Option<String>,
+    pub(crate) blocks: Vec<Block>,
     pub(crate) touched: Vec<String>,
 }
 
@@ -115,10 +117,13 @@ fn output<T: Serialize>(
         result: T,
     }
 
-    let Reply { value, text, touched } =
+    let Reply { value, text, blocks, touched } =
         result.map_err(|error| fault(error, context.max_output))?;
-    let room = context.max_output.checked_sub(text.as_ref().map_or(0, String::len));
+    let taken =
+        text.as_ref().map_or(0, String::len) + blocks.iter().map(Block::size).sum::<usize>();
+    let room = context.max_output.checked_sub(taken);
     let mut json = Capped { bytes: Vec::new(), room: room.ok_or(Fault::TooLarge)? };
+    blocks.iter().try_for_each(Block::check).map_err(Fault::Unexpected)?;
     let (structured, own_text) = match (context.form, text) {
         (Form::Text, Some(text)) => (None, Some(text)),
         (Form::Text, None) => {
@@ -135,7 +140,7 @@ fn output<T: Serialize>(
         (Form::Object, text) => (Some(json.object(&value)?), text),
         (Form::Wrapped, text) => (Some(json.object(&Wrapped { result: value })?), text),
     };
-    Ok(Output { structured, own_text, touched })
+    Ok(Output { structured, own_text, blocks, touched })
 }
 
 fn fault(error: ToolError, max_output: usize) -> Fault {
@@ -164,8 +169,14 @@ impl Capped {
             Ok(()) if !self.bytes.starts_with(b"{") => {
                 Err(Fault::Unexpected("the result is not the object that its schema says".into()))
             }
-            Ok(()) => String::from_utf8(std::mem::take(&mut self.bytes))
-                .map_err(|error| unserialisable(&error)),
+            Ok(()) => {
+                // A `RawValue` is written as it stands, and a line break would end a message early.
+                for byte in &mut self.bytes {
+                    *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte };
+                }
+                String::from_utf8(std::mem::take(&mut self.bytes))
+                    .map_err(|error| unserialisable(&error))
+            }
         }
     }
 }

@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 /// assert!(audit_shelves(&Progress::default()).is_ok());
 /// ```
 #[derive(Clone, Default)]
-pub struct Progress(Option<Arc<Mutex<Listener>>>);
+pub struct Progress(Option<Arc<Mutex<Option<Listener>>>>);
 
 struct Listener {
     latest: Option<u64>,
@@ -29,7 +29,15 @@ struct Listener {
 
 impl Progress {
     pub(crate) fn to(notify: impl FnMut(u64, Option<u64>) + Send + 'static) -> Self {
-        Self(Some(Arc::new(Mutex::new(Listener { latest: None, notify: Box::new(notify) }))))
+        let listener = Listener { latest: None, notify: Box::new(notify) };
+        Self(Some(Arc::new(Mutex::new(Some(listener)))))
+    }
+
+    /// Drops the listener, though a plain `fn` past its timeout may go on reporting.
+    pub(crate) fn end(&self) {
+        if let Some(listener) = &self.0 {
+            listener.lock().unwrap_or_else(PoisonError::into_inner).take();
+        }
     }
 
     /// Reports `done` steps, of `total` if that is known. MCP wants progress to rise, so a report
@@ -42,7 +50,7 @@ impl Progress {
     pub fn report(&self, done: u64, total: Option<u64>) {
         let Some(listener) = &self.0 else { return };
         let mut listener = listener.lock().unwrap_or_else(PoisonError::into_inner);
-        if listener.latest < Some(done) {
+        if let Some(listener) = listener.as_mut().filter(|listener| listener.latest < Some(done)) {
             listener.latest = Some(done);
             (listener.notify)(done, total);
         }

@@ -1,6 +1,9 @@
 //! A result with more than its value.
 
-/// A tool's value, with the author's own text in place of its JSON.
+use super::block::{Block, Media, Resource};
+
+/// A tool's value, with the author's own text in place of its JSON, or with images, sound and
+/// resources after it.
 ///
 /// Clients show the model either the text or the structured value, so make each stand alone.
 ///
@@ -20,6 +23,7 @@
 pub struct Reply<T> {
     pub(super) value: T,
     pub(super) text: Option<String>,
+    pub(super) blocks: Vec<Block>,
     pub(super) touched: Vec<String>,
 }
 
@@ -30,7 +34,7 @@ impl<T> Reply<T> {
     /// let reply = mcp_gateway::Reply::new(vec![7, 8]);
     /// ```
     pub fn new(value: T) -> Self {
-        Self { value, text: None, touched: Vec::new() }
+        Self { value, text: None, blocks: Vec::new(), touched: Vec::new() }
     }
 
     /// Sets the text that is sent beside the structured value.
@@ -40,6 +44,41 @@ impl<T> Reply<T> {
     /// ```
     pub fn text(mut self, text: impl Into<String>) -> Self {
         self.text = Some(text.into());
+        self
+    }
+
+    /// Adds an image. Its Base64, a third longer than its bytes, counts against `max_output`.
+    ///
+    /// ```
+    /// # let png = [0x89, b'P', b'N', b'G'];
+    /// let reply = mcp_gateway::Reply::new("Sales by month.").image(png, "image/png");
+    /// ```
+    pub fn image(mut self, bytes: impl Into<Vec<u8>>, media_type: impl Into<String>) -> Self {
+        self.blocks
+            .push(Block::Image(Media { bytes: bytes.into(), media_type: media_type.into() }));
+        self
+    }
+
+    /// Adds a sound, which counts as an [image](Self::image) does.
+    ///
+    /// ```
+    /// # let wav = *b"RIFF";
+    /// let reply = mcp_gateway::Reply::new("The voicemail.").audio(wav, "audio/wav");
+    /// ```
+    pub fn audio(mut self, bytes: impl Into<Vec<u8>>, media_type: impl Into<String>) -> Self {
+        self.blocks
+            .push(Block::Audio(Media { bytes: bytes.into(), media_type: media_type.into() }));
+        self
+    }
+
+    /// Adds a document, or a link to one.
+    ///
+    /// ```
+    /// # use mcp_gateway::{Reply, Resource};
+    /// let reply = Reply::new("Shipped.").resource(Resource::link("https://example.com/7", "Order 7"));
+    /// ```
+    pub fn resource(mut self, resource: Resource) -> Self {
+        self.blocks.push(Block::Resource(resource));
         self
     }
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{NOT_A_STRUCT, Object, compile, list, numbers, types, unions};
+use super::{NOT_A_STRUCT, Object, compile, list, mirrors, numbers, types, unions};
 
 const OPT_OUT: &str = "or add `raw_schema` to `#[tool]`, which some clients will refuse";
 /// Keywords that only an author's attribute sets, and that serde knows nothing of.
@@ -88,6 +88,9 @@ fn rewritten(schema: Value, path: &str) -> Result<Portable> {
         "object" => object(&mut schema, path)?,
         _ => string(&mut schema),
     };
+    if ty == "integer" {
+        mirrors::narrow(&mut schema);
+    }
     Ok(Portable { schema, is_bounded: has_own_bounds || has_bounds_within })
 }
 

@@ -1,6 +1,7 @@
 //! Schemas that every client accepts, made from what schemars writes.
 
 mod input;
+pub(super) mod mirrors;
 mod numbers;
 mod output;
 mod unions;
@@ -9,7 +10,7 @@ use anyhow::ensure;
 use jsonschema::{PatternOptions, Validator};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::definition::SchemaFn;
 
@@ -34,7 +35,16 @@ pub(super) fn raw_input(schema: SchemaFn) -> anyhow::Result<Value> {
         "MCP wants `\"type\": \"object\"` at the root, even under `raw_schema`; take a struct, or \
          for a tagged enum add `#[schemars(extend(\"type\" = \"object\"))]`"
     );
-    Ok(schema.to_value())
+    let mut schema = schema.to_value();
+    // Before 2026-07-28 a property's schema must be an object, and one client drops every tool
+    // over a boolean. These mean the same.
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    for property in properties.into_iter().flat_map(Map::values_mut) {
+        if let Value::Bool(admits_all) = *property {
+            *property = if admits_all { json!({}) } else { json!({ "not": {} }) };
+        }
+    }
+    Ok(schema)
 }
 
 pub(super) fn output(schema: SchemaFn) -> Value {

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::HeaderMap;
 use http::header::EXPECT;
 use http_body_util::BodyExt;
-use hyper::body::{Body, Incoming};
+use hyper::body::Body;
 use tokio::time::timeout;
 
 use super::refusal::Refusal;
@@ -13,18 +14,27 @@ use crate::protocol::MAX_REQUEST;
 
 const READ_WITHIN: Duration = Duration::from_secs(30);
 const DISCARD_WITHIN: Duration = Duration::from_secs(2);
+/// All that is spent on looking into a request that is refused already.
+const SMALL: u64 = 4096;
+const SMALL_WITHIN: Duration = Duration::from_millis(250);
+
+pub(crate) trait RequestBody: Body<Data = Bytes> + Send + Unpin + 'static {}
+
+impl<B: Body<Data = Bytes> + Send + Unpin + 'static> RequestBody for B {}
 
 /// A body that, if dropped unread, is discarded in the background for a moment. Closing on a client
 /// that is still sending would reset the connection, and it would never see why it was refused.
-pub(super) struct UnreadBody {
-    incoming: Option<Incoming>,
+pub(super) struct UnreadBody<B: RequestBody> {
+    incoming: Option<B>,
     /// A client that sent `Expect: 100-continue` waits to be asked for its body.
     is_being_sent: bool,
+    is_begun: bool,
 }
 
-impl UnreadBody {
-    pub(super) fn new(incoming: Incoming, headers: &HeaderMap) -> Self {
-        Self { incoming: Some(incoming), is_being_sent: !headers.contains_key(EXPECT) }
+impl<B: RequestBody> UnreadBody<B> {
+    pub(super) fn new(incoming: B, headers: &HeaderMap) -> Self {
+        let is_being_sent = !headers.contains_key(EXPECT);
+        Self { incoming: Some(incoming), is_being_sent, is_begun: false }
     }
 
     pub(super) fn check_declared_length(&self) -> Result<(), Refusal> {
@@ -32,8 +42,8 @@ impl UnreadBody {
         if declared > MAX_REQUEST as u64 { Err(Refusal::TooLarge) } else { Ok(()) }
     }
 
-    pub(super) async fn read(mut self) -> Result<Vec<u8>, Refusal> {
-        self.is_being_sent = true;
+    pub(super) async fn read(&mut self) -> Result<Vec<u8>, Refusal> {
+        (self.is_being_sent, self.is_begun) = (true, true);
         let mut bytes = Vec::new();
         let reading = async {
             while let Some(incoming) = &mut self.incoming {
@@ -52,17 +62,24 @@ impl UnreadBody {
         timeout(READ_WITHIN, reading).await.map_err(|_| Refusal::BodyStalled)??;
         Ok(bytes)
     }
+
+    pub(super) async fn read_if_small(&mut self) -> Option<Vec<u8>> {
+        let declared = self.incoming.as_ref()?.size_hint().exact()?;
+        if declared > SMALL || self.is_begun || !self.is_being_sent {
+            return None;
+        }
+        timeout(SMALL_WITHIN, self.read()).await.ok()?.ok()
+    }
 }
 
-impl Drop for UnreadBody {
+impl<B: RequestBody> Drop for UnreadBody<B> {
     fn drop(&mut self) {
         let unread =
             self.incoming.take().filter(|incoming| self.is_being_sent && !incoming.is_end_stream());
         if let (Some(mut incoming), Ok(runtime)) = (unread, tokio::runtime::Handle::try_current()) {
-            runtime.spawn(async move {
-                timeout(DISCARD_WITHIN, async { while let Some(Ok(_)) = incoming.frame().await {} })
-                    .await
-            });
+            let discarding =
+                async move { while incoming.frame().await.is_some_and(|frame| frame.is_ok()) {} };
+            runtime.spawn(timeout(DISCARD_WITHIN, discarding));
         }
     }
 }

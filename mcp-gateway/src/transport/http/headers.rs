@@ -1,15 +1,13 @@
 //! Reads the headers that bear on a request's fate.
 
-use std::borrow::Cow;
-
 use http::HeaderMap;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 
-use super::JSON;
 use super::refusal::Refusal;
-use crate::access::Presented;
+use super::response::{EVENT_STREAM, JSON};
+use crate::access::TraceId;
 
-pub(super) fn presented(headers: &HeaderMap) -> Result<Presented<'_>, Refusal> {
+pub(super) fn bearer(headers: &HeaderMap) -> Result<Option<&[u8]>, Refusal> {
     let mut authorizations = headers.get_all(AUTHORIZATION).iter();
     let bearer = authorizations.next().and_then(|value| {
         let (scheme, token) = value.as_bytes().split_at_checked("Bearer ".len())?;
@@ -19,15 +17,17 @@ pub(super) fn presented(headers: &HeaderMap) -> Result<Presented<'_>, Refusal> {
     if authorizations.next().is_some() {
         return Err(Refusal::Credentials);
     }
-    Ok(Presented { bearer, is_forwarded: headers.keys().any(|name| is_a_proxys(name.as_str())) })
+    Ok(bearer)
 }
 
-fn is_a_proxys(header: &str) -> bool {
-    header.starts_with("x-forwarded-") || matches!(header, "forwarded" | "via" | "x-real-ip")
+pub(super) fn is_forwarded(headers: &HeaderMap) -> bool {
+    headers.keys().map(http::HeaderName::as_str).any(|name| {
+        name.starts_with("x-forwarded-") || matches!(name, "forwarded" | "via" | "x-real-ip")
+    })
 }
 
-pub(super) fn protocol_version(headers: &HeaderMap) -> Option<Cow<'_, str>> {
-    headers.get("mcp-protocol-version").map(|value| String::from_utf8_lossy(value.as_bytes()))
+pub(super) fn trace(headers: &HeaderMap) -> Option<TraceId> {
+    TraceId::of_parent(headers.get("traceparent")?.to_str().ok()?)
 }
 
 /// A web page can send a form or plain text to any site without asking, but not JSON.
@@ -42,21 +42,27 @@ pub(super) fn check_content_type(headers: &HeaderMap) -> Result<(), Refusal> {
 
 /// Refuses only a client that rules out both of MCP's media types.
 pub(super) fn check_accept(headers: &HeaderMap) -> Result<(), Refusal> {
-    let values = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
-    let mut ranges = values
-        .flat_map(|value| value.split(','))
-        .filter(|range| !range.trim().is_empty())
-        .peekable();
-    (ranges.peek().is_none() || ranges.any(admits_a_reply))
+    let usable = [JSON, EVENT_STREAM, "application/*", "text/*", "*/*"];
+    let mut ranges = accept_ranges(headers).peekable();
+    (ranges.peek().is_none() || ranges.any(|range| admits(range, &usable)))
         .then_some(())
         .ok_or(Refusal::NotAcceptable)
 }
 
-fn admits_a_reply(range: &str) -> bool {
+/// A wildcard does not count, so curl gets plain JSON.
+pub(super) fn accepts_events(headers: &HeaderMap) -> bool {
+    accept_ranges(headers).any(|range| admits(range, &[EVENT_STREAM]))
+}
+
+fn accept_ranges(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let values = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
+    values.flat_map(|value| value.split(',')).filter(|range| !range.trim().is_empty())
+}
+
+fn admits(range: &str, media_types: &[&str]) -> bool {
     let mut parts = range.split(';').map(str::trim);
-    let media_type = parts.next().unwrap_or("");
+    let named = parts.next().unwrap_or("");
     let is_ruled_out =
         parts.any(|part| part.strip_prefix("q=").is_some_and(|weight| weight.parse() == Ok(0.0)));
-    let usable = [JSON, "text/event-stream", "application/*", "text/*", "*/*"];
-    !is_ruled_out && usable.iter().any(|usable| usable.eq_ignore_ascii_case(media_type))
+    !is_ruled_out && media_types.iter().any(|media_type| media_type.eq_ignore_ascii_case(named))
 }

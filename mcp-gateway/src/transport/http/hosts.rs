@@ -11,7 +11,7 @@ use http::{HeaderValue, Uri};
 use super::refusal::Refusal;
 use crate::text;
 
-pub(crate) struct Hosts {
+pub(super) struct Hosts {
     /// One without a port is allowed on any.
     hosts: Vec<Authority>,
     origins: Vec<WebOrigin>,
@@ -25,7 +25,7 @@ struct WebOrigin {
 }
 
 impl Hosts {
-    pub(crate) fn new(hosts: &[String], origins: &[String]) -> Result<Self> {
+    pub(super) fn new(hosts: &[String], origins: &[String]) -> Result<Self> {
         let hosts = hosts.iter().map(|host| {
             authority(host).with_context(|| format!("`allowed_hosts`: {host:?} is not a host; write it like \"mcp.example.com\", with no scheme, path or wildcard"))
         });
@@ -36,7 +36,7 @@ impl Hosts {
     }
 
     /// The first allowed host that is not a name for this machine's loopback.
-    pub(crate) fn first_public(&self) -> Option<&str> {
+    pub(super) fn first_public(&self) -> Option<&str> {
         self.hosts.iter().map(Authority::host).find(|host| !is_loopback(host))
     }
 

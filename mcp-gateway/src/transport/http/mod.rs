@@ -1,40 +1,49 @@
 //! Streamable HTTP, without sessions: the routes, and the order of their checks.
 
 mod body;
+mod connections;
+mod cors;
 mod detach;
+mod gate;
 mod headers;
 mod hosts;
 mod refusal;
+mod response;
 mod server;
 
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use http::header::CONTENT_TYPE;
+use futures_util::FutureExt;
 use http::request::Parts;
-use http::{HeaderValue, Method, Request, StatusCode};
-use http_body_util::Full;
-use hyper::body::Incoming;
+use http::{Method, Request, StatusCode};
 
+pub(crate) use body::RequestBody;
 use body::UnreadBody;
-pub(crate) use hosts::Hosts;
+use connections::Connection;
+use detach::RunToEnd;
+pub(crate) use gate::Gate;
 use refusal::Refusal;
+use response::Response;
+pub use response::ResponseBody;
 pub(crate) use server::serve;
 
-use crate::access::{Authenticator, Caller, Origin, Transport};
-use crate::audit::{Outcome, Unrecorded, Who};
-use crate::pipeline::{Pipeline, Sender};
-use crate::protocol::{self, Exchange};
-
-type Response = http::Response<Full<Bytes>>;
-
-const JSON: &str = "application/json";
+use crate::access::{Origin, Transport};
+use crate::audit::{Outcome, Who};
+use crate::pipeline::{Cancellation, Sender};
+use crate::protocol::{self, Endpoint, Envelope};
 
 pub(crate) struct Routes {
-    pub(crate) pipeline: Arc<Pipeline>,
-    pub(crate) authenticator: Authenticator,
-    pub(crate) hosts: Hosts,
+    pub(crate) endpoint: Endpoint,
+    pub(crate) gate: Gate,
+    /// Set within another application, whose router may strip the endpoint's whole path.
+    pub(crate) is_mounted: bool,
+}
+
+/// Where a request came from, as far as the server that took it knows.
+pub(crate) struct Client {
+    peer: Option<IpAddr>,
+    connection: Option<Arc<Connection>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,114 +52,146 @@ enum Route {
     Tools,
 }
 
+impl Client {
+    /// One whose connection is another server's.
+    pub(crate) fn at(peer: Option<IpAddr>) -> Self {
+        Self { peer, connection: None }
+    }
+}
+
 impl Routes {
-    async fn respond(&self, request: Request<Incoming>, peer: IpAddr) -> Response {
+    /// Dropping the future, or the body that it gives, tells the request that its client has left.
+    /// It runs on regardless, until it has a record.
+    pub(crate) fn respond<B: RequestBody>(
+        self: Arc<Self>,
+        request: Request<B>,
+        client: Client,
+    ) -> impl Future<Output = Response> + Send + use<B> {
+        let (interest, disconnect) = Cancellation::new();
+        RunToEnd::new(self.route(request, client, disconnect))
+            .map(|response| response.map(|body| body.holding(interest)))
+    }
+
+    async fn route<B: RequestBody>(
+        self: Arc<Self>,
+        request: Request<B>,
+        client: Client,
+        disconnect: Cancellation,
+    ) -> Response {
         let (head, body) = request.into_parts();
-        let body = UnreadBody::new(body, &head.headers);
+        let mut body = UnreadBody::new(body, &head.headers);
         // Both spellings are served, because a redirect makes clients drop their token.
         let route = match head.uri.path() {
             "/mcp" | "/mcp/" => Route::Mcp,
+            "/" if self.is_mounted => Route::Mcp,
             "/tools" | "/tools/" => Route::Tools,
             "/healthz" => return self.health(),
             _ => {
-                return plain(
-                    StatusCode::NOT_FOUND,
-                    "not found; the routes are POST /mcp, GET /tools and GET /healthz",
-                );
+                let routes = "not found; the routes are POST /mcp, GET /tools and GET /healthz";
+                return response::plain(StatusCode::NOT_FOUND, routes);
             }
         };
 
-        let origin = origin(peer);
-        let sender = match self.identify(&head) {
-            Ok(caller) => Sender { caller, origin },
-            Err(refusal) => return self.refuse(Who::new(None, origin), refusal),
+        let origin = Origin {
+            transport: Transport::Http,
+            peer: client.peer,
+            trace: headers::trace(&head.headers),
         };
-        let response = match route {
-            Route::Mcp => self.mcp(&sender, &head, body).await,
-            Route::Tools => self.tools(&sender, &head),
+        if let Err(refusal) = self.gate.check_site(&head) {
+            return self.refuse(Who::new(None, origin), refusal, &mut body).await;
+        }
+        // A browser sends no credentials with this question.
+        if let Some(permission) = cors::preflight(&head) {
+            return permission;
+        }
+        let response = match self.gate.identify(&head.headers, client.peer) {
+            Err(refusal) => self.refuse(Who::new(None, origin), refusal, &mut body).await,
+            Ok(caller) => {
+                let sender = Sender { caller, origin };
+                let served = match route {
+                    Route::Mcp => self.mcp(&sender, &head, &mut body, client, disconnect).await,
+                    Route::Tools => self.tools(&sender, &head),
+                };
+                match served {
+                    Ok(response) => response,
+                    Err(refusal) => self.refuse(sender.who(), refusal, &mut body).await,
+                }
+            }
         };
-        response.unwrap_or_else(|refusal| self.refuse(sender.who(), refusal))
+        cors::readable(response, &head.headers)
     }
 
-    fn identify(&self, head: &Parts) -> Result<Caller, Refusal> {
-        self.hosts.check(head)?;
-        Ok(self.authenticator.identify(headers::presented(&head.headers)?)?)
-    }
-
-    async fn mcp(
-        &self,
+    async fn mcp<B: RequestBody>(
+        self: &Arc<Self>,
         sender: &Sender,
-        head: &Parts,
-        body: UnreadBody,
+        Parts { method, headers, .. }: &Parts,
+        body: &mut UnreadBody<B>,
+        client: Client,
+        disconnect: Cancellation,
     ) -> Result<Response, Refusal> {
-        if head.method != Method::POST {
+        if method != Method::POST {
             return Err(Refusal::Method { allowed: "POST" });
         }
-        headers::check_content_type(&head.headers)?;
+        headers::check_content_type(headers)?;
         body.check_declared_length()?;
-        headers::check_accept(&head.headers)?;
-        let bytes = body.read().await?;
+        headers::check_accept(headers)?;
 
-        let version = headers::protocol_version(&head.headers);
-        let exchange = Exchange { pipeline: &self.pipeline, sender, version: version.as_deref() };
-        Ok(match exchange.answer(&bytes).await {
-            protocol::Response::None => response(StatusCode::ACCEPTED, None, String::new()),
-            protocol::Response::Answered(reply) => response(StatusCode::OK, Some(JSON), reply),
-            protocol::Response::Rejected(reply) => {
-                response(StatusCode::BAD_REQUEST, Some(JSON), reply)
-            }
-        })
+        let envelope = Envelope::Http { headers, is_public: self.gate.authenticator.is_off() };
+        let mut work = self.endpoint.read(sender, envelope, &body.read().await?);
+        let serving = client.connection.map(Connection::serve);
+        work.cancel_on(disconnect);
+        let notifications = headers::accepts_events(headers).then(|| work.notifications());
+        let Some(notifications) = notifications.flatten() else {
+            return Ok(response::answer(work.answer(&self.endpoint, sender).await));
+        };
+
+        // In a task of its own, so that a client which does not read holds up no tool.
+        let (routes, sender) = (Arc::clone(self), sender.clone());
+        let answering = tokio::spawn(async move {
+            let _serving = serving;
+            work.answer(&routes.endpoint, &sender).await
+        });
+        Ok(response::events(notifications, answering))
     }
 
     fn tools(&self, sender: &Sender, head: &Parts) -> Result<Response, Refusal> {
         if !matches!(head.method, Method::GET | Method::HEAD) {
             return Err(Refusal::Method { allowed: "GET, HEAD" });
         }
-        Ok(match self.pipeline.list(sender).map(protocol::listed_tools) {
-            Ok(Ok(tools)) => response(StatusCode::OK, Some(JSON), protocol::tool_list(&tools)),
-            Ok(Err(refusal)) => plain(StatusCode::TOO_MANY_REQUESTS, &refusal),
-            Err(unrecorded) => unavailable(unrecorded),
+        Ok(match self.endpoint.all_tools(sender) {
+            Ok(Ok(tools)) => response::json(StatusCode::OK, tools),
+            Ok(Err(refusal)) => response::plain(StatusCode::TOO_MANY_REQUESTS, &refusal),
+            Err(unrecorded) => response::unavailable(unrecorded),
         })
     }
 
     /// Exempt from every check, because probes use a pod's address and hold no credentials.
     fn health(&self) -> Response {
-        match self.pipeline.trail.ready() {
-            Ok(()) => response(StatusCode::OK, Some(JSON), r#"{"status":"ok"}"#.into()),
-            Err(unrecorded) => unavailable(unrecorded),
+        match self.endpoint.pipeline.trail.ready() {
+            Ok(()) => response::json(StatusCode::OK, r#"{"status":"ok"}"#.into()),
+            Err(unrecorded) => response::unavailable(unrecorded),
         }
     }
 
     /// Records a request that was not HTTP, which hyper has answered itself.
     fn record_unreadable(&self, peer: IpAddr) {
+        let origin = Origin { transport: Transport::Http, peer: Some(peer), trace: None };
         // A failure is logged, and there is no reply left to hold back.
-        let _ = self.pipeline.refuse(Who::new(None, origin(peer)), None, Outcome::Malformed, ());
+        let _ = self.endpoint.pipeline.refuse(Who::new(None, origin), None, Outcome::Malformed, ());
     }
 
-    fn refuse(&self, who: Who, refusal: Refusal) -> Response {
-        self.pipeline
-            .refuse(who, None, refusal.outcome(), refusal)
-            .map_or_else(unavailable, Refusal::response)
+    async fn refuse<B: RequestBody>(
+        &self,
+        who: Who,
+        refusal: Refusal,
+        body: &mut UnreadBody<B>,
+    ) -> Response {
+        let recorded = self.endpoint.pipeline.refuse(who, None, refusal.outcome(), refusal);
+        let response = recorded.map_or_else(response::unavailable, Refusal::response);
+        // A notification is never answered in words, so it gets the status alone.
+        match body.read_if_small().await {
+            Some(bytes) if protocol::is_only_notifications(&bytes) => response::emptied(response),
+            _ => response,
+        }
     }
-}
-
-fn origin(peer: IpAddr) -> Origin {
-    Origin { transport: Transport::Http, peer: Some(peer) }
-}
-
-fn unavailable(Unrecorded: Unrecorded) -> Response {
-    plain(StatusCode::SERVICE_UNAVAILABLE, "the audit trail cannot be written")
-}
-
-fn plain(status: StatusCode, text: &str) -> Response {
-    response(status, Some("text/plain; charset=utf-8"), format!("{text}\n"))
-}
-
-fn response(status: StatusCode, media_type: Option<&'static str>, body: String) -> Response {
-    let mut response = Response::new(body.into());
-    *response.status_mut() = status;
-    response
-        .headers_mut()
-        .extend(media_type.map(|media_type| (CONTENT_TYPE, HeaderValue::from_static(media_type))));
-    response
 }

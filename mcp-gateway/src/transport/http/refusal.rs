@@ -3,7 +3,7 @@
 use http::header::{ALLOW, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 
-use super::{Response, plain};
+use super::response::{Response, plain};
 use crate::access::Denial;
 use crate::audit::{Outcome, Recorded};
 
@@ -11,7 +11,7 @@ use crate::audit::{Outcome, Recorded};
 pub(super) enum Refusal {
     Host,
     Origin,
-    Forwarded,
+    FromAfar,
     Credentials,
     Method { allowed: &'static str },
     MediaType,
@@ -25,7 +25,7 @@ impl From<Denial> for Refusal {
     fn from(denial: Denial) -> Self {
         match denial {
             Denial::Credentials => Self::Credentials,
-            Denial::Forwarded => Self::Forwarded,
+            Denial::FromAfar => Self::FromAfar,
         }
     }
 }
@@ -33,7 +33,7 @@ impl From<Denial> for Refusal {
 impl Refusal {
     pub(super) fn outcome(self) -> Outcome {
         match self {
-            Self::Host | Self::Origin | Self::Forwarded => Outcome::Forbidden,
+            Self::Host | Self::Origin | Self::FromAfar => Outcome::Forbidden,
             Self::Credentials => Outcome::Unauthenticated,
             _ => Outcome::Malformed,
         }
@@ -44,9 +44,9 @@ impl Refusal {
         let (status, cause) = match refusal {
             Self::Host => (StatusCode::FORBIDDEN, "this Host is not in `allowed_hosts`"),
             Self::Origin => (StatusCode::FORBIDDEN, "this Origin is not in `allowed_origins`"),
-            Self::Forwarded => (
+            Self::FromAfar => (
                 StatusCode::FORBIDDEN,
-                "a gateway with no credentials set up serves no request that a proxy forwarded",
+                "a gateway with no credentials set up serves loopback alone, and no request that a proxy forwarded",
             ),
             Self::Credentials => (
                 StatusCode::UNAUTHORIZED,

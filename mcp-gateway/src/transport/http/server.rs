@@ -6,76 +6,90 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
 
-use super::Routes;
-use super::detach::RunToEnd;
+use super::connections::{Connections, Place};
+use super::{Client, Routes};
+use crate::config::Limits;
 
 /// Longer than the default timeout of a tool, and shorter than an orchestrator's patience.
 const DRAIN_WITHIN: Duration = Duration::from_secs(15);
+/// It also ends a connection that is idle between requests.
 const HEADERS_WITHIN: Duration = Duration::from_secs(30);
+const WRITE_WITHIN: Duration = Duration::from_secs(30);
+const MAX_HEADERS: usize = 64 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
-pub(crate) async fn serve(listener: TcpListener, routes: Routes, stop: impl Future<Output = ()>) {
-    let routes = Arc::new(routes);
-    // Each connection and each request holds a receiver, so the channel closes when all have ended.
-    let (stopping, _) = watch::channel(false);
-    let mut stop = pin!(stop);
-    loop {
-        tokio::select! {
-            () = &mut stop => break,
-            accepted = listener.accept() => match accepted {
-                Ok((stream, peer)) => {
-                    tokio::spawn(connection(stream, peer.ip().to_canonical(), Arc::clone(&routes), stopping.subscribe()));
-                }
-                // Out of descriptors, most likely; trying again at once would spin.
-                Err(error) => {
-                    tracing::warn!(%error, "cannot accept a connection");
-                    sleep(ACCEPT_RETRY).await;
-                }
-            },
-        }
+pub(crate) async fn serve(
+    listener: TcpListener,
+    routes: Routes,
+    limits: Limits,
+    stop: impl Future<Output = ()>,
+) {
+    let mut connections = Connections::for_calls(limits.calls_in_flight.get().into());
+    tokio::select! {
+        () = stop => {}
+        never = accept(listener, Arc::new(routes), &mut connections) => match never {},
     }
-
-    drop(listener);
     tracing::info!("stopping; requests in flight have {DRAIN_WITHIN:?} to end");
-    stopping.send_replace(true);
-    if timeout(DRAIN_WITHIN, stopping.closed()).await.is_err() {
+    if timeout(DRAIN_WITHIN, connections.drain()).await.is_err() {
         tracing::warn!("cancelling the requests that are still in flight");
     }
 }
 
-async fn connection(
-    stream: TcpStream,
-    peer: IpAddr,
+async fn accept(
+    listener: TcpListener,
     routes: Arc<Routes>,
-    mut stopping: watch::Receiver<bool>,
-) {
+    connections: &mut Connections,
+) -> Infallible {
+    loop {
+        match listener.accept().await {
+            Ok((stream, peer)) => {
+                let place = connections.admit().await;
+                tokio::spawn(converse(
+                    stream,
+                    peer.ip().to_canonical(),
+                    Arc::clone(&routes),
+                    place,
+                ));
+            }
+            // Out of descriptors, most likely; trying again at once would spin.
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                sleep(ACCEPT_RETRY).await;
+            }
+        }
+    }
+}
+
+async fn converse(stream: TcpStream, peer: IpAddr, routes: Arc<Routes>, place: Place) {
     // Without it a reply is only slower.
     let _ = stream.set_nodelay(true);
-    let (alive, served) = (stopping.clone(), Arc::clone(&routes));
-    let service = service_fn(move |request| {
-        let (routes, alive) = (Arc::clone(&served), alive.clone());
-        RunToEnd::new(async move {
-            let response = routes.respond(request, peer).await;
-            drop(alive);
-            Ok::<_, Infallible>(response)
-        })
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(WRITE_WITHIN));
+    let stream = pin!(stream);
+
+    let service = service_fn(|request| {
+        let client = Client { peer: Some(peer), connection: Some(Arc::clone(&place.connection)) };
+        Arc::clone(&routes).respond(request, client).map(Ok::<_, Infallible>)
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEADERS_WITHIN);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADERS_WITHIN).max_buf_size(MAX_HEADERS);
+    let mut http = pin!(builder.serve_connection(TokioIo::new(stream), service));
 
     let ended = tokio::select! {
-        ended = connection.as_mut() => ended,
-        () = async { drop(stopping.wait_for(|stopping| *stopping).await) } => {
-            connection.as_mut().graceful_shutdown();
-            connection.await
+        biased;
+        ended = http.as_mut() => ended,
+        () = place.connection.evicted() => return,
+        () = place.connection.server_stops() => {
+            http.as_mut().graceful_shutdown();
+            http.await
         }
     };
     if let Err(error) = ended {

@@ -1,0 +1,93 @@
+//! `client-config`: the entry to paste into a desktop client or an editor.
+
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::serve::{self, Exposure};
+use super::{Flags, LocalCaller, tell};
+use crate::config::Config;
+use crate::text;
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// Have the client start this gateway itself, and not connect to a running one
+    #[arg(long)]
+    stdio: bool,
+    #[command(flatten)]
+    caller: LocalCaller,
+    /// The address that `serve` is given, if it is not the configuration's
+    #[arg(long, value_name = "ADDR", conflicts_with = "stdio")]
+    listen: Option<String>,
+}
+
+pub(super) fn run(
+    options: Options,
+    name: &str,
+    flags: &Flags,
+    config: &Config,
+) -> Result<ExitCode> {
+    let entry = if options.stdio {
+        over_stdio(options.caller, flags)?
+    } else {
+        ensure!(
+            options.caller.tenant.is_none(),
+            "--tenant needs --stdio; over HTTP the tenant comes from the credential"
+        );
+        if flags.portable_names && !config.portable_names {
+            tell(
+                "give --portable-names to `serve` too: over HTTP the names are the server's choice",
+            );
+        }
+        over_http(&serve::exposure(options.listen, config)?)?
+    };
+    let shown = format!("{:#}", json!({ "mcpServers": { name: entry } }));
+    writeln!(io::stdout(), "{}", text::printable(&shown))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn over_stdio(caller: LocalCaller, flags: &Flags) -> Result<Value> {
+    let mut arguments = vec!["stdio".to_owned()];
+    for (flag, path) in [("--config", &flags.config), ("--state-dir", &flags.state_dir)] {
+        if let Some(path) = path {
+            arguments.extend([flag.into(), absolute(path)?]);
+        }
+    }
+    arguments.extend(flags.portable_names.then(|| "--portable-names".into()));
+    arguments.extend(caller.tenant.map(|tenant| format!("--tenant={tenant}")));
+    let program = std::env::current_exe().context("cannot find this program's own path")?;
+    Ok(json!({ "command": absolute(&program)?, "args": arguments }))
+}
+
+/// A client starts the gateway in a folder of its own choosing.
+fn absolute(path: &Path) -> Result<String> {
+    let path = std::path::absolute(path)?;
+    let text = path.to_str().map(String::from);
+    text.with_context(|| {
+        format!("JSON cannot hold the path {}, which is not UTF-8", path.display())
+    })
+}
+
+fn over_http(Exposure { address, gate }: &Exposure) -> Result<Value> {
+    ensure!(address.port() != 0, "port 0 changes at each start; name the real one with --listen");
+    let host = match address {
+        SocketAddr::V4(any) if any.ip().is_unspecified() => Ipv4Addr::LOCALHOST.into(),
+        SocketAddr::V6(any) if any.ip().is_unspecified() => Ipv6Addr::LOCALHOST.into(),
+        _ => address.ip(),
+    };
+    let url = format!("http://{}/mcp", SocketAddr::new(host, address.port()));
+    let mut entry = json!({ "type": "http", "url": url });
+    if let Some(host) = gate.public_host() {
+        tell(&format!("for a client on another machine, change the URL to the one at {host}"));
+    }
+    // Never the real one: this output gets pasted into files that are shared.
+    if gate.authenticator.demands_credentials() {
+        entry["headers"] = json!({ "Authorization": "Bearer YOUR_CREDENTIAL" });
+        tell("put the caller's credential in place of YOUR_CREDENTIAL");
+    }
+    Ok(entry)
+}

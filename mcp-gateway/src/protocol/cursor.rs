@@ -1,0 +1,16 @@
+//! A listing's cursor names the first tool of its page, so it holds across restarts and replicas.
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+
+/// More than a model can be given at once, so a client that never pages still sees all it can use.
+pub(super) const PAGE_SIZE: usize = 500;
+const PREFIX: &str = "from:";
+
+pub(super) fn to(tool: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(format!("{PREFIX}{tool}"))
+}
+
+pub(super) fn tool_of(cursor: &str) -> Option<String> {
+    let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
+    text.strip_prefix(PREFIX).map(String::from)
+}

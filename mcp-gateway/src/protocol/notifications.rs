@@ -1,0 +1,58 @@
+//! The messages that come before a request's response.
+
+use tokio::sync::broadcast::{self, error::RecvError};
+
+use super::message::Id;
+use crate::tool::Progress;
+
+pub(super) const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+/// A client that falls further behind loses the oldest reports, and never holds up the tool.
+const REPORTS_KEPT: usize = 64;
+
+/// They end when their request does.
+pub(crate) struct Notifications(Kind);
+
+enum Kind {
+    Progress { token: Id, reports: broadcast::Receiver<(u64, Option<u64>)> },
+    Acknowledgement { subscription: Option<Id> },
+}
+
+impl Notifications {
+    pub(super) fn of_progress(token: Id) -> (Progress, Self) {
+        let (reporter, reports) = broadcast::channel(REPORTS_KEPT);
+        // It fails only when the client has left.
+        let progress = Progress::to(move |done, total| drop(reporter.send((done, total))));
+        (progress, Self(Kind::Progress { token, reports }))
+    }
+
+    pub(super) fn of_subscription(id: Id) -> Self {
+        Self(Kind::Acknowledgement { subscription: Some(id) })
+    }
+
+    /// Dropping this future loses nothing.
+    pub(crate) async fn next(&mut self) -> Option<String> {
+        let (method, params) = match &mut self.0 {
+            Kind::Progress { token, reports } => {
+                let (done, total) = loop {
+                    match reports.recv().await {
+                        Ok(report) => break report,
+                        Err(RecvError::Lagged(_)) => {}
+                        Err(RecvError::Closed) => return None,
+                    }
+                };
+                let total = total.map(|total| format!(r#","total":{total}"#)).unwrap_or_default();
+                ("progress", format!(r#""progressToken":{token},"progress":{done}{total}"#))
+            }
+            // The list of tools is fixed, so no kind of notification is agreed to.
+            Kind::Acknowledgement { subscription } => {
+                let id = subscription.take()?;
+                let params =
+                    format!(r#""_meta":{{"{META_SUBSCRIPTION}":{id}}},"notifications":{{}}"#);
+                ("subscriptions/acknowledged", params)
+            }
+        };
+        Some(format!(
+            r#"{{"jsonrpc":"2.0","method":"notifications/{method}","params":{{{params}}}}}"#
+        ))
+    }
+}

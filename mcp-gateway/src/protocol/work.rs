@@ -1,0 +1,176 @@
+//! Carries out a plan, and says what the transport must know beforehand.
+
+use super::error::RpcError;
+use super::message::Id;
+use super::notifications::Notifications;
+use super::plan::{Action, Plan, Step, Task};
+use super::results::{self, Members};
+use super::revision::Revision;
+use super::{Endpoint, Response, Status, content, cursor};
+use crate::audit::{Outcome, Recorded};
+use crate::pipeline::{Call, Cancellation, Interest, Sender};
+
+/// A message or a batch that is read and checked, and not yet answered.
+#[must_use = "its refusals and calls are recorded only when it is answered"]
+pub(crate) struct Work {
+    pub(super) plan: Plan,
+    pub(super) is_public: bool,
+    /// A shared stream keeps a subscription open, where HTTP ends it at once.
+    pub(super) is_on_a_stream: bool,
+}
+
+impl Work {
+    /// The revision that an `initialize` in it settles.
+    pub(crate) fn settles(&mut self) -> Option<&'static Revision> {
+        self.actions().rev().find_map(|action| match action {
+            Action::Serve { task: Task::Initialize { settled }, .. } => Some(*settled),
+            _ => None,
+        })
+    }
+
+    /// The requests that it asks to have cancelled.
+    pub(crate) fn cancels(&mut self) -> impl Iterator<Item = &Id> {
+        self.actions().filter_map(|action| match action {
+            Action::Cancel(id) => Some(&*id),
+            _ => None,
+        })
+    }
+
+    /// Makes each of its calls last only as long as the interest that is given for its `id`.
+    pub(crate) fn cancel_by_id(&mut self) -> Vec<(Id, Interest)> {
+        let hold = |(id, _, call): (&Id, _, &mut Call)| {
+            let (interest, cancellation) = Cancellation::new();
+            call.cancellation = cancellation;
+            (id.clone(), interest)
+        };
+        self.calls().map(hold).collect()
+    }
+
+    /// Has `disconnect` cancel its call, if that is how the call's revision has it.
+    pub(crate) fn cancel_on(&mut self, disconnect: Cancellation) {
+        if let Some((.., call)) = self.calls().find(|(_, revision, _)| revision.disconnect_cancels)
+        {
+            call.cancellation = disconnect;
+        }
+    }
+
+    /// What is to be sent before the response, for a transport that can. A batch has nothing.
+    pub(crate) fn notifications(&mut self) -> Option<Notifications> {
+        let Plan::Single(Step { action: Action::Serve { id, task, .. }, .. }) = &mut self.plan
+        else {
+            return None;
+        };
+        match task {
+            Task::Listen => Some(Notifications::of_subscription(id.clone())),
+            Task::Call { call, progress_token } => {
+                let (progress, notifications) = Notifications::of_progress(progress_token.take()?);
+                call.progress = progress;
+                Some(notifications)
+            }
+            _ => None,
+        }
+    }
+
+    /// `None` when nothing is owed, as for a notification or a cancelled call.
+    pub(crate) async fn answer(self, endpoint: &Endpoint, sender: &Sender) -> Option<Response> {
+        let Self { plan, is_public, is_on_a_stream } = self;
+        let worker = Worker { endpoint, sender, is_public, is_on_a_stream };
+        let steps = match plan {
+            Plan::Single(step) => return worker.take(step).await,
+            Plan::Batch(steps) => steps,
+        };
+        // In turn, so that a batch holds no more of a tool's slots than one call does.
+        let mut replies = Vec::new();
+        for step in steps {
+            replies.extend(worker.take(step).await.map(|response| response.json));
+        }
+        let json = (!replies.is_empty()).then(|| format!("[{}]", replies.join(",")))?;
+        Some(Response { status: Status::Answered, json })
+    }
+
+    fn actions(&mut self) -> impl DoubleEndedIterator<Item = &mut Action> {
+        let steps = match &mut self.plan {
+            Plan::Single(step) => std::slice::from_mut(step),
+            Plan::Batch(steps) => steps,
+        };
+        steps.iter_mut().map(|step| &mut step.action)
+    }
+
+    fn calls(&mut self) -> impl Iterator<Item = (&Id, &'static Revision, &mut Call)> {
+        self.actions().filter_map(|action| match action {
+            Action::Serve { id, revision, task: Task::Call { call, .. } } => {
+                Some((&*id, *revision, call))
+            }
+            _ => None,
+        })
+    }
+}
+
+struct Worker<'a> {
+    endpoint: &'a Endpoint,
+    sender: &'a Sender,
+    is_public: bool,
+    is_on_a_stream: bool,
+}
+
+impl Worker<'_> {
+    async fn take(&self, Step { action, trace }: Step) -> Option<Response> {
+        let pipeline = &self.endpoint.pipeline;
+        let mut sender = self.sender.clone();
+        sender.origin.trace = trace.or(sender.origin.trace);
+        match action {
+            Action::Ignore | Action::Cancel(_) => None,
+            Action::RecordUnanswerable { tool } => {
+                // A notification gets no response, even when its record cannot be written.
+                let _ = pipeline.refuse(sender.who(), tool.as_deref(), Outcome::Malformed, ());
+                None
+            }
+            Action::Refuse { error, id, revision, tool } => {
+                let recorded =
+                    pipeline.refuse(sender.who(), tool.as_deref(), Outcome::Malformed, error);
+                let error = recorded.map_or_else(RpcError::from, Recorded::into_inner);
+                Some(
+                    id.map_or_else(
+                        || error.response_without_id(revision),
+                        |id| error.response(&id),
+                    ),
+                )
+            }
+            Action::Serve { id, revision, task } => {
+                match self.serve(&sender, &id, revision, task).await {
+                    Ok(members) => Some(self.endpoint.server.response(&id, revision, members?)),
+                    Err(error) => Some(error.response(&id)),
+                }
+            }
+        }
+    }
+
+    async fn serve(
+        &self,
+        sender: &Sender,
+        id: &Id,
+        revision: &'static Revision,
+        task: Task,
+    ) -> Result<Option<Members>, RpcError> {
+        let Endpoint { pipeline, server } = self.endpoint;
+        Ok(Some(match task {
+            Task::Initialize { settled } => server.initialized(settled),
+            Task::Ping => Members::default(),
+            Task::Discover => server.discovered().cacheable(revision, self.is_public),
+            Task::Listen if self.is_on_a_stream => return Ok(None),
+            Task::Listen => results::subscription_ended(id),
+            Task::List { start } => {
+                let listing = pipeline.list(sender, start, cursor::PAGE_SIZE)?;
+                let page = server.listed(listing).map_err(RpcError::rate_limited)?;
+                page.cacheable(revision, self.is_public)
+            }
+            Task::Call { call, .. } => {
+                match content::call_result(pipeline.call(sender, call).await?) {
+                    Ok(result) => result.members(revision),
+                    Err(content::NoResult::UnknownTool) => return Err(RpcError::unknown_tool()),
+                    Err(content::NoResult::Cancelled) => return Ok(None),
+                }
+            }
+        }))
+    }
+}
