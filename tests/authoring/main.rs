@@ -4,6 +4,7 @@ mod arguments;
 mod generate;
 mod input_schemas;
 mod kit;
+mod mirrors;
 mod properties;
 mod results;
 mod signatures;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use mcp_gateway::testing::TestGateway;
-use mcp_gateway::{Reply, ToolError, tool, tools};
+use mcp_gateway::{Reply, Resource, ToolError, tool, tools};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -113,4 +113,35 @@ fn a_result_that_cannot_be_serialised_is_a_plain_failure() {
     }
 
     assert_eq!(TestGateway::new(tools![give], ()).call("give", "{}").text(), "give failed");
+}
+
+#[test]
+fn blocks_count_against_the_cap_and_need_no_text() {
+    #[derive(serde::Deserialize, JsonSchema)]
+    struct Size {
+        bytes: u16,
+    }
+    /// Give an image.
+    #[tool(read_only, max_output = "1KiB")]
+    async fn image(size: Size) -> Result<Reply<&'static str>, ToolError> {
+        Ok(Reply::new("").image(vec![0; size.bytes.into()], "image/png"))
+    }
+    let gateway = TestGateway::new(tools![image], ());
+    assert_eq!(
+        gateway.call("image", r#"{"bytes":3}"#).content(),
+        [json!({ "type": "image", "data": "AAAA", "mimeType": "image/png" })]
+    );
+    // As Base64 it has 1,068 bytes.
+    gateway.call("image", r#"{"bytes":800}"#);
+    assert_eq!(gateway.outcomes(), ["ok", "output_too_large"]);
+}
+
+#[test]
+fn a_resource_whose_uri_is_none_fails_its_call() {
+    /// Link to a path.
+    #[tool(read_only)]
+    fn link() -> Result<Reply<&'static str>, ToolError> {
+        Ok(Reply::new("Here.").resource(Resource::link("reports/May 2026.pdf", "May")))
+    }
+    assert_eq!(TestGateway::new(tools![link], ()).call("link", "{}").text(), "link failed");
 }

@@ -1,10 +1,9 @@
 use gateway_tests::{call, text};
 use serde_json::json;
 
-use crate::fixture;
+use crate::{SECRET, fixture};
 
 const VARIABLE: &str = "MCP_GATEWAY_SECRET";
-const SECRET: &str = "a-shared-secret-for-tests";
 
 #[test]
 fn with_a_secret_only_its_bearer_is_served() {

@@ -1,6 +1,6 @@
 use std::io::read_to_string;
 
-use gateway_tests::{call, eventually, text};
+use gateway_tests::{call, text};
 use serde_json::{Value, json};
 
 use crate::{fixture, raw_post};
@@ -117,15 +117,19 @@ fn a_tool_at_its_concurrency_refuses_more_and_holds_up_no_other() {
 }
 
 #[test]
-fn a_call_whose_client_left_runs_to_its_end_and_is_recorded() {
-    let server = fixture().env("RUST_LOG", "debug").serve();
-    let connection = server.connect(&raw_post(&call("wait", json!({}))));
+fn the_gateway_at_its_bound_on_calls_refuses_more() {
+    let server = fixture().config("[limits]\ncalls_in_flight = 1").serve();
+    let first = server.connect(&raw_post(&call("wait", json!({}))));
     server.logged("at the gate");
-    drop(connection);
-    server.logged("a connection ended badly");
+    assert_eq!(
+        server.call("whoami", json!({})),
+        failure("the gateway is busy with other calls; retry shortly")
+    );
 
     std::fs::write(server.path("gate"), "").unwrap();
-    assert_eq!(eventually("the record", || server.outcomes().pop()), "ok");
+    assert!(read_to_string(first).unwrap().contains("through"));
+    server.call("whoami", json!({}));
+    assert_eq!(server.outcomes(), ["overloaded", "ok", "ok"]);
 }
 
 #[test]

@@ -3,23 +3,75 @@
 mod access;
 mod audit;
 mod bad_input;
+mod client_config;
 mod commands;
+mod conformance;
 mod guards;
+mod http;
 mod manifest;
+mod mirrors;
 mod outside_crate;
 mod protocol;
+mod revisions;
+mod service;
+mod slow_clients;
+mod stdio;
 #[cfg(unix)]
 mod stopping;
+mod streams;
 
-use gateway_tests::Installation;
+use gateway_tests::{Installation, REVISIONS};
+
+const SECRET: &str = "a-shared-secret-for-tests";
+const BEARER: (&str, &str) = ("authorization", "Bearer a-shared-secret-for-tests");
 
 fn fixture() -> Installation {
     Installation::of(env!("CARGO_BIN_EXE_fixture-gateway"))
 }
 
+fn fixture_with_secret() -> Installation {
+    fixture().env("MCP_GATEWAY_SECRET", SECRET)
+}
+
 /// The bytes of a POST to `/mcp`, for a test that holds the connection itself.
 fn raw_post(body: &serde_json::Value) -> String {
+    raw_post_with(&[], body)
+}
+
+fn raw_post_with(headers: &[(&str, &str)], body: &serde_json::Value) -> String {
     let body = body.to_string();
-    let head = "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\nconnection: close";
-    format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+    let length = body.len().to_string();
+    let usual = [
+        ("host", "localhost"),
+        ("content-type", "application/json"),
+        ("connection", "close"),
+        ("content-length", &length),
+    ];
+    let lines: Vec<_> =
+        usual.iter().chain(headers).map(|(name, value)| format!("{name}: {value}")).collect();
+    format!("POST /mcp HTTP/1.1\r\n{}\r\n\r\n{body}", lines.join("\r\n"))
+}
+
+mod with_shared {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the official schemas in ../shared"]
+    fn every_response_fits_the_official_schema_of_its_revision() {
+        // These are slow, and send no MCP of a kind that the others do not.
+        let checked = gateway_tests::rerun_checking_schemas(&[
+            "--skip",
+            "outside_crate::the_",
+            "--skip",
+            "stalls",
+        ]);
+        for revision in REVISIONS {
+            for definition in
+                ["JSONRPCMessage", "ListToolsResult", "CallToolResult", "ServerNotification"]
+            {
+                assert!(checked.contains(&format!("{revision} {definition}")), "{checked:#?}");
+            }
+        }
+        assert!(checked.contains("2026-07-28 DiscoverResult"));
+    }
 }

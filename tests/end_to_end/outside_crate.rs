@@ -1,21 +1,29 @@
 //! Builds gateways as an author would: in a crate of their own, with three dependencies.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use gateway_tests::Finished;
+use gateway_tests::{Finished, Installation, MODERN, request};
+use serde_json::json;
 use tempfile::TempDir;
 
-struct Crate(TempDir);
+pub(crate) struct Crate {
+    name: &'static str,
+    folder: TempDir,
+}
 
 impl Crate {
-    fn new(name: &str, main: &str) -> Self {
+    fn new(name: &'static str, main: &str) -> Self {
+        Self::with_dependencies(name, main, "")
+    }
+
+    pub(crate) fn with_dependencies(name: &'static str, main: &str, more: &str) -> Self {
         let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
         let manifest = format!(
             "[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n[profile.dev]\ndebug = false\n\
              [dependencies]\nmcp-gateway = {{ path = '{}' }}\nschemars = '1'\n\
-             serde = {{ version = '1', features = ['derive'] }}\n",
+             serde = {{ version = '1', features = ['derive'] }}\n{more}",
             workspace.join("mcp-gateway").display()
         );
         let folder = tempfile::tempdir().unwrap();
@@ -23,15 +31,26 @@ impl Crate {
         fs::write(folder.path().join("src/main.rs"), main).unwrap();
         fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
         fs::copy(workspace.join("Cargo.lock"), folder.path().join("Cargo.lock")).unwrap();
-        Self(folder)
+        Self { name, folder }
+    }
+
+    /// The path of its binary.
+    pub(crate) fn build(&self) -> PathBuf {
+        let built = self.cargo(&["build"]);
+        assert_eq!(built.code, Some(0), "{}", built.stderr);
+        target().join("debug").join(self.name)
     }
 
     fn cargo(&self, arguments: &[&str]) -> Finished {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo.args(["--offline", "--quiet"]).args(arguments).current_dir(self.0.path());
-        cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside"));
-        Finished::of(cargo.env("STATE_DIRECTORY", self.0.path().join("state")))
+        cargo.args(["--offline", "--quiet"]).args(arguments).current_dir(self.folder.path());
+        cargo.env("CARGO_TARGET_DIR", target());
+        Finished::of(cargo.env("STATE_DIRECTORY", self.folder.path().join("state")))
     }
+}
+
+fn target() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside")
 }
 
 fn rust_blocks(markdown: &str) -> Vec<String> {
@@ -77,7 +96,8 @@ fn the_guides_code_runs_and_passes_its_test() {
     let tested = guide.cargo(&["test"]);
     assert!(tested.stdout.contains("1 passed") && tested.stderr.is_empty(), "{tested:?}");
 
-    fs::write(guide.0.path().join("shop.toml"), "[sources.stock]\nunits = { tin = 12 }").unwrap();
+    fs::write(guide.folder.path().join("shop.toml"), "[sources.stock]\nunits = { tin = 12 }")
+        .unwrap();
     let called = guide.cargo(&[
         "run",
         "--",
@@ -108,6 +128,40 @@ fn start_up_stops_at_a_type_that_cannot_be_made_portable() {
         .replace("name: String,", "name: String, more: Vec<Greeting>,");
     let finished = Crate::new("recursive", &main).cargo(&["run", "--", "tools"]);
     finished.assert_refused(&["tool `greet` cannot be served: field `more[]` is recursive"]);
+}
+
+#[test]
+fn a_long_list_comes_in_pages_whose_cursors_outlive_the_process() {
+    let names: Vec<_> = (0..502).map(|number| format!("t{number}")).collect();
+    let tool = |name: &String| {
+        let tenant = if name == "t7" { "_: &Tenant" } else { "" };
+        format!(
+            "/// A tool.\n#[tool(read_only)] fn {name}({tenant}) -> Result<String, ToolError> {{ Ok(String::new()) }}"
+        )
+    };
+    let main = format!(
+        "use mcp_gateway::*;\n{}\nfn main() -> std::process::ExitCode {{ Gateway::new(\"many\", tools![{}]).run() }}",
+        names.iter().map(tool).collect::<Vec<_>>().join("\n"),
+        names.join(",")
+    );
+    let binary = Crate::new("many", &main).build();
+    let page = |params| {
+        Installation::of(&binary)
+            .serve()
+            .post_as(MODERN, &[], &request("tools/list", params))
+            .result()
+    };
+
+    let first = page(json!({}));
+    let last = page(json!({ "cursor": first["nextCursor"] }));
+    assert_eq!((last.get("nextCursor"), &last["cacheScope"]), (None, &first["cacheScope"]));
+    let listed: Vec<_> = [&first, &last]
+        .iter()
+        .flat_map(|page| page["tools"].as_array().unwrap())
+        .map(|tool| tool["name"].as_str().unwrap())
+        .collect();
+    assert_eq!(listed, names.iter().filter(|name| *name != "t7").collect::<Vec<_>>());
+    assert_eq!(last["tools"].as_array().unwrap().len(), 1);
 }
 
 mod with_shared {

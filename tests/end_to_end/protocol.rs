@@ -1,4 +1,4 @@
-use gateway_tests::{call, request, text};
+use gateway_tests::{MODERN, REVISIONS, VERSION_HEADER, call, request, text, with_id, with_meta};
 use serde_json::{Value, json};
 
 use crate::fixture;
@@ -148,54 +148,49 @@ fn a_batch_answers_and_records_each_request() {
 }
 
 #[test]
-fn an_unsupported_revision_is_refused_with_those_that_are_supported() {
+fn ids_are_echoed_unchanged_in_results_and_errors() {
     let server = fixture().serve();
-    let answer =
-        server.post_with(&[("mcp-protocol-version", "1999-01-01")], &request("ping", json!({})));
-    assert_eq!(answer.error(), (400, -32022));
-    let supported = ["2025-11-25", "2025-06-18", "2025-03-26"];
-    assert_eq!(
-        answer.json()["error"]["data"],
-        json!({ "supported": supported, "requested": "1999-01-01" })
-    );
-
-    let meta = json!({ "_meta": { "io.modelcontextprotocol/protocolVersion": "1999-01-01" } });
-    assert_eq!(server.post(&request("tools/list", meta)).error(), (400, -32022));
+    for id in [json!(0), json!(""), json!("0"), json!(i64::MIN), json!(u64::MAX), json!("é\"\n")] {
+        for revision in REVISIONS {
+            for method in ["tools/list", "absent"] {
+                let sent = with_id(id.clone(), request(method, json!({})));
+                assert_eq!(server.post_as(revision, &[], &sent).json()["id"], id);
+            }
+        }
+        let refused = server.post_with(
+            &[(VERSION_HEADER, MODERN)],
+            &with_id(id.clone(), request("ping", json!({}))),
+        );
+        assert_eq!((refused.status, &refused.json()["id"]), (400, &id));
+    }
 }
 
 #[test]
-fn an_unreadable_id_is_null_or_left_out_as_the_revision_has_it() {
+fn escapes_in_a_key_a_method_or_a_name_mean_what_they_spell() {
     let server = fixture().serve();
-    assert_eq!(server.post("{").json().get("id"), Some(&Value::Null));
-    assert_eq!(
-        server.post_with(&[("mcp-protocol-version", "2025-11-25")], "{").json().get("id"),
-        None
-    );
+    let escaped = r#"{"jsonrpc":"2\u002e0","\u0069d":1,"method":"tools\/c\u0061ll","params":{"n\u0061me":"who\u0061mi"}}"#;
+    let mirrors = [("mcp-method", "tools/call"), ("mcp-name", "whoami")];
+    assert_eq!(text(&server.post_with(&mirrors, escaped).result()), "anonymous");
+    assert_eq!(server.records()[0]["tool"], "whoami");
+
+    let twice = r#"{"jsonrpc":"2.0","id":1,"method":"ping","m\u0065thod":"tools/list"}"#;
+    assert_eq!(server.post(twice).error(), (400, -32600));
 }
 
-mod with_shared {
-    use super::*;
+#[test]
+fn a_trace_is_recorded_and_a_malformed_one_is_dropped() {
+    let server = fixture().serve();
+    let [inner, outer] = ["1a", "2b"].map(|byte| byte.repeat(16));
+    let parent = |trace: &str| format!("00-{trace}-00f067aa0ba902b7-01");
+    let whoami = |parent: Value| with_meta("traceparent", parent, call("whoami", json!({})));
+    let header = parent(&outer);
 
-    #[test]
-    #[ignore = "needs the official schemas in ../shared"]
-    fn results_fit_the_official_schema_of_each_revision() {
-        let server = fixture().serve();
-        for (revision, types) in
-            [("2025-03-26", "definitions"), ("2025-06-18", "definitions"), ("2025-11-25", "$defs")]
-        {
-            let file = gateway_tests::shared(&format!("mcp-schema/{revision}.json"));
-            let mut schema: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
-            for (request, result_type) in [
-                (request("initialize", json!({ "protocolVersion": revision })), "InitializeResult"),
-                (request("tools/list", json!({})), "ListToolsResult"),
-                (call("test.echo", json!({ "word": "hi" })), "CallToolResult"),
-                (call("decline", json!({})), "CallToolResult"),
-            ] {
-                let reply =
-                    server.post_with(&[("mcp-protocol-version", revision)], &request).json();
-                schema["$ref"] = format!("#/{types}/{result_type}").into();
-                jsonschema::validate(&schema, &reply["result"]).unwrap();
-            }
-        }
-    }
+    server.post_as(MODERN, &[("traceparent", &header)], &whoami(parent(&inner).into()));
+    server.post_with(&[("traceparent", &header)], &call("whoami", json!({})));
+    server.post(&whoami(parent("my own text").into()));
+    server.post(&whoami(json!({ "a": 1 })));
+
+    let traces: Value = server.records().iter().map(|record| record["trace_id"].clone()).collect();
+    assert_eq!(traces, json!([inner, outer, null, null]));
+    assert_eq!(server.outcomes(), ["ok"; 4]);
 }

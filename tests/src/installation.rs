@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::Server;
+use crate::{Server, Session};
 
 /// A gateway that is installed, and not yet running.
 pub struct Installation {
@@ -95,7 +95,13 @@ impl Installation {
 
     /// Starts the server on a free loopback port.
     pub fn serve(self) -> Server {
-        Server::start(self)
+        let mut command = self.command(&["serve", "--listen", "127.0.0.1:0"]);
+        Server::start(self, &mut command)
+    }
+
+    /// Starts `stdio`, with further arguments.
+    pub fn stdio(self, arguments: &[&str]) -> Session {
+        Session::start(self, arguments)
     }
 
     /// What `audit query --json` prints.

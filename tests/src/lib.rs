@@ -6,15 +6,28 @@
     reason = "a harness fails by panicking"
 )]
 
+mod clients;
 mod installation;
+mod messages;
+mod process;
+mod schemas;
 mod server;
+mod session;
+pub mod wire;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use clients::{CLIENTS, Client};
 pub use installation::{Finished, Installation};
-use serde_json::{Value, json};
+pub use messages::{
+    META_VERSION, MODERN, REVISIONS, VERSION_HEADER, call, in_revision, owed_headers, request,
+    text, with_id, with_meta,
+};
+pub use process::Process;
+pub use schemas::rerun_checking_schemas;
 pub use server::{Answer, Server};
+pub use session::Session;
 
 /// A path within the test data that lies beside the checkout.
 pub fn shared(path: &str) -> PathBuf {
@@ -23,20 +36,11 @@ pub fn shared(path: &str) -> PathBuf {
         .unwrap_or_else(|error| panic!("this test needs {}: {error}", path.display()))
 }
 
-/// A JSON-RPC request whose `id` is 1.
-pub fn request(method: &str, params: impl Into<Value>) -> Value {
-    json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params.into() })
-}
-
-/// A `tools/call` request.
-pub fn call(tool: &str, arguments: impl Into<Value>) -> Value {
-    request("tools/call", json!({ "name": tool, "arguments": arguments.into() }))
-}
-
-/// The text of a call's result.
-#[track_caller]
-pub fn text(result: &Value) -> &str {
-    result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {result}"))
+/// A file that `tests/interop/install` put in place, or that lies beside that script.
+pub fn interop(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("interop").join(path);
+    assert!(path.exists(), "this test needs {}; run tests/interop/install", path.display());
+    path
 }
 
 /// Waits for something that another process does. The limit only keeps a failure from hanging.

@@ -1,23 +1,23 @@
-//! A running gateway, and an HTTP client for it.
+//! A gateway that serves HTTP, and a client for it.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::net::TcpStream;
-use std::ops::Deref;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex};
+use std::ops::{Deref, DerefMut};
+use std::process::Command;
 
 use serde_json::Value;
 use ureq::Agent;
 use ureq::http::{HeaderMap, Request};
 
-use crate::{Installation, call, eventually};
+use crate::{Installation, Process, call, messages, schemas};
 
-/// A server, which is killed when this is dropped.
+const READY: &str = "listening on http://";
+
+/// A server on loopback.
 pub struct Server {
-    installation: Installation,
-    child: Child,
-    address: String,
-    log: Arc<Mutex<String>>,
+    process: Process,
+    /// Its endpoint's URL, between `http://` and `/mcp`.
+    base: String,
     agent: Agent,
 }
 
@@ -33,41 +33,43 @@ pub struct Answer {
 }
 
 impl Server {
-    pub(crate) fn start(installation: Installation) -> Self {
-        let mut command = installation.command(&["serve", "--listen", "127.0.0.1:0"]);
-        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+    /// Runs a command, and waits for it to say where it listens.
+    pub fn start(installation: Installation, command: &mut Command) -> Self {
+        let process = Process::start(installation, command);
+        let base = process.logged(READY)[READY.len()..].trim_end_matches("/mcp").into();
+        let agent =
+            Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
+        Self { process, base, agent: agent.build().into() }
+    }
 
-        let log = Arc::new(Mutex::new(String::new()));
-        let written = Arc::clone(&log);
-        let keep = move |line: &String| written.lock().unwrap().extend([line, "\n"]);
-        let address = lines.by_ref().inspect(&keep).find_map(|line| {
-            Some(line.strip_prefix("listening on http://")?.strip_suffix("/mcp")?.to_owned())
-        });
-        std::thread::spawn(move || lines.for_each(|line| keep(&line)));
-
-        let agent = Agent::config_builder().http_status_as_error(false).proxy(None).build().into();
-        let server = Self { installation, child, address: address.unwrap_or_default(), log, agent };
-        assert!(!server.address.is_empty(), "the server did not start: {}", server.log());
-        server
+    /// The URL of its MCP endpoint.
+    pub fn url(&self) -> String {
+        format!("http://{}/mcp", self.base)
     }
 
     /// Sends any request.
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Answer {
-        let request =
-            Request::builder().method(method).uri(format!("http://{}{path}", self.address));
+        let request = Request::builder().method(method).uri(format!("http://{}{path}", self.base));
         let request =
             headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let response = match body {
             [] if method != "POST" => self.agent.run(request.body(()).unwrap()),
             _ => self.agent.run(request.body(body).unwrap()),
         };
-        let (head, mut body) = response.unwrap().into_parts();
-        Answer {
+        let (head, mut received) = response.unwrap().into_parts();
+        let answer = Answer {
             status: head.status.into(),
             headers: head.headers,
-            body: body.read_to_string().unwrap(),
+            body: received.with_config().read_to_string().unwrap(),
+        };
+        if method == "POST" {
+            let named = headers.iter().find(|(name, _)| *name == messages::VERSION_HEADER);
+            let sent = serde_json::from_slice(body).unwrap_or_default();
+            for message in answer.messages() {
+                schemas::check(named.map(|(_, revision)| *revision), &sent, &message);
+            }
         }
+        answer
     }
 
     /// Posts JSON to `/mcp` with further headers.
@@ -81,63 +83,37 @@ impl Server {
         self.post_with(&[], body)
     }
 
+    /// Posts a request as a client of `revision` would, with further headers.
+    pub fn post_as(&self, revision: &str, headers: &[(&str, &str)], request: &Value) -> Answer {
+        let request = messages::in_revision(revision, request);
+        self.post_with(&[&messages::owed_headers(revision, &request), headers].concat(), &request)
+    }
+
     /// Calls a tool, and gives its result.
     #[track_caller]
     pub fn call(&self, tool: &str, arguments: Value) -> Value {
-        let mut reply = self.post(&call(tool, arguments)).json();
-        assert!(reply.get("error").is_none(), "{reply}");
-        reply["result"].take()
+        self.post(&call(tool, arguments)).result()
     }
 
     /// Writes bytes to a new connection, and leaves the rest to the test.
     pub fn connect(&self, bytes: &str) -> TcpStream {
-        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut stream = TcpStream::connect(self.base.split('/').next().unwrap()).unwrap();
         stream.write_all(bytes.as_bytes()).unwrap();
         stream
-    }
-
-    /// All that it has logged so far.
-    pub fn log(&self) -> String {
-        self.log.lock().unwrap().clone()
-    }
-
-    /// Waits for the first line of the log that holds `text`.
-    #[track_caller]
-    pub fn logged(&self, text: &str) -> String {
-        eventually(text, || self.log().lines().find(|line| line.contains(text)).map(String::from))
-    }
-
-    /// Sends SIGTERM.
-    pub fn terminate(&self) {
-        let kill =
-            Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status();
-        assert!(kill.unwrap().success());
-    }
-
-    /// Waits for the process to end.
-    pub fn wait(&mut self) -> ExitStatus {
-        eventually("the server to exit", || self.child.try_wait().unwrap())
-    }
-
-    /// Ends the process at once, as SIGKILL does.
-    pub fn kill(&mut self) {
-        // It may have exited already.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 
 impl Deref for Server {
-    type Target = Installation;
+    type Target = Process;
 
-    fn deref(&self) -> &Installation {
-        &self.installation
+    fn deref(&self) -> &Process {
+        &self.process
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.kill();
+impl DerefMut for Server {
+    fn deref_mut(&mut self) -> &mut Process {
+        &mut self.process
     }
 }
 
@@ -148,12 +124,28 @@ impl Answer {
         serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
     }
 
+    /// The JSON-RPC result.
+    #[track_caller]
+    pub fn result(&self) -> Value {
+        self.json().get("result").unwrap_or_else(|| panic!("no result: {self:?}")).clone()
+    }
+
     /// The status, and the JSON-RPC error's code.
     #[track_caller]
     pub fn error(&self) -> (u16, i64) {
-        (
-            self.status,
-            self.json()["error"]["code"].as_i64().unwrap_or_else(|| panic!("no error: {self:?}")),
-        )
+        let code = self.json()["error"]["code"].as_i64();
+        (self.status, code.unwrap_or_else(|| panic!("no error: {self:?}")))
+    }
+
+    /// The JSON-RPC messages in the body, be it JSON or a stream of events.
+    pub fn messages(&self) -> Vec<Value> {
+        match self.headers.get("content-type").map(|media_type| media_type.to_str().unwrap()) {
+            Some("application/json") => vec![self.json()],
+            Some("text/event-stream") => {
+                let data = self.body.lines().filter_map(|line| line.strip_prefix("data: "));
+                data.map(|json| json.parse().unwrap()).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 }

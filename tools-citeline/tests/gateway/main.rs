@@ -1,5 +1,6 @@
 //! The reference gateway, through its real binary.
 
+mod clients;
 mod digest;
 mod figures;
 mod loading;
@@ -80,4 +81,12 @@ fn assert_does_the_main_job(server: &Server) {
         server.call("regulations.search", json!({ "question": "lead action level", "limit": "2" }));
     assert!(refused["isError"] == true && text(&refused).contains("`limit` must be an integer"));
     assert_eq!(server.outcomes(), ["ok", "ok", "invalid_arguments"]);
+}
+
+mod with_shared {
+    #[test]
+    #[ignore = "needs the official schemas in ../shared"]
+    fn every_response_fits_the_official_schema_of_its_revision() {
+        assert!(gateway_tests::rerun_checking_schemas(&[]).contains("2025-03-26 CallToolResult"));
+    }
 }

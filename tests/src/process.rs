@@ -1,0 +1,82 @@
+//! A running gateway, whatever its transport.
+
+use std::io::{BufRead, BufReader};
+use std::ops::Deref;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+
+use crate::{Installation, eventually};
+
+/// A process, which is killed when this is dropped.
+pub struct Process {
+    installation: Installation,
+    pub(crate) child: Child,
+    log: Arc<Mutex<String>>,
+}
+
+impl Process {
+    pub(crate) fn start(installation: Installation, command: &mut Command) -> Self {
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let log = Arc::new(Mutex::new(String::new()));
+        let written = Arc::clone(&log);
+        std::thread::spawn(move || {
+            lines.for_each(|line| written.lock().unwrap().extend([&line, "\n"]));
+        });
+        Self { installation, child, log }
+    }
+
+    /// All that it has logged so far.
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    /// Waits for the first line of the log that holds `text`.
+    #[track_caller]
+    pub fn logged(&self, text: &str) -> String {
+        eventually(text, || {
+            // The reader lets go of the log once the process has ended.
+            let has_ended = Arc::strong_count(&self.log) == 1;
+            let found = self.log().lines().find(|line| line.contains(text)).map(String::from);
+            assert!(found.is_some() || !has_ended, "it ended without {text:?}: {}", self.log());
+            found
+        })
+    }
+
+    /// Sends SIGTERM.
+    pub fn terminate(&self) {
+        self.signal("TERM");
+    }
+
+    /// Sends the signal of this name.
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Waits for the process to end.
+    pub fn wait(&mut self) -> ExitStatus {
+        eventually("the process to exit", || self.child.try_wait().unwrap())
+    }
+
+    /// Ends the process at once, as SIGKILL does.
+    pub fn kill(&mut self) {
+        // It may have exited already.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Deref for Process {
+    type Target = Installation;
+
+    fn deref(&self) -> &Installation {
+        &self.installation
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
