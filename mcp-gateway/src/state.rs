@@ -11,14 +11,18 @@ pub(crate) struct StateDir(PathBuf);
 impl StateDir {
     /// The flag's directory; else systemd's; else the user's, plus the gateway's name.
     pub(crate) fn locate(flag: Option<PathBuf>, gateway: &str) -> Result<Self> {
-        let from_systemd = || {
+        let of_user = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join(gateway));
+        let path = Self::chosen(flag).or_else(of_user);
+        path.map(Self).context("this user has no home directory to keep state in; pass --state-dir")
+    }
+
+    /// The flag's directory, or else systemd's.
+    pub(crate) fn chosen(flag: Option<PathBuf>) -> Option<PathBuf> {
+        flag.or_else(|| {
             let directories =
                 std::env::var_os("STATE_DIRECTORY").filter(|value| !value.is_empty())?;
             std::env::split_paths(&directories).next()
-        };
-        let of_user = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join(gateway));
-        let path = flag.or_else(from_systemd).or_else(of_user);
-        path.map(Self).context("this user has no home directory to keep state in; pass --state-dir")
+        })
     }
 
     pub(crate) fn trail(&self) -> PathBuf {

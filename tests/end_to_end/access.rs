@@ -60,6 +60,19 @@ fn a_foreign_host_or_origin_is_refused_and_logged_with_its_setting() {
     assert!(server.logged("allowed_origins").contains("https://rebound.example"));
     assert_eq!(server.outcomes(), ["forbidden"; 4]);
 
+    for (head, logged) in [
+        ("GET http://target.example/tools HTTP/1.0\r\nhost: localhost", "target.example"),
+        ("GET /tools HTTP/1.0", "with no Host"),
+        ("GET /tools HTTP/1.0\r\norigin: null", "serve it over HTTP"),
+    ] {
+        assert!(
+            std::io::read_to_string(server.connect(&format!("{head}\r\n\r\n")))
+                .unwrap()
+                .contains(" 403 ")
+        );
+        assert!(server.logged(logged).contains("`allowed_"));
+    }
+
     assert_eq!(server.post_with(&[("origin", "http://localhost:6274")], &whoami).status, 200);
 }
 

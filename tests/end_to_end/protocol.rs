@@ -166,6 +166,21 @@ fn ids_are_echoed_unchanged_in_results_and_errors() {
 }
 
 #[test]
+fn an_id_is_echoed_though_another_value_cannot_be_read() {
+    let server = fixture().serve();
+    for (id, value) in [
+        ("7", r#""\ud83d""#.into()),
+        ("-7", "1e999".into()),
+        (r#""a""#, "[".repeat(200) + &"]".repeat(200)),
+    ] {
+        let answer = server.post(&format!(
+            r#"{{"jsonrpc":"2.0","method":"ping","params":{{"a":{value}}},"id":{id}}}"#
+        ));
+        assert_eq!((answer.error(), answer.json()["id"].to_string()), ((400, -32700), id.into()));
+    }
+}
+
+#[test]
 fn escapes_in_a_key_a_method_or_a_name_mean_what_they_spell() {
     let server = fixture().serve();
     let escaped = r#"{"jsonrpc":"2\u002e0","\u0069d":1,"method":"tools\/c\u0061ll","params":{"n\u0061me":"who\u0061mi"}}"#;

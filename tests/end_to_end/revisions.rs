@@ -133,6 +133,7 @@ fn only_the_oldest_revision_has_batches() {
     for revision in &REVISIONS[..3] {
         assert_eq!(server.post_with(&[(VERSION_HEADER, revision)], &batch).error(), (400, -32600));
     }
+    assert_eq!(server.post_with(&[(VERSION_HEADER, "1999")], &batch).error(), (400, -32022));
     let replies = server.post_with(&[(VERSION_HEADER, "2025-03-26")], &batch).json();
     assert!(replies[0]["result"]["tools"].is_array());
     assert_eq!(json!([replies[1]["id"], replies[1]["error"]["code"]]), json!([2, -32600]));

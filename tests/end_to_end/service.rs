@@ -93,7 +93,7 @@ fn the_example_serves_a_gateway_beside_the_applications_own_routes() {
     let folder = fixture();
     let mut command = Command::new(example.build());
     command.arg("127.0.0.1:0").env("STATE_DIRECTORY", folder.path("state"));
-    let server = Server::start(folder, &mut command);
+    let mut server = Server::start(folder, &mut command);
 
     assert!(server.url().ends_with("/assistant/mcp"));
     let result = server.post_as(MODERN, &[], &call("opening_hours", json!({}))).result();
@@ -104,4 +104,8 @@ fn the_example_serves_a_gateway_beside_the_applications_own_routes() {
             .unwrap()
             .ends_with("The shop.")
     );
+
+    server.terminate();
+    assert!(server.wait().success());
+    assert!(server.trail().lines().last().unwrap().contains(r#""event":"stop""#));
 }

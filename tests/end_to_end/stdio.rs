@@ -125,15 +125,34 @@ fn a_subscription_is_acknowledged_and_then_silent() {
 
 #[test]
 fn every_request_of_a_long_pipe_is_answered() {
-    let mut session = fixture().config("[limits]\ncalls_in_flight = 1").stdio(&[]);
-    for id in 0..300 {
+    let mut session = fixture().stdio(&[]);
+    for id in 0..200 {
         session.send(&with_id(id, call("whoami", json!({}))));
     }
     let mut ids: Vec<_> =
         session.finish().iter().map(|reply| reply["id"].as_u64().unwrap()).collect();
     ids.sort_unstable();
-    assert_eq!(ids, (0..300).collect::<Vec<_>>());
-    assert_eq!(session.outcomes().len(), 300);
+    assert_eq!(ids, (0..200).collect::<Vec<_>>());
+    assert_eq!(session.outcomes(), ["ok"; 200]);
+}
+
+#[cfg(unix)]
+#[test]
+fn streams_that_were_left_non_blocking_are_served() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::os::fd::OwnedFd;
+
+    let (gateway, (ours, theirs)) = (fixture(), std::os::unix::net::UnixStream::pair().unwrap());
+    theirs.set_nonblocking(true).unwrap();
+    let [input, output] = [theirs.try_clone().unwrap(), theirs].map(OwnedFd::from);
+    let mut child = gateway.command(&["stdio"]).stdin(input).stdout(output).spawn().unwrap();
+    let mut lines = BufReader::new(&ours).lines();
+    for _ in 0..2 {
+        writeln!(&ours, "{}", call("big", json!({ "bytes": 250_000 }))).unwrap();
+        assert!(lines.next().unwrap().unwrap().len() > 250_000);
+    }
+    drop(ours);
+    assert!(child.wait().unwrap().success());
 }
 
 #[cfg(unix)]

@@ -14,7 +14,7 @@ fn events(trail: &str) -> Vec<String> {
 #[test]
 fn sigterm_answers_the_calls_in_flight_and_ends_the_run() {
     let mut server = fixture().serve();
-    let _idle = server.connect("");
+    let _stalled = ["", "POST /mcp HTTP/1.1\r\n"].map(|sent| server.connect(sent));
     let in_flight = server.connect(&raw_post(&call("wait", json!({}))));
     server.logged("at the gate");
     server.terminate();

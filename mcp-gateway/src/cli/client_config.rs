@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::serve::{self, Exposure};
 use super::{Flags, LocalCaller, tell};
 use crate::config::Config;
+use crate::state::StateDir;
 use crate::text;
 
 #[derive(clap::Args)]
@@ -52,7 +53,8 @@ pub(super) fn run(
 
 fn over_stdio(caller: LocalCaller, flags: &Flags) -> Result<Value> {
     let mut arguments = vec!["stdio".to_owned()];
-    for (flag, path) in [("--config", &flags.config), ("--state-dir", &flags.state_dir)] {
+    let state_dir = StateDir::chosen(flags.state_dir.clone());
+    for (flag, path) in [("--config", &flags.config), ("--state-dir", &state_dir)] {
         if let Some(path) = path {
             arguments.extend([flag.into(), absolute(path)?]);
         }

@@ -141,6 +141,11 @@ impl Pipeline {
         finish(record, found.map_or(name.as_str(), |entry| &entry.listed_name), result)
     }
 
+    /// For a transport that can hold no more than this. It is told before any call.
+    pub(crate) fn lower_calls_in_flight(&self, calls: usize) {
+        self.in_flight.forget_permits(self.in_flight.available_permits().saturating_sub(calls));
+    }
+
     /// The tool of this name, if the caller may call it.
     pub(crate) fn callable(&self, caller: &Caller, name: &str) -> Option<&Entry> {
         self.catalog.find(name).filter(|entry| may_call(caller, &entry.tool))

@@ -152,16 +152,22 @@ impl Id {
         Self::can_be(value).then(|| Self(value.clone()))
     }
 
-    /// The `id` of a message that is too long to be read whole. All else is passed over.
+    /// The `id` of a message that is too long, or has a value that cannot be read, such as half of
+    /// a surrogate pair. All else is passed over.
     pub(super) fn within(bytes: &[u8]) -> Option<Self> {
-        #[derive(serde::Deserialize)]
-        struct With<T> {
-            id: T,
+        fn id_as<T: de::DeserializeOwned + Into<Value>>(bytes: &[u8]) -> Option<Value> {
+            #[derive(serde::Deserialize)]
+            struct With<T> {
+                id: T,
+            }
+            serde_json::from_slice(bytes).ok().map(|With::<T> { id }| id.into())
         }
-        let integer = serde_json::from_slice(bytes).map(|With::<i64> { id }| Value::from(id));
-        let text = |_| serde_json::from_slice(bytes).map(|With::<String> { id }| Value::from(id));
         // Serde would also read the struct from a batch's array.
-        integer.or_else(text).ok().filter(|_| bytes.trim_ascii_start().starts_with(b"{")).map(Self)
+        bytes.trim_ascii_start().starts_with(b"{").then_some(())?;
+        id_as::<u64>(bytes)
+            .or_else(|| id_as::<i64>(bytes))
+            .or_else(|| id_as::<String>(bytes))
+            .map(Self)
     }
 
     fn can_be(value: &Value) -> bool {

@@ -69,13 +69,14 @@ impl Planner<'_> {
         let members = match message::parse_body(bytes) {
             Ok(Body::Single(document)) => return Plan::Single(self.step(document, None)),
             Ok(Body::Batch(members)) => members,
-            Err(error) => return self.refusal(None, error),
+            Err(error) => return self.refusal(Id::within(bytes), error),
         };
         match self.envelope.revision() {
             Ok(revision) if revision.has_batches => Plan::Batch(
                 members.into_iter().map(|member| self.step(member, Some(revision))).collect(),
             ),
-            _ => {
+            Err(error) => self.refusal(None, error),
+            Ok(_) => {
                 let rule = "this revision has no batches; send each message by itself";
                 self.refusal(None, RpcError::invalid_request(rule))
             }

@@ -57,6 +57,11 @@ impl Connections {
         }
     }
 
+    /// Fewer than were asked for, where descriptors are short.
+    pub(super) fn calls(&self) -> usize {
+        self.limit / 2
+    }
+
     pub(super) async fn admit(&mut self) -> Place {
         let mut room = Arc::clone(&self.room).try_acquire_owned().ok();
         let room = loop {
@@ -89,7 +94,7 @@ impl Connections {
             tracing::warn!(
                 limit = self.limit,
                 "at the limit on connections, so idle and slow ones are closed; \
-                 `limits.calls_in_flight` raises it"
+                 it is twice `limits.calls_in_flight`, or half of `ulimit -n` if that is less"
             );
         }
         let open = lock(&self.open);
@@ -110,6 +115,16 @@ impl Connection {
         loop {
             self.evict.notified().await;
             if lock(&self.waiting_since).is_some() {
+                return;
+            }
+        }
+    }
+
+    /// Ends once the gateway has waited for the client for `patience`.
+    pub(super) async fn stalls(&self, patience: Duration) {
+        loop {
+            tokio::time::sleep(patience).await;
+            if lock(&self.waiting_since).is_some_and(|since| since.elapsed() >= patience) {
                 return;
             }
         }

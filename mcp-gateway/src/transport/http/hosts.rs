@@ -44,22 +44,36 @@ impl Hosts {
         if let Some(origin) =
             head.headers.get_all(ORIGIN).iter().find(|origin| !self.allows_origin(origin))
         {
-            tracing::warn!(origin = ?shown(origin), "refused a request; to allow its Origin, add it to `allowed_origins`");
+            let advice = if origin == "null" {
+                "a page from a file or a sandbox has no Origin that `allowed_origins` could name; serve it over HTTP"
+            } else {
+                "to allow its Origin, add it to `allowed_origins`"
+            };
+            tracing::warn!(origin = ?shown(origin.as_bytes()), "refused a request; {advice}");
             return Err(Refusal::Origin);
         }
-        let hosts = head.headers.get_all(HOST);
+        // HTTP/2, and a request line with a whole URL, name a host too. HTTP/1.0 may name none.
+        let in_target = head.uri.authority().map(|host| host.as_str().as_bytes());
+        let mut hosts = head
+            .headers
+            .get_all(HOST)
+            .iter()
+            .map(HeaderValue::as_bytes)
+            .chain(in_target)
+            .peekable();
+        if hosts.peek().is_none() {
+            tracing::warn!(
+                "refused a request with no Host; it must name loopback, or one of `allowed_hosts`"
+            );
+            return Err(Refusal::Host);
+        }
         if let Some(host) =
-            hosts.iter().find(|host| !host.to_str().is_ok_and(|host| self.allows_host(host)))
+            hosts.find(|host| !str::from_utf8(host).is_ok_and(|host| self.allows_host(host)))
         {
             tracing::warn!(host = ?shown(host), "refused a request; to allow its Host, add it to `allowed_hosts`");
             return Err(Refusal::Host);
         }
-        // A request line with a whole URL names a host too, and HTTP/1.0 may name none.
-        let is_allowed = head
-            .uri
-            .authority()
-            .map_or(hosts.iter().next().is_some(), |host| self.allows_host(host.as_str()));
-        is_allowed.then_some(()).ok_or(Refusal::Host)
+        Ok(())
     }
 
     fn allows_host(&self, host: &str) -> bool {
@@ -101,8 +115,8 @@ fn is_loopback(host: &str) -> bool {
         || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
-fn shown(value: &HeaderValue) -> String {
-    text::bounded(&String::from_utf8_lossy(value.as_bytes()), 256).into_owned()
+fn shown(value: &[u8]) -> String {
+    text::bounded(&String::from_utf8_lossy(value), 256).into_owned()
 }
 
 #[cfg(test)]

@@ -20,6 +20,7 @@ use crate::config::Limits;
 
 /// Longer than the default timeout of a tool, and shorter than an orchestrator's patience.
 const DRAIN_WITHIN: Duration = Duration::from_secs(15);
+const PATIENCE_WHILE_DRAINING: Duration = Duration::from_secs(2);
 /// It also ends a connection that is idle between requests.
 const HEADERS_WITHIN: Duration = Duration::from_secs(30);
 const WRITE_WITHIN: Duration = Duration::from_secs(30);
@@ -33,6 +34,7 @@ pub(crate) async fn serve(
     stop: impl Future<Output = ()>,
 ) {
     let mut connections = Connections::for_calls(limits.calls_in_flight.get().into());
+    routes.endpoint.pipeline.lower_calls_in_flight(connections.calls());
     tokio::select! {
         () = stop => {}
         never = accept(listener, Arc::new(routes), &mut connections) => match never {},
@@ -89,7 +91,10 @@ async fn converse(stream: TcpStream, peer: IpAddr, routes: Arc<Routes>, place: P
         () = place.connection.evicted() => return,
         () = place.connection.server_stops() => {
             http.as_mut().graceful_shutdown();
-            http.await
+            tokio::select! {
+                ended = http => ended,
+                () = place.connection.stalls(PATIENCE_WHILE_DRAINING) => return,
+            }
         }
     };
     if let Err(error) = ended {

@@ -17,6 +17,10 @@ impl Streams {
 
         let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        // A launcher that shared its own pipes may have left them non-blocking.
+        for stream in [&input, &output] {
+            rustix::io::ioctl_fionbio(stream, false)?;
+        }
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
         rustix::stdio::dup2_stdout(io::stderr())?;
         Ok(Self { input: Box::new(input), output: Box::new(output) })
