@@ -28,6 +28,7 @@ mod state;
 mod telemetry;
 pub mod testing;
 mod text;
+mod times;
 mod tool;
 mod transport;
 

@@ -117,13 +117,13 @@ impl GatewayService {
         }
         let state = StateDir::locate(state_dir, &catalog.name)?;
         let startup = Startup { catalog, config: Arc::clone(&config), state };
-        let key = startup.prepare_state()?;
+        let trail = startup.prepare_trail(|| Ok(std::io::stdout()))?;
         startup.check_manifest()?;
 
         let setup = Setup::new(config);
         let sources = Arc::new(set_up(&setup).await.map_err(|error| anyhow!("{error}"))?);
         setup.refuse_unread_tables()?;
-        let endpoint = Endpoint::new(startup.pipeline(key, sources)?);
+        let endpoint = Endpoint::new(startup.pipeline(trail, sources)?);
         Ok(Self { routes: Arc::new(Routes { endpoint, gate, is_mounted: true }), find_peer })
     }
 }

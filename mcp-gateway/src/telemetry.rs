@@ -7,19 +7,34 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-/// Logs at `level`, or as `RUST_LOG` says. A subscriber that the author set up earlier stays.
-pub(crate) fn init(level: Level) -> Result<()> {
-    let filter = match std::env::var("RUST_LOG").ok().filter(|directives| !directives.is_empty()) {
-        Some(directives) => {
-            let targets: Targets = directives
-                .parse()
-                .context("RUST_LOG is not like `info` or `warn,my_tools=debug`")?;
-            // A filter meant for another program must not hide why tools fail.
-            let default = targets.default_level().unwrap_or(level.into());
-            targets.with_default(default)
-        }
-        None => Targets::new().with_default(level),
+use crate::audit::checkpoint;
+
+/// What a command logs, unless `RUST_LOG` says otherwise.
+#[derive(Clone, Copy)]
+pub(crate) enum Verbosity {
+    Warnings,
+    WarningsAndCheckpoints,
+    Information,
+}
+
+/// A subscriber that the author set up earlier stays.
+pub(crate) fn init(verbosity: Verbosity) -> Result<()> {
+    let (level, checkpoints) = match verbosity {
+        Verbosity::Warnings => (Level::WARN, Level::WARN),
+        Verbosity::WarningsAndCheckpoints => (Level::WARN, Level::INFO),
+        Verbosity::Information => (Level::INFO, Level::INFO),
     };
+    let asked: Targets = match std::env::var("RUST_LOG") {
+        Ok(directives) if !directives.is_empty() => {
+            directives.parse().context("RUST_LOG is not like `info` or `warn,my_tools=debug`")?
+        }
+        _ => Targets::new(),
+    };
+    // A filter meant for another program must hide neither why tools fail nor the checkpoints.
+    let filter = Targets::new()
+        .with_default(asked.default_level().unwrap_or(level.into()))
+        .with_target(checkpoint::LOG_TARGET, checkpoints)
+        .with_targets(asked);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     if tracing_subscriber::registry().with(lines).with(filter).try_init().is_ok() {
         log_panics();

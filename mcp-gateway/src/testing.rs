@@ -30,6 +30,7 @@ use std::fmt;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::sync::{Arc, OnceLock, mpsc};
 
+use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
@@ -44,7 +45,7 @@ use crate::tool::{Catalog, Progress, Tools};
 
 const IN_MEMORY: &str = "memory takes every write";
 
-/// A gateway in memory. It has every guard but the rate limit, and logs to the test's output.
+/// A gateway in memory. It has every guard but the rate limit, folds no floods, and logs to the test's output.
 ///
 /// ```
 /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
@@ -89,7 +90,7 @@ impl TestGateway {
             let key = AuditKey::from_text("the key of a trail that is never stored")?;
             let limits =
                 Limits { calls_per_minute: NonZeroU32::MAX, calls_in_flight: NonZeroU16::MAX };
-            Pipeline::start(catalog, Arc::new(sources), limits, key, trail.clone())
+            Pipeline::start(catalog, Arc::new(sources), limits, key, Box::new(trail.clone()))
         };
         let endpoint = match start() {
             Ok(pipeline) => Endpoint::new(Arc::new(pipeline)),
@@ -194,7 +195,8 @@ impl TestGateway {
     #[must_use]
     #[expect(clippy::missing_panics_doc, reason = "a listing in memory cannot fail")]
     pub fn tools(&self) -> Vec<Value> {
-        let listed = self.shared.endpoint.all_tools(&self.sender).expect(IN_MEMORY);
+        let listed = self.shared.endpoint.all_tools(&self.sender).now_or_never();
+        let listed = listed.and_then(Result::ok).expect(IN_MEMORY);
         let mut listed: Value =
             listed.expect("there is no rate limit").parse().expect("it is JSON");
         serde_json::from_value(listed["tools"].take()).expect("it is a list")

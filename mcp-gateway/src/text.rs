@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::error::Error;
 use std::fmt::Write;
 
+use indicatif::HumanCount;
+
 /// An error and each of its causes, joined by colons.
 pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
     anyhow::Chain::new(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
@@ -15,6 +17,11 @@ pub(crate) fn bounded(text: &str, limit: usize) -> Cow<'_, str> {
         Some((cut, _)) => format!("{}…", &text[..cut]).into(),
         None => text.into(),
     }
+}
+
+/// Such as `1 run` or `12,000 runs`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 /// One line for a terminal: whatever could move the cursor or reorder the text is spelled out.
@@ -29,6 +36,9 @@ pub(crate) fn printable(text: &str) -> String {
 
 /// The escapes are JSON's, so compact JSON keeps its meaning.
 fn escaped(text: &str, kept: &[char]) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

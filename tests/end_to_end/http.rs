@@ -89,11 +89,8 @@ fn only_an_allowed_origin_is_granted_anything() {
 
 #[cfg(unix)]
 mod with_browser {
-    use std::os::unix::fs::MetadataExt;
-    use std::process::Command;
-
     use axum::response::Html;
-    use gateway_tests::Finished;
+    use gateway_tests::chromium;
 
     use crate::{SECRET, fixture_with_secret};
 
@@ -110,18 +107,8 @@ mod with_browser {
             .serve();
 
         let visit = |host: &str| {
-            let profile = tempfile::tempdir().unwrap();
-            let is_root = profile.path().metadata().unwrap().uid() == 0;
-            let mut chromium = Command::new("chromium");
-            chromium
-                .args(["--headless", "--disable-gpu", "--no-first-run", "--no-proxy-server"])
-                .args(["--disable-background-networking", "--disable-component-update", "--disable-sync"])
-                .arg("--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-                .args(["--virtual-time-budget=20000", "--dump-dom"])
-                .args(is_root.then_some("--no-sandbox"))
-                .arg(format!("--user-data-dir={}", profile.path().display()))
-                .arg(format!("http://{host}:{port}/?url={}&secret={SECRET}", server.url()));
-            Finished::of(&mut chromium).stdout
+            let page = format!("http://{host}:{port}/?url={}&secret={SECRET}", server.url());
+            chromium(&["--dump-dom", &page]).stdout
         };
         let allowed = visit("app.test");
         assert!(allowed.contains("<output>401 Bearer, then 200 eu</output>"), "{allowed}");

@@ -118,10 +118,7 @@ impl Installation {
 
     /// Every line of the trail as stored, with each run's in order.
     pub fn trail(&self) -> String {
-        let entries =
-            |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        let mut files: Vec<_> = entries(self.path("state/audit")).flat_map(entries).collect();
-        files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+        let files = crate::trail::files(&self.path("state/audit"));
         files.iter().map(|file| fs::read_to_string(file).unwrap()).collect()
     }
 }
@@ -133,6 +130,15 @@ impl Finished {
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { code: output.status.code(), stdout, stderr }
+    }
+
+    /// Checks the exit code, and that standard output says each of these.
+    #[track_caller]
+    pub fn assert_printed(&self, code: i32, phrases: &[&str]) {
+        assert_eq!(self.code, Some(code), "{self:?}");
+        for phrase in phrases {
+            assert!(self.stdout.contains(phrase), "{phrase:?} is not in {:?}", self.stdout);
+        }
     }
 
     /// Checks that the command failed, and that its error says each of these.

@@ -6,6 +6,7 @@
     reason = "a harness fails by panicking"
 )]
 
+mod browser;
 mod clients;
 mod installation;
 mod messages;
@@ -13,11 +14,13 @@ mod process;
 mod schemas;
 mod server;
 mod session;
+pub mod trail;
 pub mod wire;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use browser::chromium;
 pub use clients::{CLIENTS, Client};
 pub use installation::{Finished, Installation};
 pub use messages::{

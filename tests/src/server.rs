@@ -47,6 +47,11 @@ impl Server {
         format!("http://{}/mcp", self.base)
     }
 
+    /// Its host and port.
+    pub fn address(&self) -> &str {
+        self.base.split('/').next().unwrap()
+    }
+
     /// Sends any request.
     pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Answer {
         let request = Request::builder().method(method).uri(format!("http://{}{path}", self.base));
@@ -97,7 +102,7 @@ impl Server {
 
     /// Writes bytes to a new connection, and leaves the rest to the test.
     pub fn connect(&self, bytes: &str) -> TcpStream {
-        let mut stream = TcpStream::connect(self.base.split('/').next().unwrap()).unwrap();
+        let mut stream = TcpStream::connect(self.address()).unwrap();
         stream.write_all(bytes.as_bytes()).unwrap();
         stream
     }

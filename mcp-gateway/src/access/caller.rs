@@ -50,7 +50,7 @@ struct Identity {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Tenant(String);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Auth {
     Secret,
@@ -153,6 +153,15 @@ impl Caller {
     /// Whoever runs this process. A container's user may have no name.
     pub(crate) fn os_user() -> Self {
         Self::of(Auth::Local, whoami::username().ok())
+    }
+
+    /// For a record that stands for the requests of both.
+    pub(crate) fn keep_what_is_shared_with(&mut self, other: &Self) {
+        if !Arc::ptr_eq(&self.0, &other.0) {
+            let Identity { auth: _, name: _, tenant, subject } = Arc::make_mut(&mut self.0);
+            tenant.take_if(|tenant| Some(&*tenant) != other.own_tenant());
+            subject.take_if(|subject| Some(subject.as_str()) != other.subject());
+        }
     }
 
     pub(crate) fn auth(&self) -> Auth {

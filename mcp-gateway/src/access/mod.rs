@@ -5,8 +5,8 @@ mod credentials;
 mod rate;
 mod trace;
 
+pub(crate) use caller::{Auth, Origin, Transport};
 pub use caller::{Caller, Tenant};
-pub(crate) use caller::{Origin, Transport};
 pub(crate) use credentials::{Authenticator, Denial, Presented};
 pub(crate) use rate::RateLimit;
 pub(crate) use trace::TraceId;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use hmac::{Hmac, KeyInit, Mac};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 use sha2::Sha256;
 
@@ -14,7 +14,7 @@ use super::canonical;
 const MIN_KEY: usize = 32;
 
 /// A keyed hash, written as hex.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Digest([u8; 32]);
 
 /// With one key for each use, no caller can have a chain's `mac` computed by sending arguments.
@@ -43,20 +43,23 @@ impl AuditKey {
         })
     }
 
-    pub(crate) fn load_or_create(path: &Path, has_records: bool) -> Result<Self> {
-        let load = || {
-            if !path.try_exists()? {
-                if has_records {
-                    tracing::warn!(
-                        ?path,
-                        "the audit key is missing, so a new one is made; the records so far need the old one"
-                    );
-                }
-                create(path)?;
-            }
-            Self::from_text(&std::fs::read_to_string(path)?)
-        };
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let load = || Self::from_text(&std::fs::read_to_string(path)?);
         load().with_context(|| format!("cannot use the audit key {}", path.display()))
+    }
+
+    pub(crate) fn load_or_create(path: &Path, has_records: bool) -> Result<Self> {
+        if matches!(path.try_exists(), Ok(false)) {
+            if has_records {
+                tracing::warn!(
+                    ?path,
+                    "the audit key is missing, so a new one is made; the records so far need the old one"
+                );
+            }
+            create(path)
+                .with_context(|| format!("cannot create the audit key {}", path.display()))?;
+        }
+        Self::load(path)
     }
 
     /// Names the key without revealing it.
@@ -90,6 +93,7 @@ pub(super) fn random_hex<const BYTES: usize>() -> Result<String> {
 fn create(path: &Path) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     writeln!(file, "{}", random_hex::<32>()?)?;
+    crate::state::hand_to_owner(file.path())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
@@ -131,8 +135,30 @@ impl Write for Hasher {
     }
 }
 
+impl Digest {
+    pub(super) const HEX_DIGITS: usize = 64;
+
+    /// Only lower case, so that a `mac` has one spelling.
+    pub(super) fn from_hex(text: &str) -> Option<Self> {
+        let mut bytes = [0; 32];
+        hex::decode_to_slice(text, &mut bytes).ok()?;
+        (!text.bytes().any(|digit| digit.is_ascii_uppercase())).then_some(Self(bytes))
+    }
+
+    pub(super) fn to_hex(self) -> String {
+        hex::encode(self.0)
+    }
+}
+
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&hex::encode(self.0))
+        serializer.serialize_str(&self.to_hex())
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Self::from_hex(&text).ok_or_else(|| de::Error::custom("a `mac` must be 64 hex digits"))
     }
 }

@@ -3,18 +3,13 @@
 //! `docs/audit-format.md` specifies the bytes.
 
 mod canonical;
-mod chain;
-mod files;
+pub(crate) mod checkpoint;
 mod key;
-mod memory;
-mod reader;
+mod layout;
+pub(crate) mod read;
 mod record;
-mod trail;
+mod write;
 
-pub(crate) use chain::Sink;
-pub(crate) use files::Files;
 pub(crate) use key::AuditKey;
-pub(crate) use memory::Memory;
-pub(crate) use reader::{Stored, read};
-pub(crate) use record::{Event, Outcome, Who};
-pub(crate) use trail::{PendingCall, Recorded, Trail, Unrecorded};
+pub(crate) use record::{Event, MAX_TOUCHED, Outcome, Who};
+pub(crate) use write::{Files, Memory, PendingCall, Recorded, Sink, Stream, Trail, Unrecorded};

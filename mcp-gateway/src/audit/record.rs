@@ -1,15 +1,23 @@
 //! What a record holds. No field can hold an argument, a result, an error's text or a credential.
 
+use std::net::IpAddr;
+
+use jiff::Timestamp;
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::Value;
 
+use super::checkpoint::Head;
 use super::key::Digest;
-use crate::access::{Caller, Origin};
+use crate::access::{Auth, Caller, Origin, TraceId, Transport};
+
+/// The most ids that one call may note.
+pub(crate) const MAX_TOUCHED: usize = 10_000;
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
+    /// `manifest` and `reach` are null in a run that serves no tools.
     Start {
         gateway: String,
         version: String,
@@ -24,6 +32,14 @@ pub(crate) enum Event {
         /// How many tools the caller was shown.
         tools: usize,
     },
+    Prune {
+        #[serde(flatten)]
+        who: Who,
+        before: Timestamp,
+        records: u64,
+        /// The last removed record of each run that goes on past it.
+        cuts: Vec<Head>,
+    },
     Stop,
 }
 
@@ -33,14 +49,33 @@ pub(crate) struct CallRecord {
     pub(super) who: Who,
     pub(super) tool: Option<String>,
     pub(super) outcome: Outcome,
-    pub(super) duration_us: u64,
+    pub(super) duration_us: Option<u64>,
     pub(super) count: u64,
     pub(super) fingerprint: Option<Digest>,
     pub(super) touched: Vec<Digest>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+impl CallRecord {
+    /// Makes this stand for another refusal too, with null where the two differ.
+    pub(super) fn fold_in(&mut self, other: &Self) {
+        self.count += other.count;
+        keep_if_same(&mut self.tool, other.tool.as_ref());
+        keep_if_same(&mut self.duration_us, other.duration_us.as_ref());
+        keep_if_same(&mut self.fingerprint, other.fingerprint.as_ref());
+        keep_if_same(&mut self.who.transport, other.who.transport.as_ref());
+        keep_if_same(&mut self.who.peer, other.who.peer.as_ref());
+        keep_if_same(&mut self.who.trace, other.who.trace.as_ref());
+        if let (Some(caller), Some(other)) = (&mut self.who.caller, &other.who.caller) {
+            caller.keep_what_is_shared_with(other);
+        }
+    }
+}
+
+fn keep_if_same<T: PartialEq>(field: &mut Option<T>, other: Option<&T>) {
+    field.take_if(|value| Some(&*value) != other);
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Outcome {
     Ok,
     ToolError,
@@ -58,16 +93,65 @@ pub(crate) enum Outcome {
     Malformed,
 }
 
+impl Outcome {
+    /// In the order of their declaration.
+    pub(crate) const ALL: [(Self, &str); 14] = [
+        (Self::Ok, "ok"),
+        (Self::ToolError, "tool_error"),
+        (Self::Failed, "failed"),
+        (Self::Panicked, "panicked"),
+        (Self::TimedOut, "timed_out"),
+        (Self::Cancelled, "cancelled"),
+        (Self::OutputTooLarge, "output_too_large"),
+        (Self::InvalidArguments, "invalid_arguments"),
+        (Self::UnknownTool, "unknown_tool"),
+        (Self::Forbidden, "forbidden"),
+        (Self::Unauthenticated, "unauthenticated"),
+        (Self::RateLimited, "rate_limited"),
+        (Self::Overloaded, "overloaded"),
+        (Self::Malformed, "malformed"),
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().find(|(_, known)| *known == name).map(|(outcome, _)| *outcome)
+    }
+
+    /// Whether the tool was kept from running.
+    pub(crate) fn is_refusal(self) -> bool {
+        self as usize >= Self::InvalidArguments as usize
+    }
+}
+
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
 /// Who sent a request, as far as that is known, and from where.
 #[derive(Debug, Clone)]
 pub(crate) struct Who {
-    caller: Option<Caller>,
-    origin: Origin,
+    pub(super) caller: Option<Caller>,
+    transport: Option<Transport>,
+    peer: Option<IpAddr>,
+    trace: Option<TraceId>,
 }
 
 impl Who {
-    pub(crate) fn new(caller: Option<&Caller>, origin: Origin) -> Self {
-        Self { caller: caller.cloned(), origin }
+    pub(crate) fn new(caller: Option<&Caller>, Origin { transport, peer, trace }: Origin) -> Self {
+        Self { caller: caller.cloned(), transport: Some(transport), peer, trace }
+    }
+
+    pub(super) fn auth(&self) -> Option<Auth> {
+        self.caller.as_ref().map(Caller::auth)
+    }
+
+    pub(super) fn name(&self) -> Option<&str> {
+        self.caller.as_ref()?.known_name()
     }
 }
 
@@ -75,15 +159,15 @@ impl Serialize for Who {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let caller = self.caller.as_ref();
         let mut fields = serializer.serialize_map(None)?;
-        fields.serialize_entry("auth", &caller.map(Caller::auth))?;
-        fields.serialize_entry("caller", &caller.and_then(Caller::known_name))?;
+        fields.serialize_entry("auth", &self.auth())?;
+        fields.serialize_entry("caller", &self.name())?;
         // The format has this, and no credential supplies it.
         fields.serialize_entry("credential_id", &None::<&str>)?;
-        fields.serialize_entry("trace_id", &self.origin.trace)?;
         fields.serialize_entry("subject", &caller.and_then(Caller::subject))?;
         fields.serialize_entry("tenant", &caller.and_then(Caller::tenant))?;
-        fields.serialize_entry("transport", &self.origin.transport)?;
-        fields.serialize_entry("peer", &self.origin.peer)?;
+        fields.serialize_entry("transport", &self.transport)?;
+        fields.serialize_entry("peer", &self.peer)?;
+        fields.serialize_entry("trace_id", &self.trace)?;
         fields.end()
     }
 }

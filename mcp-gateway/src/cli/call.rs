@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::launch::Launch;
+use super::launch::{Launch, Stdout};
 use super::{LocalCaller, signals, tell};
 use crate::access::Transport;
 use crate::audit::{Outcome, Unrecorded};
@@ -30,7 +30,7 @@ pub(super) struct Options {
 
 pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     let sender = options.caller.sender(Transport::Cli);
-    let result = launch.run(async |pipeline| {
+    let result = launch.run(Stdout::Taken, async |pipeline| {
         let stop = signals::stop_requested()?;
         tokio::select! {
             result = call(&pipeline, &sender, &options.tool, &options.arguments) => result,
@@ -56,7 +56,8 @@ async fn call(
     let arguments = match Document::object(arguments) {
         Ok(arguments) => arguments,
         Err(cause) => {
-            let recorded = pipeline.refuse(sender.who(), Some(tool), Outcome::Malformed, cause);
+            let recorded =
+                pipeline.refuse(sender.who(), Some(tool), Outcome::Malformed, cause).await;
             bail!(recorded.map_err(unrecorded)?.into_inner());
         }
     };

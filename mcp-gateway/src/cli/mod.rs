@@ -7,6 +7,7 @@ mod client_config;
 mod launch;
 mod manifest;
 mod own;
+mod report;
 mod serve;
 mod signals;
 mod stdio;
@@ -20,18 +21,19 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use tracing::Level;
 
 use launch::Launch;
 pub(crate) use launch::SetUp;
 pub(crate) use own::OwnCommand;
 
 use crate::access::{Caller, Origin, Transport};
+use crate::audit::Who;
 use crate::config::Config;
 use crate::pipeline::Sender;
 use crate::setup::Setup;
 use crate::startup::Startup;
 use crate::state::StateDir;
+use crate::telemetry::Verbosity;
 use crate::tool::Catalog;
 use crate::{telemetry, text};
 
@@ -88,9 +90,12 @@ enum Command {
     Manifest(manifest::Options),
     /// Validate the configuration, open the sources, and print what each tool can reach
     Check,
-    /// Read the audit trail
+    /// Query, verify and prune the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
+    /// Write one self-contained page for a security review
+    #[command(after_help = audit::options::TIMES)]
+    Report(report::Options),
 }
 
 pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> ExitCode {
@@ -111,8 +116,11 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
     let cli = Cli::command().name(catalog.name.clone()).version(catalog.version.clone());
     let matches = OwnCommand::add_all(&own, cli)?
         .get_matches_from(own::with_shared_flags_first(std::env::args_os()));
-    let serves = matches!(matches.subcommand_name(), None | Some("serve"));
-    telemetry::init(if serves { Level::INFO } else { Level::WARN })?;
+    telemetry::init(match matches.subcommand_name() {
+        None | Some("serve") => Verbosity::Information,
+        Some("stdio") => Verbosity::WarningsAndCheckpoints,
+        Some(_) => Verbosity::Warnings,
+    })?;
 
     let flags = Flags::from_arg_matches(&matches)?;
     let config = Arc::new(Config::load(flags.config.as_deref())?);
@@ -129,7 +137,7 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
     }
     let state = StateDir::locate(flags.state_dir.clone(), &catalog.name)?;
     let launch = Launch { startup: Startup { catalog, config, state }, set_up };
-    let Startup { catalog, config, state } = &launch.startup;
+    let Startup { catalog, config, .. } = &launch.startup;
     match command {
         Command::Serve(options) => serve::run(options, launch),
         Command::Stdio(caller) => stdio::run(caller, launch),
@@ -140,8 +148,14 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
         Command::Check => check::run(launch),
         Command::Tools => tools::run(catalog),
         Command::Manifest(options) => manifest::run(options, catalog),
-        Command::Audit(command) => audit::run(&command, state),
+        Command::Audit(command) => audit::run(command, &launch.startup),
+        Command::Report(options) => report::run(&options, &launch.startup),
     }
+}
+
+/// Whoever runs this command, for the record of a change.
+fn operator() -> Who {
+    Who::new(Some(&Caller::os_user()), Origin::local(Transport::Cli))
 }
 
 /// Prints a line for the operator. Unlike `eprintln!`, it survives a closed standard error.

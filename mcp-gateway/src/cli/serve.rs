@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 
-use super::launch::Launch;
+use super::launch::{Launch, Stdout};
 use super::{signals, tell};
 use crate::config::Config;
 use crate::protocol::Endpoint;
@@ -43,7 +43,7 @@ pub(super) fn exposure(listen: Option<String>, config: &Config) -> Result<Exposu
 pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     let Exposure { address, gate } = exposure(options.listen, &launch.startup.config)?;
     let limits = launch.startup.config.limits;
-    launch.run(async |pipeline| {
+    launch.run(Stdout::Free, async |pipeline| {
         let listener = TcpListener::bind(address).await;
         let listener = listener.with_context(|| {
             format!("cannot listen on {address}; choose another address with `serve --listen`")

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::launch::Launch;
+use super::launch::{Launch, Stdout};
 use super::{LocalCaller, signals};
 use crate::access::Transport;
 use crate::protocol::Endpoint;
@@ -14,7 +14,7 @@ pub(super) fn run(caller: LocalCaller, launch: Launch<'_>) -> Result<ExitCode> {
     // Before the set-up, which may print too.
     let streams = Streams::claim().context("cannot take over standard input and output")?;
     let (sender, limits) = (caller.sender(Transport::Stdio), launch.startup.config.limits);
-    launch.run(async |pipeline| {
+    launch.run(Stdout::Taken, async |pipeline| {
         // A client signals only once it has stopped waiting for answers, so nothing is drained.
         let stop = signals::stop_requested()?;
         tokio::select! {

@@ -23,22 +23,32 @@ fn described(Entry { tool, listed_name, .. }: &Entry) -> String {
     )];
     lines.extend(tool.description.lines().map(|line| format!("  {line}").trim_end().into()));
 
-    let required = tool.input_schema["required"].as_array().map_or(&[][..], Vec::as_slice);
-    let is_required = |name: &String| required.iter().any(|required| required == name);
-    let mut arguments: Vec<_> =
-        tool.input_schema["properties"].as_object().into_iter().flatten().collect();
-    arguments.sort_by_key(|(name, _)| !is_required(name));
-    for (name, schema) in arguments {
-        let presence = if is_required(name) { "required" } else { "optional" };
+    for Argument { name, rules, schema } in arguments(&tool.input_schema) {
         let about =
             schema["description"].as_str().map(|about| format!(": {}", about.replace('\n', " ")));
-        lines.push(format!(
-            "    {name} ({}, {presence}){}",
-            summary(schema),
-            about.unwrap_or_default()
-        ));
+        lines.push(format!("    {name} ({rules}){}", about.unwrap_or_default()));
     }
     lines.join("\n")
+}
+
+pub(super) struct Argument<'a> {
+    pub(super) name: &'a str,
+    /// Such as `integer, 1 to 10, optional`.
+    pub(super) rules: String,
+    schema: &'a Value,
+}
+
+/// The required ones first.
+pub(super) fn arguments(input_schema: &Value) -> impl Iterator<Item = Argument<'_>> {
+    let required = input_schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_required = |name: &String| required.iter().any(|required| required == name);
+    let mut arguments: Vec<_> =
+        input_schema["properties"].as_object().into_iter().flatten().collect();
+    arguments.sort_by_key(|(name, _)| !is_required(name));
+    arguments.into_iter().map(move |(name, schema)| {
+        let presence = if is_required(name) { "required" } else { "optional" };
+        Argument { name, rules: format!("{}, {presence}", summary(schema)), schema }
+    })
 }
 
 /// Such as `integer, 1 to 10, default 5`.

@@ -5,7 +5,7 @@ mod placeholders;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
@@ -20,7 +20,7 @@ pub(crate) struct Config {
     pub(crate) portable_names: bool,
     manifest: Option<String>,
     pub(crate) limits: Limits,
-    audit: Audit,
+    pub(crate) audit: Audit,
     sources: Table,
     /// Where the file is. Paths in it are relative to its folder.
     #[serde(skip)]
@@ -47,26 +47,26 @@ impl Default for Limits {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
-struct Audit {
+pub(crate) struct Audit {
     key: Option<String>,
-    #[serde(rename = "sync")]
-    _sync: Syncing,
-    #[serde(rename = "to")]
-    _to: Destination,
+    pub(crate) sync: Syncing,
+    pub(crate) to: Destination,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Syncing {
+pub(crate) enum Syncing {
     #[default]
     Interval,
+    Always,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Destination {
+pub(crate) enum Destination {
     #[default]
     Files,
+    Stdout,
 }
 
 impl Config {
@@ -89,7 +89,12 @@ impl Config {
                 if is_escape { "; put a path with backslashes in single quotes" } else { "" };
             anyhow!("line {line}: {}{advice}", error.message())
         })?;
-        typed(table.into(), "")
+        let config: Self = typed(table.into(), "")?;
+        ensure!(
+            (config.audit.sync, config.audit.to) != (Syncing::Always, Destination::Stdout),
+            "`audit.sync = \"always\"` needs `audit.to = \"files\"`: a stream cannot be synced to disk"
+        );
+        Ok(config)
     }
 
     pub(crate) fn listen(&self) -> Result<Option<String>> {

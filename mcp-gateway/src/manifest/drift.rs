@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 /// One line for each difference; none if, and only if, the two say the same.
-pub(super) fn between(approved: &Value, actual: &Value) -> Vec<String> {
+pub(crate) fn between(approved: &Value, actual: &Value) -> Vec<String> {
     let mut lines = Vec::new();
     for key in keys(approved, actual).filter(|key| *key != "tools") {
         lines.extend(change(key, &approved[key], &actual[key]));

@@ -8,6 +8,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+pub(crate) use drift::between as differences;
+
 use crate::json::Document;
 use crate::text;
 use crate::tool::Catalog;
@@ -33,10 +35,7 @@ pub(crate) fn of(catalog: &Catalog) -> Value {
 pub(crate) fn drift(catalog: &Catalog, file: &Path) -> Result<Vec<String>> {
     let approved =
         read(file).with_context(|| format!("cannot read the manifest {}", file.display()))?;
-    Ok(drift::between(&approved, &of(catalog))
-        .iter()
-        .map(|line| text::printable_line(line))
-        .collect())
+    Ok(differences(&approved, &of(catalog)).iter().map(|line| text::printable_line(line)).collect())
 }
 
 /// What to say when there is drift.

@@ -83,7 +83,7 @@ impl Pipeline {
         sources: Sources,
         Limits { calls_per_minute, calls_in_flight }: Limits,
         key: AuditKey,
-        sink: impl Sink + 'static,
+        sink: Box<dyn Sink>,
     ) -> anyhow::Result<Self> {
         let start = Event::Start {
             gateway: catalog.name.clone(),
@@ -138,7 +138,7 @@ impl Pipeline {
         .await;
 
         progress.end();
-        finish(record, found.map_or(name.as_str(), |entry| &entry.listed_name), result)
+        finish(record, found.map_or(name.as_str(), |entry| &entry.listed_name), result).await
     }
 
     /// For a transport that can hold no more than this. It is told before any call.
@@ -152,29 +152,28 @@ impl Pipeline {
     }
 
     /// Up to `size` tools from the position `start` on, by the same check that guards the call.
-    pub(crate) fn list(
+    pub(crate) async fn list(
         &self,
         sender: &Sender,
         start: usize,
         size: usize,
     ) -> Result<Recorded<Listing<'_>>, Unrecorded> {
         if let Err(wait) = self.listing_limit.admit(sender.origin) {
-            return self.refuse(
-                sender.who(),
-                None,
-                Outcome::RateLimited,
-                Err(answer::retry_in(wait)),
-            );
+            return self
+                .refuse(sender.who(), None, Outcome::RateLimited, Err(answer::retry_in(wait)))
+                .await;
         }
         let mut visible = self.catalog.entries()[start..]
             .iter()
             .filter(|entry| may_call(&sender.caller, &entry.tool));
         let page = Page { entries: visible.by_ref().take(size).collect(), next: visible.next() };
-        self.trail.record(Event::List { who: sender.who(), tools: page.entries.len() }, Ok(page))
+        self.trail
+            .record(Event::List { who: sender.who(), tools: page.entries.len() }, Ok(page))
+            .await
     }
 
     /// Records a request that was refused before it became a call.
-    pub(crate) fn refuse<T>(
+    pub(crate) async fn refuse<T>(
         &self,
         who: Who,
         tool: Option<&str>,
@@ -182,7 +181,7 @@ impl Pipeline {
         refusal: T,
     ) -> Result<Recorded<T>, Unrecorded> {
         let tool = tool.map(|name| self.catalog.find(name).map_or(name, |entry| entry.tool.name()));
-        self.trail.begin(who, tool, None).finish(outcome, refusal)
+        self.trail.begin(who, tool, None).finish(outcome, refusal).await
     }
 }
 
@@ -197,7 +196,7 @@ fn may_call(caller: &Caller, tool: &Tool) -> bool {
     caller.tenant().is_some() || !tool.needs_tenant()
 }
 
-fn finish(
+async fn finish(
     mut record: PendingCall<'_>,
     tool: &str,
     result: Result<Output, Failure>,
@@ -205,9 +204,9 @@ fn finish(
     match result {
         Ok(output) => {
             record.touched(&output.touched);
-            record.finish(Outcome::Ok, Answer::Output(output))
+            record.finish(Outcome::Ok, Answer::Output(output)).await
         }
-        Err(failure) => record.finish(failure.outcome(), failure.answer(tool)),
+        Err(failure) => record.finish(failure.outcome(), failure.answer(tool)).await,
     }
 }
 

@@ -73,8 +73,11 @@ impl Endpoint {
     }
 
     /// `{"tools": [..]}` with all that the sender may call, or why it is not told.
-    pub(crate) fn all_tools(&self, sender: &Sender) -> Result<Result<String, String>, Unrecorded> {
-        let listing = self.pipeline.list(sender, 0, usize::MAX)?;
+    pub(crate) async fn all_tools(
+        &self,
+        sender: &Sender,
+    ) -> Result<Result<String, String>, Unrecorded> {
+        let listing = self.pipeline.list(sender, 0, usize::MAX).await?;
         Ok(self.server.listed(listing).map(|members| members.object()))
     }
 }

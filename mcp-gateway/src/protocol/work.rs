@@ -122,12 +122,13 @@ impl Worker<'_> {
             Action::Ignore | Action::Cancel(_) => None,
             Action::RecordUnanswerable { tool } => {
                 // A notification gets no response, even when its record cannot be written.
-                let _ = pipeline.refuse(sender.who(), tool.as_deref(), Outcome::Malformed, ());
+                let _ =
+                    pipeline.refuse(sender.who(), tool.as_deref(), Outcome::Malformed, ()).await;
                 None
             }
             Action::Refuse { error, id, revision, tool } => {
                 let recorded =
-                    pipeline.refuse(sender.who(), tool.as_deref(), Outcome::Malformed, error);
+                    pipeline.refuse(sender.who(), tool.as_deref(), Outcome::Malformed, error).await;
                 let error = recorded.map_or_else(RpcError::from, Recorded::into_inner);
                 Some(
                     id.map_or_else(
@@ -160,7 +161,7 @@ impl Worker<'_> {
             Task::Listen if self.is_on_a_stream => return Ok(None),
             Task::Listen => results::subscription_ended(id),
             Task::List { start } => {
-                let listing = pipeline.list(sender, start, cursor::PAGE_SIZE)?;
+                let listing = pipeline.list(sender, start, cursor::PAGE_SIZE).await?;
                 let page = server.listed(listing).map_err(RpcError::rate_limited)?;
                 page.cacheable(revision, self.is_public)
             }

@@ -77,6 +77,19 @@ impl Reach {
         lines
     }
 
+    /// Reads the form that the audit trail stores.
+    pub(crate) fn from_json(stored: &Value) -> Self {
+        let list = |key| stored[key].as_array().into_iter().flatten();
+        let endpoint = |stored: &Value| {
+            Some((stored["host"].as_str()?.into(), stored["port"].as_u64()?.try_into().ok()?))
+        };
+        Self {
+            connects: list("connect").filter_map(endpoint).collect(),
+            reads: list("read").filter_map(Value::as_str).map(Into::into).collect(),
+            notes: list("notes").filter_map(Value::as_str).map(Into::into).collect(),
+        }
+    }
+
     /// The form that the audit trail stores.
     pub(crate) fn to_json(&self) -> Value {
         let connects =

@@ -31,6 +31,10 @@ pub(super) fn portable_name(name: &str) -> String {
     name.bytes().map(|byte| char::from(portable(byte))).collect()
 }
 
+pub(crate) fn same_name(one: &str, other: &str) -> bool {
+    one.bytes().map(portable).eq(other.bytes().map(portable))
+}
+
 const fn portable(byte: u8) -> u8 {
     if byte == b'.' { b'_' } else { byte }
 }

@@ -11,6 +11,7 @@ use super::definition::{Context, Fault, SchemaFn};
 use super::error::{Cause, ToolError};
 use super::reply::Reply;
 use super::schema;
+use crate::audit::MAX_TOUCHED;
 
 /// A successful call's result.
 #[derive(Debug)]
@@ -117,8 +118,15 @@ fn output<T: Serialize>(
         result: T,
     }
 
-    let Reply { value, text, blocks, touched } =
+    let Reply { value, text, blocks, mut touched } =
         result.map_err(|error| fault(error, context.max_output))?;
+    touched.sort_unstable();
+    touched.dedup();
+    if touched.len() > MAX_TOUCHED {
+        return Err(Fault::Unexpected(format!(
+            "it touched more than {MAX_TOUCHED} ids, which one record cannot hold"
+        )));
+    }
     let taken =
         text.as_ref().map_or(0, String::len) + blocks.iter().map(Block::size).sum::<usize>();
     let room = context.max_output.checked_sub(taken);

@@ -82,7 +82,8 @@ impl<T> Reply<T> {
         self
     }
 
-    /// Notes a record that the call looked at. The audit trail keeps a keyed hash of the id.
+    /// Notes a record that the call looked at. The audit trail keeps a keyed hash of the id, for
+    /// `audit query --touched`. With more than 10,000 different ids the call fails.
     ///
     /// ```
     /// let reply = mcp_gateway::Reply::new("shipped").touched("customer:42");

@@ -110,7 +110,7 @@ impl Routes {
                 let sender = Sender { caller, origin };
                 let served = match route {
                     Route::Mcp => self.mcp(&sender, &head, &mut body, client, disconnect).await,
-                    Route::Tools => self.tools(&sender, &head),
+                    Route::Tools => self.tools(&sender, &head).await,
                 };
                 match served {
                     Ok(response) => response,
@@ -154,11 +154,11 @@ impl Routes {
         Ok(response::events(notifications, answering))
     }
 
-    fn tools(&self, sender: &Sender, head: &Parts) -> Result<Response, Refusal> {
+    async fn tools(&self, sender: &Sender, head: &Parts) -> Result<Response, Refusal> {
         if !matches!(head.method, Method::GET | Method::HEAD) {
             return Err(Refusal::Method { allowed: "GET, HEAD" });
         }
-        Ok(match self.endpoint.all_tools(sender) {
+        Ok(match self.endpoint.all_tools(sender).await {
             Ok(Ok(tools)) => response::json(StatusCode::OK, tools),
             Ok(Err(refusal)) => response::plain(StatusCode::TOO_MANY_REQUESTS, &refusal),
             Err(unrecorded) => response::unavailable(unrecorded),
@@ -174,10 +174,14 @@ impl Routes {
     }
 
     /// Records a request that was not HTTP, which hyper has answered itself.
-    fn record_unreadable(&self, peer: IpAddr) {
+    async fn record_unreadable(&self, peer: IpAddr) {
         let origin = Origin { transport: Transport::Http, peer: Some(peer), trace: None };
         // A failure is logged, and there is no reply left to hold back.
-        let _ = self.endpoint.pipeline.refuse(Who::new(None, origin), None, Outcome::Malformed, ());
+        let _ = self
+            .endpoint
+            .pipeline
+            .refuse(Who::new(None, origin), None, Outcome::Malformed, ())
+            .await;
     }
 
     async fn refuse<B: RequestBody>(
@@ -186,7 +190,7 @@ impl Routes {
         refusal: Refusal,
         body: &mut UnreadBody<B>,
     ) -> Response {
-        let recorded = self.endpoint.pipeline.refuse(who, None, refusal.outcome(), refusal);
+        let recorded = self.endpoint.pipeline.refuse(who, None, refusal.outcome(), refusal).await;
         let response = recorded.map_or_else(response::unavailable, Refusal::response);
         // A notification is never answered in words, so it gets the status alone.
         match body.read_if_small().await {

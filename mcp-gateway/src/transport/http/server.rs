@@ -100,7 +100,7 @@ async fn converse(stream: TcpStream, peer: IpAddr, routes: Arc<Routes>, place: P
     if let Err(error) = ended {
         tracing::debug!(%peer, %error, "a connection ended badly");
         if error.is_parse() {
-            routes.record_unreadable(peer);
+            routes.record_unreadable(peer).await;
         }
     }
 }

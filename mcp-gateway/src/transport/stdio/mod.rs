@@ -1,7 +1,7 @@
 //! One message on each line of standard input and output, with calls running side by side.
 
 mod lines;
-mod streams;
+pub(crate) mod streams;
 
 use std::collections::HashMap;
 use std::io;

@@ -1,5 +1,6 @@
-//! Takes standard input and output for the protocol alone.
+//! Takes standard input and output for one user alone.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 
 pub(crate) struct Streams {
@@ -8,34 +9,46 @@ pub(crate) struct Streams {
 }
 
 impl Streams {
-    /// From here on, whatever else prints to standard output reaches standard error, be it C code
-    /// or a child process, and whatever else reads standard input finds it empty.
-    #[cfg(unix)]
     pub(crate) fn claim() -> io::Result<Self> {
-        use std::fs::File;
-        use std::os::fd::AsFd;
-
-        let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-        let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        // A launcher that shared its own pipes may have left them non-blocking.
-        for stream in [&input, &output] {
-            rustix::io::ioctl_fionbio(stream, false)?;
-        }
-        rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-        rustix::stdio::dup2_stdout(io::stderr())?;
-        Ok(Self { input: Box::new(input), output: Box::new(output) })
+        Ok(Self { input: claim_input()?, output: claim_output()? })
     }
+}
 
-    #[cfg(windows)]
-    pub(crate) fn claim() -> io::Result<Self> {
-        use filedescriptor::{FileDescriptor, StdioDescriptor};
+/// From here on, whatever else prints to standard output reaches standard error, be it C code or a
+/// child process.
+#[cfg(unix)]
+pub(crate) fn claim_output() -> io::Result<Box<dyn Write + Send>> {
+    let output = blocking_copy(io::stdout())?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    Ok(Box::new(output))
+}
 
-        let input =
-            FileDescriptor::redirect_stdio(&std::fs::File::open("NUL")?, StdioDescriptor::Stdin);
-        let output = FileDescriptor::redirect_stdio(&io::stderr(), StdioDescriptor::Stdout);
-        Ok(Self {
-            input: Box::new(input.map_err(io::Error::other)?),
-            output: Box::new(output.map_err(io::Error::other)?),
-        })
-    }
+/// From here on, whatever else reads standard input finds it empty.
+#[cfg(unix)]
+fn claim_input() -> io::Result<Box<dyn Read + Send>> {
+    let input = blocking_copy(io::stdin())?;
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    Ok(Box::new(input))
+}
+
+#[cfg(unix)]
+fn blocking_copy(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    // A launcher that shared its own pipes may have left them non-blocking.
+    rustix::io::ioctl_fionbio(&stream, false)?;
+    Ok(stream.as_fd().try_clone_to_owned()?.into())
+}
+
+#[cfg(windows)]
+use filedescriptor::{FileDescriptor, StdioDescriptor};
+
+#[cfg(windows)]
+pub(crate) fn claim_output() -> io::Result<Box<dyn Write + Send>> {
+    let output = FileDescriptor::redirect_stdio(&io::stderr(), StdioDescriptor::Stdout);
+    Ok(Box::new(output.map_err(io::Error::other)?))
+}
+
+#[cfg(windows)]
+fn claim_input() -> io::Result<Box<dyn Read + Send>> {
+    let input = FileDescriptor::redirect_stdio(&File::open("NUL")?, StdioDescriptor::Stdin);
+    Ok(Box::new(input.map_err(io::Error::other)?))
 }

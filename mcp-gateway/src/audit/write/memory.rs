@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
-use super::chain::{Place, Sink, SyncJob};
+use super::chain::{Place, Sink};
 
 #[derive(Clone, Default)]
 pub(crate) struct Memory(Arc<Mutex<Vec<Value>>>);
@@ -22,7 +22,7 @@ impl Sink for Memory {
         Ok(())
     }
 
-    fn unsynced(&mut self) -> Option<SyncJob> {
-        None
+    fn folds_floods(&self) -> bool {
+        false
     }
 }

@@ -1,42 +1,15 @@
-use std::collections::HashMap;
-
-use gateway_tests::{Installation, call, request};
-use hmac::{Hmac, KeyInit, Mac};
+use gateway_tests::{Installation, call, request, trail};
 use serde_json::{Value, json};
-use sha2::Sha256;
 
-use crate::fixture;
+use super::{audit, key_of};
+use crate::{BEARER, fixture, fixture_with_secret};
 
-fn hmac(key: &[u8], message: &[u8]) -> Vec<u8> {
-    Hmac::<Sha256>::new_from_slice(key)
-        .unwrap()
-        .chain_update(message)
-        .finalize()
-        .into_bytes()
-        .to_vec()
-}
-
-/// A keyed hash, computed from `docs/audit-format.md` and none of the library's code.
 fn keyed(installation: &Installation, purpose: &str, message: &[u8]) -> String {
-    let key = std::fs::read_to_string(installation.path("state/audit.key")).unwrap();
-    hex::encode(hmac(
-        &hmac(key.trim().as_bytes(), format!("mcp-gateway v1 {purpose}").as_bytes()),
-        message,
-    ))
+    trail::keyed(&key_of(installation), purpose, message)
 }
 
-/// Checks every link, and gives the number of runs.
 fn verified_runs(installation: &Installation) -> usize {
-    let mut runs = HashMap::new();
-    for line in installation.trail().lines() {
-        let record: Value = serde_json::from_str(line).unwrap();
-        let (seq, previous) = runs.entry(record["run"].to_string()).or_insert((0, vec![0; 32]));
-        let (covered, _) = line.rsplit_once(",\"mac\":").unwrap();
-        let mac = keyed(installation, "chain", &[previous, covered.as_bytes()].concat());
-        assert_eq!((&record["seq"], &record["mac"]), (&json!(*seq + 1), &json!(mac)), "{line}");
-        (*seq, *previous) = (*seq + 1, hex::decode(mac).unwrap());
-    }
-    runs.len()
+    trail::verified_runs(&key_of(installation), &installation.trail())
 }
 
 #[test]
@@ -75,15 +48,56 @@ fn absent_arguments_have_the_fingerprint_of_an_empty_object() {
 }
 
 #[test]
-fn every_answered_call_is_in_a_whole_chain_after_a_kill() {
-    let mut server = fixture().serve();
+fn a_marker_sent_as_an_argument_a_result_an_error_or_a_credential_is_nowhere_in_the_trail() {
+    let server = fixture_with_secret().config("[sources.database]\npassword = 'MARKER'").serve();
+    let marked = json!({ "note": "MARKER", "word": "MARKER", "MARKER": 1 });
+    for tool in ["orders", "test.echo", "leak", "crash", "big", "nothing"] {
+        server.post_with(&[BEARER], &call(tool, marked.clone()));
+    }
+    server.post_with(&[BEARER], &request("MARKER", marked.clone()));
+    server.post_with(&[BEARER], "{MARKER");
+    server.post_with(&[("authorization", "Bearer MARKER")], &call("orders", marked));
+
+    assert_eq!(server.records().len(), 9);
+    let trail = server.trail();
+    assert!(
+        !trail.contains("MARKER")
+            && !trail.contains(crate::SECRET)
+            && !trail.contains(&hex::encode("MARKER"))
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_flood_that_names_a_different_tool_each_time_is_folded_and_its_total_is_exact() {
+    let mut server = fixture().config("[limits]\ncalls_per_minute = 100000").serve();
+    for batch in 0..10 {
+        let calls = (0..100)
+            .map(|id| gateway_tests::with_id(id, call(&format!("t{batch}-{id}"), json!({}))));
+        server.post(&calls.collect::<Value>());
+    }
+    server.terminate();
+    assert!(server.wait().success());
+
+    let records = server.records();
+    assert_eq!(records.iter().map(|record| record["count"].as_u64().unwrap()).sum::<u64>(), 1000);
+    assert!(records.iter().all(|record| record["tool"].is_null() == (record["count"] != 1)));
+    let seconds = records.chunk_by(|one, next| {
+        one["time"].as_str().unwrap()[..19] == next["time"].as_str().unwrap()[..19]
+    });
+    assert!(seconds.map(<[_]>::len).all(|written| written <= 21));
+    audit(&server, "verify").assert_printed(0, &["verifies"]);
+}
+
+#[test]
+fn with_sync_always_calls_from_many_clients_are_all_answered_and_recorded() {
+    let server = fixture().config("[audit]\nsync = 'always'").serve();
     std::thread::scope(|scope| {
-        for _ in 0..4 {
-            scope.spawn(|| (0..25).for_each(|_| drop(server.call("whoami", json!({})))));
+        for _ in 0..8 {
+            scope.spawn(|| (0..10).for_each(|_| drop(server.call("whoami", json!({})))));
         }
     });
-    server.kill();
-    assert_eq!(server.outcomes(), ["ok"; 100]);
+    assert_eq!(server.outcomes(), ["ok"; 80]);
     assert_eq!(verified_runs(&server), 1);
 }
 
@@ -158,33 +172,6 @@ fn state_is_readable_by_its_owner_alone() {
     ] {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
-}
-
-#[cfg(unix)]
-#[test]
-fn when_the_trail_cannot_be_written_no_result_leaves_and_no_tool_runs() {
-    let server = fixture().after_shell("trap '' XFSZ; ulimit -f 64").serve();
-    let echo = |word: &str| server.post(&call("test.echo", json!({ "word": word })));
-    let answered = (0..500).take_while(|_| echo("before").json().get("result").is_some()).count();
-
-    assert_eq!(echo("after").error(), (200, -32603));
-    assert_eq!(server.send("GET", "/healthz", &[], b"").status, 503);
-    assert_eq!(server.outcomes(), vec!["ok"; answered]);
-    assert_eq!(verified_runs(&server), 1);
-
-    server.terminate();
-    server.logged("the audit trail could not be closed");
-    assert!(!server.log().contains("word=\"after\""));
-}
-
-#[cfg(unix)]
-#[test]
-fn a_run_whose_file_is_removed_says_so_and_goes_on_in_a_new_one() {
-    let server = fixture().serve();
-    std::fs::remove_dir_all(server.path("state/audit")).unwrap();
-    server.logged("was removed");
-    server.call("whoami", json!({}));
-    assert_eq!(server.records()[0]["seq"], 2);
 }
 
 #[test]

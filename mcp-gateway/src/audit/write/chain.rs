@@ -5,10 +5,10 @@ use std::io;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::key::{AuditKey, Digest};
-use super::record::Event;
-
-const FORMAT_VERSION: u8 = 1;
+use crate::audit::checkpoint::Head;
+use crate::audit::key::{AuditKey, Digest};
+use crate::audit::layout::{BEFORE_MAC, FORMAT_VERSION, MAX_LINE};
+use crate::audit::record::Event;
 
 /// Where sealed lines go.
 pub(crate) trait Sink: Send {
@@ -16,7 +16,19 @@ pub(crate) trait Sink: Send {
     fn append(&mut self, place: Place<'_>, line: &[u8]) -> io::Result<()>;
 
     /// The work that would put all that is appended on disk, to be done without holding up writers.
-    fn unsynced(&mut self) -> Option<SyncJob>;
+    fn unsynced(&mut self) -> Option<SyncJob> {
+        None
+    }
+
+    /// Whether floods of refusals are folded, which makes what is recorded depend on the clock.
+    fn folds_floods(&self) -> bool {
+        true
+    }
+
+    /// Whether a reply must wait for that work.
+    fn syncs_before_replies(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) type SyncJob = Box<dyn Fn() -> io::Result<()> + Send>;
@@ -29,15 +41,16 @@ pub(crate) struct Place<'a> {
 }
 
 pub(super) struct Chain {
-    run: String,
-    written: u64,
-    previous: Digest,
+    pub(super) head: Head,
     pub(super) sink: Box<dyn Sink>,
 }
 
 impl Chain {
     pub(super) fn new(run: String, sink: Box<dyn Sink>) -> Self {
-        Self { run, written: 0, previous: Digest::default(), sink }
+        Self {
+            head: Head { run: run.into(), seq: 0, time: Timestamp::MIN, mac: Digest::default() },
+            sink,
+        }
     }
 
     /// The chain moves on only if the write succeeds.
@@ -49,7 +62,7 @@ impl Chain {
     ) -> io::Result<()> {
         #[derive(Serialize)]
         struct Line<'a> {
-            v: u8,
+            v: u64,
             run: &'a str,
             seq: u64,
             // Of fixed width, so that times sort as text.
@@ -58,7 +71,9 @@ impl Chain {
             event: &'a Event,
         }
 
-        let (run, seq) = (self.run.as_str(), self.written + 1);
+        // As it is written, so that a checkpoint has the same.
+        let time = Timestamp::from_microsecond(time.as_microsecond()).map_err(io::Error::other)?;
+        let (run, seq) = (&*self.head.run, self.head.seq + 1);
         let mut line = Vec::with_capacity(512);
         serde_json::to_writer(
             &mut line,
@@ -66,13 +81,16 @@ impl Chain {
         )?;
         // The closing brace makes way for the last field.
         line.pop();
-        let mac = key.link(self.previous, &line);
-        line.extend_from_slice(b",\"mac\":");
+        let mac = key.link(self.head.mac, &line);
+        line.extend_from_slice(BEFORE_MAC.as_bytes());
         serde_json::to_writer(&mut line, &mac)?;
         line.extend_from_slice(b"}\n");
+        if line.len() > MAX_LINE {
+            return Err(io::Error::other("the record is larger than 16 MiB"));
+        }
 
         self.sink.append(Place { run, seq, time }, &line)?;
-        (self.written, self.previous) = (seq, mac);
+        (self.head.seq, self.head.time, self.head.mac) = (seq, time, mac);
         Ok(())
     }
 }

@@ -1,0 +1,70 @@
+//! Checkpoints: kept away from a trail, they show that nothing was cut from its end.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::key::Digest;
+
+const FORMAT_VERSION: u64 = 1;
+/// A log escapes the quotes in a caller's text, so no caller can put this there.
+const START: &str = r#"{"checkpoint":"#;
+/// The `tracing` target of the checkpoints in the log.
+pub(crate) const LOG_TARGET: &str = "checkpoint";
+
+/// A record, which through its `mac` stands for all of its run up to there.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub(super) run: Box<str>,
+    pub(super) seq: u64,
+    pub(super) time: Timestamp,
+    pub(super) mac: Digest,
+}
+
+impl Head {
+    /// What sorts before any head of this record.
+    pub(super) fn before_all_at(run: &str, seq: u64) -> Self {
+        Self { run: run.into(), seq, time: Timestamp::MIN, mac: Digest::default() }
+    }
+
+    pub(crate) fn checkpoint(&self) -> String {
+        let members = serde_json::to_string(self).expect("a head is plain data");
+        format!("{START}{FORMAT_VERSION},{}", &members[1..])
+    }
+}
+
+/// Every checkpoint in a file, which may be a whole log, sorted by run and `seq`.
+pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
+    let read = || {
+        let mut heads = Vec::new();
+        for (index, line) in BufReader::new(File::open(path)?).split(b'\n').enumerate() {
+            let line = line?;
+            let line = String::from_utf8_lossy(&line);
+            if let Some(start) = line.find(START) {
+                heads.push(parse(&line[start..]).with_context(|| format!("line {}", index + 1))?);
+            }
+        }
+        ensure!(
+            !heads.is_empty(),
+            "it holds none; give the lines of `audit checkpoint` or of the log as they were printed, in UTF-8"
+        );
+        heads.sort_unstable();
+        heads.dedup();
+        Ok(heads)
+    };
+    read().with_context(|| format!("cannot read checkpoints from {}", path.display()))
+}
+
+fn parse(text: &str) -> Result<Head> {
+    let checkpoint = serde_json::Value::deserialize(&mut serde_json::Deserializer::from_str(text))?;
+    let version = &checkpoint["checkpoint"];
+    ensure!(
+        *version == FORMAT_VERSION,
+        "it has version {version}, and this gateway reads version {FORMAT_VERSION}"
+    );
+    Ok(Head::deserialize(checkpoint)?)
+}

@@ -1,0 +1,179 @@
+//! Follows one run's chain, record by record.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use super::finding::{Fault, Finding};
+use super::stored::Stored;
+use crate::audit::checkpoint::Head;
+use crate::audit::key::{AuditKey, Digest};
+
+/// Pruning leaves one gap in a run, and one more each time that it is interrupted.
+const MAX_GAPS: usize = 8;
+
+pub(super) struct Run {
+    /// Of the last sound record.
+    pub(super) seq: u64,
+    pub(super) time: Timestamp,
+    pub(super) mac: Digest,
+    pub(super) has_stopped: bool,
+    /// Whether any record has verified, which shows that the run's key is at hand.
+    is_keyed: bool,
+    /// The run's checkpoints that lie ahead, as indices into all of them.
+    ahead: Range<usize>,
+    /// Nearly every run has none, and there may be very many runs.
+    trouble: Option<Box<Trouble>>,
+}
+
+#[derive(Default)]
+pub(super) struct Trouble {
+    pub(super) gaps: Vec<Gap>,
+    pub(super) fault: Option<Finding>,
+}
+
+/// Records that are not there. Whether they were pruned is known once the whole trail is read.
+pub(super) struct Gap {
+    /// What to report if they were not.
+    pub(super) finding: Finding,
+    /// The record after them.
+    pub(super) resumes_at: u64,
+    covered: Box<[u8]>,
+    mac: Digest,
+}
+
+impl Gap {
+    pub(super) fn follows(&self, cut: &Head, keys: &[AuditKey]) -> bool {
+        links(keys, cut.mac, &self.covered, self.mac)
+    }
+}
+
+fn links(keys: &[AuditKey], previous: Digest, covered: &[u8], mac: Digest) -> bool {
+    keys.iter().any(|key| key.link(previous, covered) == mac)
+}
+
+impl Run {
+    /// `checkpoints` are sorted.
+    pub(super) fn new(id: &str, checkpoints: &[Head]) -> Self {
+        Self {
+            seq: 0,
+            time: Timestamp::MIN,
+            mac: Digest::default(),
+            has_stopped: false,
+            is_keyed: false,
+            ahead: checkpoints.partition_point(|head| *head.run < *id)
+                ..checkpoints.partition_point(|head| *head.run <= *id),
+            trouble: None,
+        }
+    }
+
+    /// Takes the run's next record, and says whether its `mac` proves it.
+    pub(super) fn extend(
+        &mut self,
+        record: &Stored<'_>,
+        keys: &[AuditKey],
+        checkpoints: &[Head],
+        place: &dyn Fn() -> String,
+    ) -> bool {
+        if self.fault().is_some() {
+            self.reconsider_key(record, keys);
+            return false;
+        }
+        if self.seq == 0 {
+            self.time = record.time;
+        }
+        match self.check(record, keys, checkpoints, place) {
+            Ok(is_proven) => is_proven,
+            Err(fault) => {
+                self.fail(&record.run, fault, place());
+                false
+            }
+        }
+    }
+
+    fn check(
+        &mut self,
+        record: &Stored<'_>,
+        keys: &[AuditKey],
+        checkpoints: &[Head],
+        place: &dyn Fn() -> String,
+    ) -> Result<bool, Fault> {
+        let (covered, mac) = record.sealed().ok_or(Fault::Altered)?;
+        let found = record.seq;
+        let is_next = match found.checked_sub(self.seq) {
+            None | Some(0) => return Err(Fault::Repeated { found }),
+            Some(step) => step == 1,
+        };
+        if !is_next {
+            let finding = self.finding(&record.run, Fault::Gap { found }, Some(place()));
+            let gaps = &mut self.trouble.get_or_insert_default().gaps;
+            if gaps.len() == MAX_GAPS {
+                return Err(finding.fault);
+            }
+            gaps.push(Gap { finding, resumes_at: found, covered: covered.into(), mac });
+        } else if !links(keys, self.mac, covered, mac) {
+            self.mac = mac;
+            return Err(match record.key_id.as_deref() {
+                Some(id) if found == 1 && keys.iter().all(|key| key.id() != id) => {
+                    Fault::OtherKey { id: crate::text::bounded(id, 16).into() }
+                }
+                _ if found == 1 || self.is_keyed => Fault::Altered,
+                _ => Fault::AlteredOrOtherKey,
+            });
+        }
+
+        while let Some(head) =
+            checkpoints[self.ahead.clone()].first().filter(|head| head.seq <= found)
+        {
+            if head.seq == found && head.mac != mac {
+                return Err(Fault::UnlikeCheckpoint);
+            }
+            self.ahead.start += 1;
+        }
+        (self.seq, self.time, self.mac) = (found, record.time, mac);
+        self.has_stopped = record.is("stop");
+        self.is_keyed |= is_next;
+        Ok(is_next)
+    }
+
+    /// If a later record verifies, the key was right, and the bad record was changed.
+    fn reconsider_key(&mut self, record: &Stored<'_>, keys: &[AuditKey]) {
+        let Some(finding) = self.trouble.as_mut().and_then(|trouble| trouble.fault.as_mut()) else {
+            return;
+        };
+        if matches!(finding.fault, Fault::OtherKey { .. } | Fault::AlteredOrOtherKey)
+            && record.seq.checked_sub(finding.seq) == Some(1)
+            && record.sealed().is_some_and(|(covered, mac)| links(keys, self.mac, covered, mac))
+        {
+            finding.fault = Fault::Altered;
+        }
+    }
+
+    /// Only the first fault counts: what follows it proves nothing.
+    pub(super) fn fail(&mut self, id: &str, fault: Fault, place: String) {
+        let finding = self.finding(id, fault, Some(place));
+        self.trouble.get_or_insert_default().fault.get_or_insert(finding);
+    }
+
+    pub(super) fn finding(&self, id: &str, fault: Fault, place: Option<String>) -> Finding {
+        let run = crate::text::bounded(id, 64).into();
+        Finding { time: self.time, run, seq: self.seq.saturating_add(1), place, fault }
+    }
+
+    fn fault(&self) -> Option<&Finding> {
+        self.trouble.as_ref()?.fault.as_ref()
+    }
+
+    /// The run's last checkpoint, if the run ends before it.
+    pub(super) fn unreached<'a>(&self, checkpoints: &'a [Head]) -> Option<&'a Head> {
+        checkpoints[self.ahead.clone()].last()
+    }
+
+    pub(super) fn is_troubled(&self) -> bool {
+        self.trouble.is_some()
+    }
+
+    pub(super) fn take_trouble(&mut self) -> Trouble {
+        self.trouble.take().map(|trouble| *trouble).unwrap_or_default()
+    }
+}

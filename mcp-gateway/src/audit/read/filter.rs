@@ -1,0 +1,131 @@
+//! Which calls a query wants, and what it cannot be sure of.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::stored::{Stored, Text};
+use crate::audit::{AuditKey, Outcome};
+use crate::times::Period;
+use crate::tool::same_name;
+
+const MAX_WARNINGS: usize = 10;
+
+#[derive(Default)]
+pub(crate) struct Filter {
+    pub(crate) period: Period,
+    pub(crate) caller: Option<String>,
+    pub(crate) subject: Option<String>,
+    pub(crate) tenant: Option<String>,
+    pub(crate) tool: Option<String>,
+    pub(crate) outcomes: Vec<Outcome>,
+    pub(crate) hashes: Hashes,
+}
+
+/// What the arguments and the id that are asked for hash to, under each key.
+#[derive(Default)]
+pub(crate) struct Hashes {
+    key_ids: Vec<String>,
+    fingerprints: Vec<String>,
+    touched: Vec<String>,
+}
+
+/// Why an answer may be short.
+#[derive(Default)]
+pub(crate) struct Doubts {
+    /// The first few of `damaged`, each with its place.
+    pub(crate) warnings: Vec<String>,
+    pub(crate) damaged: u64,
+    /// Refusals whose record is null in a field that is asked about, because they differed in it.
+    pub(crate) folded: u64,
+    /// Calls that match but for their hashes, which were made with a key that is not at hand.
+    pub(crate) under_other_keys: u64,
+    runs_of_other_keys: HashSet<Box<str>>,
+}
+
+impl Doubts {
+    pub(super) fn warn(&mut self, warning: impl FnOnce() -> String) {
+        self.damaged += 1;
+        if self.warnings.len() < MAX_WARNINGS {
+            self.warnings.push(warning());
+        }
+    }
+}
+
+impl Filter {
+    pub(crate) fn with_hashes(
+        self,
+        keys: &[AuditKey],
+        arguments: Option<&Value>,
+        touched: Option<&str>,
+    ) -> Self {
+        let hashes = Hashes {
+            key_ids: keys.iter().map(AuditKey::id).collect(),
+            fingerprints: keys
+                .iter()
+                .filter_map(|key| Some(key.fingerprint(arguments?).to_hex()))
+                .collect(),
+            touched: keys.iter().filter_map(|key| Some(key.touched(touched?).to_hex())).collect(),
+        };
+        Self { hashes, ..self }
+    }
+
+    pub(super) fn needs_key(&self) -> bool {
+        !self.hashes.key_ids.is_empty()
+    }
+
+    pub(super) fn selects(&self, record: &Stored<'_>, doubts: &mut Doubts) -> bool {
+        let Hashes { key_ids, fingerprints, touched } = &self.hashes;
+        if self.needs_key() && record.key_id.as_ref().is_some_and(|id| !is_among(id, key_ids)) {
+            doubts.runs_of_other_keys.insert((*record.run).into());
+        }
+        if !(record.is("call") && self.period.holds(record.time) && self.is_of_its_kind(record)) {
+            return false;
+        }
+
+        let is_comparable = !doubts.runs_of_other_keys.contains(&*record.run);
+        // None where the record is null.
+        let answers = [
+            compare(self.subject.as_ref(), record.subject.as_ref(), |wanted, is| wanted == is),
+            compare(self.tenant.as_ref(), record.tenant.as_ref(), |wanted, is| wanted == is),
+            compare(self.tool.as_ref(), record.tool.as_ref(), same_name),
+            compare(fingerprints.first(), record.fingerprint.as_ref(), |_, is| {
+                !is_comparable || is_among(is, fingerprints)
+            }),
+        ];
+        let has_touched =
+            || record.touched.iter().flatten().any(|id| !is_comparable || is_among(id, touched));
+        if answers.contains(&Some(false)) || !(touched.is_empty() || has_touched()) {
+            return false;
+        }
+        if answers.contains(&None) {
+            doubts.folded =
+                doubts.folded.saturating_add(if record.count() > 1 { record.count() } else { 0 });
+            return false;
+        }
+        doubts.under_other_keys += u64::from(!is_comparable);
+        is_comparable
+    }
+
+    /// By the fields that the refusals in a folded record all share.
+    fn is_of_its_kind(&self, record: &Stored<'_>) -> bool {
+        let is_outcome = |outcome: &Outcome| record.outcome.as_deref() == Some(outcome.name());
+        let is_caller = |name: &str| {
+            record.caller.as_deref() == Some(name) || record.who().is_some_and(|who| who == name)
+        };
+        (self.outcomes.is_empty() || self.outcomes.iter().any(is_outcome))
+            && self.caller.as_deref().is_none_or(is_caller)
+    }
+}
+
+fn compare(
+    wanted: Option<&String>,
+    field: Option<&Text<'_>>,
+    matches: impl Fn(&str, &str) -> bool,
+) -> Option<bool> {
+    wanted.map_or(Some(true), |wanted| Some(matches(wanted, field?)))
+}
+
+fn is_among(text: &str, wanted: &[String]) -> bool {
+    wanted.iter().any(|wanted| wanted == text)
+}

@@ -1,0 +1,95 @@
+//! What can be wrong with a run, in words.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::stored::Unreadable;
+
+/// A run's first fault. Findings sort by when the run was last sound.
+#[derive(Debug)]
+pub(crate) struct Finding {
+    pub(super) time: Timestamp,
+    pub(super) run: Box<str>,
+    /// The first record that is bad or missing.
+    pub(super) seq: u64,
+    /// A file and a line, unless only a checkpoint shows the fault.
+    pub(super) place: Option<String>,
+    pub(super) fault: Fault,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    Altered,
+    Unreadable(Unreadable),
+    Gap {
+        found: u64,
+    },
+    Repeated {
+        found: u64,
+    },
+    Misplaced,
+    OtherKey {
+        id: Box<str>,
+    },
+    /// The run has no start to name its key, and nothing in it has verified.
+    AlteredOrOtherKey,
+    UnlikeCheckpoint,
+    CutShort {
+        vouched: u64,
+    },
+    RunRemoved {
+        vouched: u64,
+    },
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { run, seq, place, fault, .. } = self;
+        if let Some(place) = place {
+            write!(formatter, "{place}: ")?;
+        }
+        write!(formatter, "run {run}, seq {seq}: ")?;
+        match fault {
+            Fault::Altered => {
+                write!(formatter, "the record was changed: it does not match its mac")
+            }
+            Fault::Unreadable(cause) => write!(formatter, "{cause}"),
+            Fault::Gap { found } if *found - 1 == *seq => write!(
+                formatter,
+                "the record is missing or out of order: seq {found} stands in its place"
+            ),
+            Fault::Gap { found } => write!(
+                formatter,
+                "the records up to seq {} are missing or out of order: seq {found} stands in their place",
+                found - 1
+            ),
+            Fault::Repeated { found } => {
+                write!(formatter, "seq {found} stands in its place, repeated or out of order")
+            }
+            Fault::Misplaced => {
+                write!(formatter, "the line belongs to another day or another run than its file")
+            }
+            Fault::OtherKey { id } => write!(
+                formatter,
+                "wrong key: the run was written with the audit key whose id is {id}"
+            ),
+            Fault::AlteredOrOtherKey => write!(
+                formatter,
+                "wrong key, or a changed record: the run's start, which names its key, is not here"
+            ),
+            Fault::UnlikeCheckpoint => write!(
+                formatter,
+                "the record is not the one in the checkpoint: the run was rewritten"
+            ),
+            Fault::CutShort { vouched } => write!(
+                formatter,
+                "the records from here on are missing: a checkpoint shows the run up to seq {vouched}"
+            ),
+            Fault::RunRemoved { vouched } => write!(
+                formatter,
+                "the whole run is missing: a checkpoint shows it up to seq {vouched}"
+            ),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Splits a trail into lines, and finds the record in a line of an export.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use super::stored::{Stored, Unreadable};
+use crate::audit::layout::{LINE_START, MAX_LINE};
+
+const BUFFER: usize = 32 << 10;
+
+/// Where a line starts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Position {
+    pub(super) offset: u64,
+    pub(super) lines_before: u64,
+}
+
+pub(super) struct Lines<'a> {
+    reader: BufReader<Box<dyn Read + 'a>>,
+    line: Vec<u8>,
+    start: Position,
+    end: Position,
+    is_held: bool,
+}
+
+pub(super) struct Line<'a> {
+    text: &'a [u8],
+    pub(super) start: Position,
+    pub(super) end: u64,
+    /// A line without its ending is one whose writer was cut off, or is still at it.
+    pub(super) is_ended: bool,
+}
+
+impl<'a> Lines<'a> {
+    /// `reader` stands at `position`.
+    pub(super) fn new(reader: impl Read + 'a, position: Position) -> Self {
+        let reader = BufReader::with_capacity(BUFFER, Box::new(reader) as Box<dyn Read>);
+        Self { reader, line: Vec::new(), start: position, end: position, is_held: false }
+    }
+
+    /// The next line that is not blank. One past the limit is cut, and so is no record.
+    pub(super) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
+        while !std::mem::take(&mut self.is_held) {
+            self.line.clear();
+            let mut length =
+                (&mut self.reader).take(MAX_LINE as u64 + 1).read_until(b'\n', &mut self.line)?;
+            if length == 0 {
+                return Ok(None);
+            }
+            if length > MAX_LINE && !self.line.ends_with(b"\n") {
+                length += self.reader.skip_until(b'\n')?;
+                self.line.truncate(LINE_START.len());
+                self.line.push(b'\n');
+            }
+            self.start = self.end;
+            self.end.offset += length as u64;
+            self.end.lines_before += 1;
+            self.is_held = !self.text().is_empty();
+        }
+        let is_ended = self.line.ends_with(b"\n");
+        Ok(Some(Line { text: self.text(), start: self.start, end: self.end.offset, is_ended }))
+    }
+
+    /// Makes `next` give the same line again.
+    pub(super) fn hold(&mut self) {
+        self.is_held = true;
+    }
+
+    fn text(&self) -> &[u8] {
+        self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line).trim_ascii()
+    }
+}
+
+impl<'a> Line<'a> {
+    pub(super) fn number(&self) -> u64 {
+        self.start.lines_before + 1
+    }
+
+    pub(super) fn record(&self) -> Result<Stored<'a>, Unreadable> {
+        Stored::parse(self.text)
+    }
+
+    /// A log system may put its own prefix, or another replica's torn line, before a record. None
+    /// means that the line is some other output.
+    pub(super) fn exported_record(&self) -> Option<Result<Stored<'a>, Unreadable>> {
+        match self.record() {
+            Err(Unreadable::Damaged) => {}
+            whole => return Some(whole),
+        }
+        let first = memchr::memmem::find(self.text, LINE_START.as_bytes())?;
+        let last = memchr::memmem::rfind(self.text, LINE_START.as_bytes())?;
+        Some(Stored::parse(&self.text[first..]).or_else(|_| Stored::parse(&self.text[last..])))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RECORD: &str = r#"{"v":1,"run":"r","seq":7,"time":"2026-12-22T09:00:00Z","event":"new"}"#;
+
+    fn exported(text: &str) -> Vec<(u64, Option<Result<u64, Unreadable>>)> {
+        let (mut lines, mut found) = (Lines::new(text.as_bytes(), Position::default()), Vec::new());
+        while let Some(line) = lines.next().unwrap() {
+            found.push((
+                line.number(),
+                line.exported_record().map(|read| read.map(|record| record.seq)),
+            ));
+        }
+        found
+    }
+
+    #[test]
+    fn a_record_is_found_behind_a_mark_a_prefix_or_a_torn_line() {
+        let torn = &RECORD[..30];
+        let text =
+            format!("\u{feff}{RECORD}\r\n\r\npod-1 | {RECORD}\n{torn}{RECORD}\nINFO ready\n{torn}");
+        let damaged = Some(Err(Unreadable::Damaged));
+        assert_eq!(
+            exported(&text),
+            [(1, Some(Ok(7))), (3, Some(Ok(7))), (4, Some(Ok(7))), (5, None), (6, damaged)]
+        );
+    }
+
+    #[test]
+    fn a_line_past_the_limit_is_damaged_and_the_next_is_read() {
+        let text = format!("{RECORD}{}x\n{RECORD}", " ".repeat(MAX_LINE));
+        assert_eq!(exported(&text), [(1, Some(Err(Unreadable::Damaged))), (2, Some(Ok(7)))]);
+    }
+}

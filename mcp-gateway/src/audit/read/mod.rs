@@ -1,0 +1,23 @@
+//! Reading a trail back, from a state directory or an export, in memory that does not grow with it.
+
+mod chains;
+mod filter;
+mod finding;
+mod folder;
+mod lines;
+mod merge;
+mod prune;
+mod query;
+mod source;
+mod spill;
+mod stored;
+mod verdict;
+mod verify;
+
+pub(crate) use filter::{Doubts, Filter};
+pub(crate) use prune::prune;
+pub(crate) use query::query;
+pub(crate) use source::Source;
+pub(crate) use stored::Stored;
+pub(crate) use verdict::Verdict;
+pub(crate) use verify::{Evidence, Seen, verify};

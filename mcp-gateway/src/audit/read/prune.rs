@@ -1,0 +1,145 @@
+//! Removes old records, so that what remains still verifies, also if this is interrupted.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
+
+use super::folder::{self, Folder, cannot_read};
+use super::lines::Position;
+use super::source::{Kind, Source};
+use super::verdict::{Ending, Verdict};
+use super::verify::{self, Evidence};
+use crate::audit::checkpoint::Head;
+use crate::audit::layout::{self, TrailFile};
+use crate::state;
+
+pub(crate) struct Pruned {
+    pub(crate) records: u64,
+    /// Runs that may still be writing, whose current file is left whole.
+    pub(crate) runs_in_use: u64,
+    /// From before anything was removed. Faulty runs are evidence, and are left whole.
+    pub(crate) verdict: Verdict,
+}
+
+struct Plan<'a> {
+    before: Timestamp,
+    records: u64,
+    cuts: BTreeSet<Head>,
+    /// The bytes to take out of each file, in the order of its run.
+    removals: Vec<(&'a TrailFile, Range<u64>)>,
+}
+
+/// `record` is given the number of records and the cuts, and must put them on disk.
+pub(crate) fn prune(
+    source: &Source,
+    evidence: &Evidence,
+    before: Timestamp,
+    record: impl FnOnce(u64, Vec<Head>) -> Result<()>,
+) -> Result<Pruned> {
+    let Kind::Folder(folder) = &source.kind else { bail!("an export cannot be pruned") };
+    folder.lock_out_readers().with_context(|| format!("cannot lock {}", source.name()))?;
+    let verdict = verify::verify(source, evidence, &mut |_| Ok(()))?;
+    let faulty: HashSet<_> = verdict.findings.iter().map(|finding| &*finding.run).collect();
+    let in_use =
+        verdict.unfinished.iter().filter(|run| !matches!(run.ending, Ending::Unclean { .. }));
+    let in_use: HashSet<_> = in_use.map(|run| &*run.run).collect();
+
+    let files = folder.files(..)?;
+    // The records that hold earlier cuts may be among those that go.
+    let has_files = |cut: &&Head| files.binary_search_by(|file| file.run().cmp(&cut.run)).is_ok();
+    let cuts = verdict.cuts.iter().filter(has_files).cloned().collect();
+    let mut plan = Plan { before, records: 0, cuts, removals: Vec::new() };
+    let mut runs_in_use = 0;
+    for files in folder::by_run(&files)
+        .filter(|files| files[0].day <= layout::day_of(before) && !faulty.contains(files[0].run()))
+    {
+        let (last, earlier) = files.split_last().expect("a run has a file");
+        let is_in_use = in_use.contains(last.run()) || folder.is_being_written(last) == Some(true);
+        runs_in_use += u64::from(is_in_use && last.day <= layout::day_of(before));
+        plan.add(source, folder, if is_in_use { earlier } else { files }, is_in_use)?;
+    }
+
+    if plan.records > 0 {
+        record(plan.records, plan.cuts.into_iter().collect())?;
+        // Newest first: at any moment, a run has lost its tail or the records before a cut.
+        for (file, bytes) in plan.removals.into_iter().rev() {
+            let path = folder.path(file);
+            remove(&path, bytes).with_context(|| format!("cannot prune {}", path.display()))?;
+        }
+        for day in folder.days(..layout::day_of(before))? {
+            // It fails for a folder that still holds something.
+            let _ = fs::remove_dir(folder.root.join(day.to_string()));
+        }
+    }
+    drop((faulty, in_use));
+    Ok(Pruned { records: plan.records, runs_in_use, verdict })
+}
+
+impl<'a> Plan<'a> {
+    /// A run that goes on past the cut keeps its `start`, which says what it could reach.
+    fn add(
+        &mut self,
+        source: &Source,
+        folder: &Folder,
+        files: &'a [TrailFile],
+        mut goes_on: bool,
+    ) -> Result<()> {
+        let (mut removals, mut cut, mut records, mut starts) = (Vec::new(), None, 0, 0);
+        for file in files {
+            let mut old = 0..0;
+            let mut has_newer = || -> io::Result<bool> {
+                let mut lines = folder.lines(file, Position::default(), &source.progress)?;
+                while let Some(line) = lines.next()? {
+                    match line.record() {
+                        Ok(record) if record.time >= self.before => return Ok(true),
+                        Ok(record) if record.seq == 1 => (old, starts) = (line.end..line.end, 1),
+                        Ok(record) => {
+                            (old.end, cut, records) = (line.end, record.head(), records + 1);
+                        }
+                        Err(_) => {}
+                    }
+                }
+                Ok(false)
+            };
+            let has_newer = has_newer().with_context(|| cannot_read(&folder.path(file)))?;
+            removals.extend((!old.is_empty()).then_some((file, old)));
+            if has_newer {
+                goes_on = true;
+                break;
+            }
+        }
+
+        if goes_on {
+            self.records += records;
+            self.cuts.extend(cut);
+            self.removals.extend(removals);
+        } else {
+            self.records += records + starts;
+            self.removals.extend(files.iter().map(|file| (file, 0..u64::MAX)));
+        }
+        Ok(())
+    }
+}
+
+/// The file is replaced at once, or goes if nothing is left of it.
+fn remove(path: &Path, bytes: Range<u64>) -> io::Result<()> {
+    let mut old = File::open(path)?;
+    let about = old.metadata()?;
+    if bytes.start == 0 && bytes.end >= about.len() {
+        return fs::remove_file(path);
+    }
+    let folder = path.parent().unwrap_or(path);
+    let mut new = tempfile::NamedTempFile::new_in(folder)?;
+    io::copy(&mut (&old).take(bytes.start), new.as_file_mut())?;
+    old.seek(SeekFrom::Start(bytes.end))?;
+    io::copy(&mut old, new.as_file_mut())?;
+    state::hand_to_owner(new.path())?;
+    new.as_file().sync_all()?;
+    new.persist(path)?;
+    state::sync_folder(folder)
+}

@@ -1,0 +1,118 @@
+//! The calls that a filter selects, oldest first.
+
+use std::collections::HashSet;
+use std::io;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+
+use super::filter::{Doubts, Filter};
+use super::folder::{Folder, cannot_read};
+use super::lines::{Line, Lines, Position};
+use super::merge::{self, Inputs};
+use super::source::{Kind, Source};
+use super::spill::Sorter;
+use super::stored::Stored;
+use crate::audit::layout::{self, TrailFile};
+
+/// Of a folder, only the days within the filter's period are read.
+pub(crate) fn query(
+    source: &Source,
+    filter: &Filter,
+    each: &mut dyn FnMut(&Stored<'_>) -> Result<()>,
+) -> Result<Doubts> {
+    let mut doubts = Doubts::default();
+    match &source.kind {
+        Kind::Folder(folder) => {
+            let days = || layout::days_of(filter.period);
+            source.show_progress(|| Some(folder.size(&folder.files(days()).ok()?)));
+            if filter.needs_key() {
+                learn_keys_of_earlier_runs(folder, filter, &mut doubts)?;
+            }
+            for day in folder.days(days())? {
+                let files = folder.files_of(day)?;
+                merge::merge(
+                    &mut Day {
+                        folder,
+                        files,
+                        progress: &source.progress,
+                        filter,
+                        doubts: &mut doubts,
+                    },
+                    each,
+                )?;
+            }
+        }
+        Kind::Export(export) => {
+            let mut sorter = Sorter::default();
+            export.read(source, |number, record| {
+                match record {
+                    Ok(record) if filter.selects(&record, &mut doubts) => sorter.add(&record)?,
+                    Ok(_) => {}
+                    Err(cause) => doubts.warn(|| format!("{}:{number}: {cause}", export.name())),
+                }
+                Ok(())
+            })?;
+            sorter.finish(each)?;
+        }
+    }
+    source.end_progress();
+    Ok(doubts)
+}
+
+/// A run names its key in its first record, which may lie before the period.
+fn learn_keys_of_earlier_runs(folder: &Folder, filter: &Filter, doubts: &mut Doubts) -> Result<()> {
+    let days = layout::days_of(filter.period);
+    let earlier = folder.files(..*days.start())?;
+    let within = if earlier.is_empty() { Vec::new() } else { folder.files(days)? };
+    let mut unknown: HashSet<_> = within.iter().map(TrailFile::run).collect();
+    for first in earlier.iter().filter(|file| unknown.remove(file.run())) {
+        let mut learn = || -> io::Result<()> {
+            let mut lines = folder.lines(first, Position::default(), &ProgressBar::hidden())?;
+            if let Some(Ok(start)) = lines.next()?.map(|line| line.record()) {
+                filter.selects(&start, doubts);
+            }
+            Ok(())
+        };
+        if let Err(error) = learn() {
+            doubts.warn(|| format!("{}: {error}", cannot_read(&folder.path(first))));
+        }
+    }
+    Ok(())
+}
+
+struct Day<'a> {
+    folder: &'a Folder,
+    files: Vec<TrailFile>,
+    progress: &'a ProgressBar,
+    filter: &'a Filter,
+    doubts: &'a mut Doubts,
+}
+
+impl Inputs<'static> for Day<'_> {
+    fn count(&self) -> usize {
+        self.files.len()
+    }
+
+    fn open(&self, input: usize, from: Position) -> io::Result<Lines<'static>> {
+        self.folder.lines(&self.files[input], from, self.progress)
+    }
+
+    fn select<'line>(&mut self, input: usize, line: &Line<'line>) -> Option<Stored<'line>> {
+        let file = &self.files[input];
+        match line.record() {
+            Ok(record) => return self.filter.selects(&record, self.doubts).then_some(record),
+            Err(_) if !line.is_ended && self.folder.is_being_written(file) == Some(true) => {}
+            Err(cause) => self.doubts.warn(|| {
+                format!("{}:{}: {cause}", self.folder.path(file).display(), line.number())
+            }),
+        }
+        None
+    }
+
+    fn failed(&mut self, input: usize, error: io::Error) -> Result<()> {
+        self.doubts
+            .warn(|| format!("{}: {error}", cannot_read(&self.folder.path(&self.files[input]))));
+        Ok(())
+    }
+}

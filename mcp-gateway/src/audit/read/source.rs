@@ -1,0 +1,127 @@
+//! Where a trail is read from, and how far the reading has come.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use super::folder::{Folder, cannot_read};
+use super::lines::{Lines, Position};
+use super::stored::{Stored, Unreadable};
+
+/// Less is read before a bar could be seen.
+const WORTH_A_BAR: u64 = 32 << 20;
+
+pub(crate) struct Source {
+    pub(super) kind: Kind,
+    pub(super) progress: ProgressBar,
+}
+
+pub(super) enum Kind {
+    Folder(Folder),
+    Export(Export),
+}
+
+/// Lines of any runs, among any other output. With no path, they come on standard input.
+pub(super) struct Export(Option<PathBuf>);
+
+impl Source {
+    pub(crate) fn folder(root: PathBuf) -> Result<Self> {
+        Ok(Self::of(Kind::Folder(Folder::open(root)?)))
+    }
+
+    /// What `--from` names: `-`, a file, or a copy of a state directory or of its trail.
+    pub(crate) fn named(path: &Path) -> Result<Self> {
+        if path == "-" {
+            return Ok(Self::of(Kind::Export(Export(None))));
+        }
+        if !path.metadata().with_context(|| cannot_read(path))?.is_dir() {
+            return Ok(Self::of(Kind::Export(Export(Some(path.into())))));
+        }
+        let folder = Folder::open(
+            Some(path.join("audit")).filter(|within| within.is_dir()).unwrap_or(path.into()),
+        )?;
+        ensure!(
+            !folder.days(..)?.is_empty(),
+            "{} holds no folders of days, as a trail does; name a state directory, or one file",
+            path.display()
+        );
+        Ok(Self::of(Kind::Folder(folder)))
+    }
+
+    fn of(kind: Kind) -> Self {
+        Self { kind, progress: ProgressBar::hidden().with_finish(ProgressFinish::AndClear) }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        match &self.kind {
+            Kind::Folder(folder) => folder.root.display().to_string(),
+            Kind::Export(export) => export.name(),
+        }
+    }
+
+    /// Clears the bar, which must not run into other output on its terminal.
+    pub(crate) fn end_progress(&self) {
+        self.progress.finish_and_clear();
+        self.progress.set_draw_target(ProgressDrawTarget::hidden());
+    }
+
+    /// Shows a bar, on a terminal alone. `bytes` gives how many are to be read, if that is known.
+    pub(super) fn show_progress(&self, bytes: impl FnOnce() -> Option<u64>) {
+        let terminal = ProgressDrawTarget::stderr_with_hz(5);
+        if terminal.is_hidden() {
+            return;
+        }
+        let template = match bytes() {
+            Some(..WORTH_A_BAR) => return,
+            Some(total) => {
+                self.progress.set_length(total);
+                "reading the trail {wide_bar} {bytes} of {total_bytes}, {eta} left"
+            }
+            None => "reading the trail: {bytes}",
+        };
+        self.progress
+            .set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+        self.progress.set_draw_target(terminal);
+    }
+}
+
+impl Export {
+    pub(super) fn name(&self) -> String {
+        self.0.as_ref().map_or("standard input".into(), |path| path.display().to_string())
+    }
+
+    /// Hands over each line that is or was a record, with its number.
+    pub(super) fn read(
+        &self,
+        source: &Source,
+        mut each: impl FnMut(u64, Result<Stored<'_>, Unreadable>) -> Result<()>,
+    ) -> Result<()> {
+        let cannot_read = || format!("cannot read {}", self.name());
+        let file = self.0.as_ref().map(File::open).transpose().with_context(cannot_read)?;
+        source.show_progress(|| {
+            Some(file.as_ref()?.metadata().ok().filter(std::fs::Metadata::is_file)?.len())
+        });
+        let mut lines = match file {
+            Some(file) => Lines::new(source.progress.wrap_read(file), Position::default()),
+            None => Lines::new(source.progress.wrap_read(io::stdin().lock()), Position::default()),
+        };
+
+        let (mut has_lines, mut has_records) = (false, false);
+        while let Some(line) = lines.next().with_context(cannot_read)? {
+            has_lines = true;
+            if let Some(record) = line.exported_record() {
+                has_records |= !matches!(record, Err(Unreadable::Damaged));
+                each(line.number(), record)?;
+            }
+        }
+        ensure!(
+            has_records || !has_lines,
+            "{} holds no audit records; export the lines as the gateway printed them: in UTF-8, not compressed, and not wrapped in other JSON or CSV",
+            self.name()
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! A record as it is read back. Fields and events that this version does not know are passed over.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::audit::checkpoint::Head;
+use crate::audit::key::Digest;
+use crate::audit::layout::{BEFORE_MAC, FORMAT_VERSION};
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+pub(crate) struct Stored<'a> {
+    /// The record's bytes as they were written.
+    #[serde(skip)]
+    pub(crate) line: &'a str,
+    v: u64,
+    pub(crate) run: Text<'a>,
+    pub(crate) seq: u64,
+    pub(crate) time: Timestamp,
+    pub(crate) event: Text<'a>,
+    pub(crate) mac: Option<Text<'a>>,
+
+    pub(crate) auth: Option<Text<'a>>,
+    pub(crate) caller: Option<Text<'a>>,
+    pub(crate) credential_id: Option<Text<'a>>,
+    pub(crate) subject: Option<Text<'a>>,
+    pub(crate) tenant: Option<Text<'a>>,
+    pub(crate) transport: Option<Text<'a>>,
+    pub(crate) peer: Option<Text<'a>>,
+    pub(crate) trace_id: Option<Text<'a>>,
+    pub(crate) tool: Option<Text<'a>>,
+    pub(crate) outcome: Option<Text<'a>>,
+    pub(crate) duration_us: Option<u64>,
+    count: Option<u64>,
+    pub(crate) fingerprint: Option<Text<'a>>,
+    pub(crate) touched: Option<Vec<Text<'a>>>,
+
+    pub(crate) gateway: Option<Text<'a>>,
+    pub(crate) version: Option<Text<'a>>,
+    pub(super) key_id: Option<Text<'a>>,
+    pub(crate) manifest: Option<&'a RawValue>,
+    pub(crate) reach: Option<&'a RawValue>,
+
+    pub(super) before: Option<Timestamp>,
+    pub(super) cuts: Option<Vec<Head>>,
+}
+
+/// Serde copies the text in an `Option<Cow>`, and borrows it in this.
+#[derive(Deserialize)]
+pub(crate) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Why a line is not a record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unreadable {
+    Damaged,
+    Version(u64),
+}
+
+impl<'a> Stored<'a> {
+    pub(super) fn parse(line: &'a [u8]) -> Result<Self, Unreadable> {
+        let line = str::from_utf8(line).map_err(|_| Unreadable::Damaged)?;
+        let record: Self = serde_json::from_str(line).map_err(|_| Unreadable::Damaged)?;
+        match record.v {
+            FORMAT_VERSION => Ok(Self { line, ..record }),
+            other => Err(Unreadable::Version(other)),
+        }
+    }
+
+    pub(crate) fn is(&self, event: &str) -> bool {
+        *self.event == *event
+    }
+
+    /// How many requests it stands for.
+    pub(crate) fn count(&self) -> u64 {
+        self.count.unwrap_or(1)
+    }
+
+    /// Such as `local:maria` or `anonymous`. Equal names of two kinds are two callers.
+    pub(crate) fn who(&self) -> Option<Cow<'_, str>> {
+        let auth = self.auth.as_deref()?;
+        Some(self.caller.as_deref().map_or(auth.into(), |name| format!("{auth}:{name}").into()))
+    }
+
+    /// The bytes that the `mac` covers, and the `mac`, if nothing follows it.
+    pub(super) fn sealed(&self) -> Option<(&[u8], Digest)> {
+        let rest = self.line.strip_suffix("\"}")?;
+        let (rest, mac) = rest.split_at_checked(rest.len().checked_sub(Digest::HEX_DIGITS)?)?;
+        let covered = rest.strip_suffix('"')?.strip_suffix(BEFORE_MAC)?;
+        Some((covered.as_bytes(), Digest::from_hex(mac)?))
+    }
+
+    pub(super) fn head(&self) -> Option<Head> {
+        let (_, mac) = self.sealed()?;
+        Some(Head { run: (*self.run).into(), seq: self.seq, time: self.time, mac })
+    }
+}
+
+impl std::fmt::Display for Unreadable {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Damaged => formatter.write_str("the line is not a whole record"),
+            Self::Version(version) => write!(
+                formatter,
+                "the record has version {version}, and this gateway reads version {FORMAT_VERSION}"
+            ),
+        }
+    }
+}

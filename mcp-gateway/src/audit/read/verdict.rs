@@ -1,0 +1,188 @@
+//! What a verification found, and how to say it.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::finding::{Fault, Finding};
+use super::verify::Evidence;
+use crate::audit::checkpoint::Head;
+use crate::text::counted;
+
+const MAX_FINDINGS_SHOWN: usize = 20;
+const MAX_UNCLEAN_SHOWN: usize = 5;
+
+#[derive(Default)]
+pub(crate) struct Verdict {
+    pub(crate) records: u64,
+    pub(super) runs: u64,
+    /// Of the earliest and the latest record.
+    pub(super) times: Option<(Timestamp, Timestamp)>,
+    /// One for each faulty run, earliest first.
+    pub(super) findings: Vec<Finding>,
+    /// The sound runs that have no `stop`.
+    pub(super) unfinished: Vec<Unfinished>,
+    pub(super) pruned_before: Option<Timestamp>,
+    pub(super) cuts: BTreeSet<Head>,
+    pub(super) runs_vouched_for: u64,
+    pub(super) runs_joined_late: u64,
+    pub(super) torn_lines: u64,
+    key_ids: Vec<String>,
+    latest_checkpoint: Option<Timestamp>,
+    is_export: bool,
+}
+
+pub(super) struct Unfinished {
+    pub(super) run: Box<str>,
+    pub(super) seq: u64,
+    pub(super) time: Timestamp,
+    pub(super) ending: Ending,
+}
+
+/// Of a run that has no `stop`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    Running,
+    Unclean { is_torn: bool },
+    Unknown,
+}
+
+impl Verdict {
+    pub(super) fn new(evidence: &Evidence, is_export: bool) -> Self {
+        Self {
+            key_ids: evidence.keys.iter().map(crate::audit::AuditKey::id).collect(),
+            latest_checkpoint: evidence.checkpoints.iter().map(|head| head.time).max(),
+            is_export,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn count(&mut self, time: Timestamp) {
+        self.records += 1;
+        self.times = Some(
+            self.times.map_or((time, time), |(first, last)| (first.min(time), last.max(time))),
+        );
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        self.findings.is_empty()
+    }
+
+    /// Whether all that is wrong is that some runs' key is not at hand.
+    pub(crate) fn lacks_only_keys(&self) -> bool {
+        !self.is_sound()
+            && self.findings.iter().all(|finding| matches!(finding.fault, Fault::OtherKey { .. }))
+    }
+
+    pub(crate) fn headline(&self) -> String {
+        let (records, runs, faulty) = (
+            counted(self.records, "record"),
+            counted(self.runs, "run"),
+            counted(self.findings.len() as u64, "run"),
+        );
+        if self.is_sound() {
+            format!("the trail verifies: {records} in {runs}")
+        } else if self.lacks_only_keys() {
+            format!("the trail cannot be verified: the key is wrong for {faulty} of {runs} read")
+        } else {
+            format!("the trail does not verify: faults in {faulty}; read {records} in {runs}")
+        }
+    }
+
+    /// Each faulty run's first bad record.
+    pub(crate) fn faults(&self) -> Vec<String> {
+        // A lost key must not crowd out tampering.
+        let (keys, others): (Vec<_>, Vec<_>) = self
+            .findings
+            .iter()
+            .partition(|finding| matches!(finding.fault, Fault::OtherKey { .. }));
+        let mut lines: Vec<_> = others
+            .into_iter()
+            .chain(keys)
+            .take(MAX_FINDINGS_SHOWN)
+            .map(ToString::to_string)
+            .collect();
+        if self.findings.len() > lines.len() {
+            lines.push(format!(
+                "and {}",
+                counted((self.findings.len() - lines.len()) as u64, "more run")
+            ));
+        }
+        lines
+    }
+
+    /// What else a reader must know, the limits of the verdict above all.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        let mut notes = self.advice();
+        notes.extend(self.endings());
+        if self.torn_lines > 0 {
+            notes.push(format!(
+                "passed over {}, as a killed process leaves",
+                counted(self.torn_lines, "torn line")
+            ));
+        }
+        if let Some(before) = self.pruned_before {
+            notes.push(format!("records before {before:.0} were pruned, and that is recorded"));
+        }
+        if self.runs_joined_late > 0 {
+            notes.push(format!(
+                "{} began before this slice; the first record here of each is taken on trust",
+                counted(self.runs_joined_late, "run")
+            ));
+        }
+        match self.latest_checkpoint {
+            None => notes.push("completeness is not shown: only a checkpoint (--checkpoint) reveals a cut tail or a removed run".into()),
+            Some(latest) if self.is_sound() => notes.push(format!(
+                "checkpoints up to {latest:.0} cover {} of {}, and nothing that they cover is missing",
+                self.runs_vouched_for,
+                counted(self.runs, "run")
+            )),
+            Some(_) => {}
+        }
+        notes
+    }
+
+    fn advice(&self) -> Vec<String> {
+        let has = |is: fn(&Finding) -> bool| self.findings.iter().any(is);
+        let mut advice = Vec::new();
+        if has(|finding| matches!(finding.fault, Fault::OtherKey { .. } | Fault::AlteredOrOtherKey))
+        {
+            advice.push(format!("the key at hand has the id {}; give each key that the trail was written with as --key FILE", self.key_ids.join(", ")));
+        }
+        if self.is_export
+            && has(|finding| finding.seq == 1 && matches!(finding.fault, Fault::Gap { .. }))
+        {
+            advice.push("an export must be oldest first; if it is meant to begin while runs were under way, add --partial".into());
+        }
+        advice
+    }
+
+    fn endings(&self) -> Vec<String> {
+        let those =
+            |is: fn(Ending) -> bool| self.unfinished.iter().filter(move |run| is(run.ending));
+        let mut unclean: Vec<_> =
+            those(|ending| matches!(ending, Ending::Unclean { .. })).collect();
+        unclean.sort_by_key(|run| std::cmp::Reverse(run.time));
+        let torn = those(|ending| ending == Ending::Unclean { is_torn: true }).count();
+
+        let mut notes = Vec::new();
+        for (runs, state) in [
+            (those(|ending| ending == Ending::Running).count(), "still running"),
+            (
+                those(|ending| ending == Ending::Unknown).count(),
+                "without a stop record: still running, or ended uncleanly, which is not tampering",
+            ),
+            (torn, "with a torn last line, as a write that was cut off leaves"),
+            (unclean.len(), "ended uncleanly, as by a kill or a power cut, which is not tampering"),
+        ] {
+            notes.extend((runs > 0).then(|| format!("{} {state}", counted(runs as u64, "run"))));
+        }
+        notes.extend(unclean.iter().take(MAX_UNCLEAN_SHOWN).map(
+            |Unfinished { run, seq, time, .. }| match seq {
+                0 => format!("run {run} ended before its first record"),
+                _ => format!("run {run} ended after seq {seq}, at {time:.0}"),
+            },
+        ));
+        notes
+    }
+}

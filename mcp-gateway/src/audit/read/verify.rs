@@ -1,0 +1,262 @@
+//! Checks every chain of a trail in one pass, and holds it to checkpoints.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::chains::{Gap, Run, Trouble};
+use super::finding::{Fault, Finding};
+use super::folder::{self, Folder, cannot_read};
+use super::lines::Position;
+use super::source::{Export, Kind, Source};
+use super::stored::{Stored, Unreadable};
+use super::verdict::{Ending, Unfinished, Verdict};
+use crate::audit::checkpoint::Head;
+use crate::audit::key::AuditKey;
+use crate::audit::layout::{self, TrailFile};
+
+/// What a trail is held to.
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub(crate) keys: Vec<AuditKey>,
+    /// Sorted.
+    pub(crate) checkpoints: Vec<Head>,
+    /// Whether the trail is a slice of time, within which runs may already be under way.
+    pub(crate) is_partial: bool,
+}
+
+/// What a verification passes on as it goes.
+pub(crate) enum Seen<'a> {
+    /// Any record that can be read, sound or not.
+    Record(&'a Stored<'a>),
+    /// The last record of a sound run.
+    Head(&'a Head),
+}
+
+pub(crate) fn verify(
+    source: &Source,
+    evidence: &Evidence,
+    watch: &mut dyn FnMut(Seen<'_>) -> Result<()>,
+) -> Result<Verdict> {
+    let mut verifier = Verifier {
+        evidence,
+        watch,
+        verdict: Verdict::new(evidence, matches!(source.kind, Kind::Export(_))),
+        has_run: vec![false; evidence.checkpoints.len()],
+        unsettled: Vec::new(),
+    };
+    match &source.kind {
+        Kind::Folder(folder) => verifier.read_folder(source, folder)?,
+        Kind::Export(export) => verifier.read_export(source, export)?,
+    }
+    source.end_progress();
+    verifier.finish()
+}
+
+struct Verifier<'a> {
+    evidence: &'a Evidence,
+    watch: &'a mut dyn FnMut(Seen<'_>) -> Result<()>,
+    verdict: Verdict,
+    /// For each checkpoint that is the first of its run, whether that run is in the trail.
+    has_run: Vec<bool>,
+    /// Runs that cannot be judged before every `prune` record is read.
+    unsettled: Vec<(Box<str>, Run, Ending)>,
+}
+
+impl Verifier<'_> {
+    fn read_folder(&mut self, source: &Source, folder: &Folder) -> Result<()> {
+        let files = folder.files(..)?;
+        source.show_progress(|| Some(folder.size(&files)));
+        for files in folder::by_run(&files) {
+            let (id, last) = (files[0].run(), &files[files.len() - 1]);
+            // Asked first: once nobody writes a file, all that it will ever hold can be read.
+            let is_running = folder.is_being_written(last);
+            let mut run = Run::new(id, &self.evidence.checkpoints);
+            let mut is_torn = false;
+            for file in files {
+                is_torn = self
+                    .read_file(source, folder, file, &mut run, file == last)
+                    .with_context(|| cannot_read(&folder.path(file)))?;
+            }
+            let ending = match is_running {
+                Some(true) => Ending::Running,
+                Some(false) => Ending::Unclean { is_torn },
+                None => Ending::Unknown,
+            };
+            self.end(id.into(), run, ending)?;
+        }
+
+        // A run that has moved to a new file since the listing has let go of its old one.
+        if let Some(latest) = files.iter().map(|file| file.day).max() {
+            for new in
+                folder.files(latest..)?.iter().filter(|file| files.binary_search(file).is_err())
+            {
+                let unfinished =
+                    self.verdict.unfinished.iter_mut().map(|run| (&run.run, &mut run.ending));
+                let unsettled = self.unsettled.iter_mut().map(|(id, _, ending)| (&*id, ending));
+                unfinished
+                    .chain(unsettled)
+                    .filter(|(id, _)| ***id == *new.run())
+                    .for_each(|(_, ending)| *ending = Ending::Running);
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether the file ends in a torn line.
+    fn read_file(
+        &mut self,
+        source: &Source,
+        folder: &Folder,
+        file: &TrailFile,
+        run: &mut Run,
+        is_last: bool,
+    ) -> Result<bool> {
+        let mut lines = folder.lines(file, Position::default(), &source.progress)?;
+        while let Some(line) = lines.next()? {
+            let place = || format!("{}:{}", file.beneath("".as_ref()).display(), line.number());
+            match line.record() {
+                Ok(record) => {
+                    // A query for the record's day would miss it.
+                    if *record.run != *file.run() || layout::day_of(record.time) != file.day {
+                        run.fail(file.run(), Fault::Misplaced, place());
+                    }
+                    self.take(&record, run, &place)?;
+                }
+                Err(Unreadable::Damaged) if is_last && !line.is_ended && !run.has_stopped => {
+                    return Ok(true);
+                }
+                Err(cause) => run.fail(file.run(), Fault::Unreadable(cause), place()),
+            }
+        }
+        Ok(false)
+    }
+
+    fn read_export(&mut self, source: &Source, export: &Export) -> Result<()> {
+        let mut runs = BTreeMap::<Box<str>, Run>::new();
+        export.read(source, |number, record| {
+            let place = || format!("line {number}");
+            match record {
+                Ok(record) => {
+                    if let Some(run) = runs.get_mut(&*record.run) {
+                        return self.take(&record, run, &place);
+                    }
+                    let new = Run::new(&record.run, &self.evidence.checkpoints);
+                    self.take(&record, runs.entry((*record.run).into()).or_insert(new), &place)
+                }
+                // Its run, whichever that is, either goes on without a gap or is found to have one.
+                Err(Unreadable::Damaged) => {
+                    self.verdict.torn_lines += 1;
+                    Ok(())
+                }
+                Err(cause) => anyhow::bail!("{}:{number}: {cause}", export.name()),
+            }
+        })?;
+        runs.into_iter().try_for_each(|(id, run)| self.end(id, run, Ending::Unknown))
+    }
+
+    fn take(
+        &mut self,
+        record: &Stored<'_>,
+        run: &mut Run,
+        place: &dyn Fn() -> String,
+    ) -> Result<()> {
+        let Evidence { keys, checkpoints, .. } = self.evidence;
+        if run.extend(record, keys, checkpoints, place) && record.is("prune") {
+            self.verdict.pruned_before = self.verdict.pruned_before.max(record.before);
+            self.verdict.cuts.extend(record.cuts.iter().flatten().cloned());
+        }
+        self.verdict.count(record.time);
+        (self.watch)(Seen::Record(record))
+    }
+
+    fn end(&mut self, id: Box<str>, run: Run, ending: Ending) -> Result<()> {
+        let checkpoints = &self.evidence.checkpoints;
+        let first = checkpoints.partition_point(|head| head.run < id);
+        let is_vouched_for = checkpoints.get(first).is_some_and(|head| head.run == id);
+        if is_vouched_for {
+            self.has_run[first] = true;
+        }
+        self.verdict.runs += 1;
+        self.verdict.runs_vouched_for += u64::from(is_vouched_for);
+        if run.is_troubled() || run.unreached(checkpoints).is_some() {
+            self.unsettled.push((id, run, ending));
+            return Ok(());
+        }
+        self.accept(id, &run, ending)
+    }
+
+    fn accept(&mut self, id: Box<str>, run: &Run, ending: Ending) -> Result<()> {
+        let head = Head { run: id, seq: run.seq, time: run.time, mac: run.mac };
+        if head.seq > 0 {
+            (self.watch)(Seen::Head(&head))?;
+        }
+        if !run.has_stopped {
+            self.verdict.unfinished.push(Unfinished {
+                run: head.run,
+                seq: head.seq,
+                time: head.time,
+                ending,
+            });
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Verdict> {
+        for (id, mut run, ending) in std::mem::take(&mut self.unsettled) {
+            match self.first_fault(&id, &mut run) {
+                Some(finding) => self.verdict.findings.push(finding),
+                None => self.accept(id, &run, ending)?,
+            }
+        }
+
+        let mut first = 0;
+        for heads in self.evidence.checkpoints.chunk_by(|one, next| one.run == next.run) {
+            let Head { run, seq, time, .. } = &heads[heads.len() - 1];
+            let precedes_slice = self.evidence.is_partial
+                && self.verdict.times.is_some_and(|(start, _)| *time < start);
+            if !(self.has_run[first] || self.was_pruned(*time) || precedes_slice) {
+                let fault = Fault::RunRemoved { vouched: *seq };
+                self.verdict.findings.push(Finding {
+                    time: heads[0].time,
+                    run: run.clone(),
+                    seq: 1,
+                    place: None,
+                    fault,
+                });
+            }
+            first += heads.len();
+        }
+        self.verdict.findings.sort_by_key(|finding| finding.time);
+        Ok(self.verdict)
+    }
+
+    fn first_fault(&mut self, id: &str, run: &mut Run) -> Option<Finding> {
+        let Trouble { gaps, fault } = run.take_trouble();
+        let of_gaps = gaps.into_iter().find_map(|gap| self.fault_of(id, gap));
+        of_gaps.or(fault).or_else(|| {
+            let head = run
+                .unreached(&self.evidence.checkpoints)
+                .filter(|head| !self.was_pruned(head.time))?;
+            Some(run.finding(id, Fault::CutShort { vouched: head.seq }, None))
+        })
+    }
+
+    fn fault_of(&mut self, id: &str, gap: Gap) -> Option<Finding> {
+        let cut = self.verdict.cuts.range(Head::before_all_at(id, gap.resumes_at - 1)..).next();
+        match cut.filter(|cut| *cut.run == *id && cut.seq == gap.resumes_at - 1) {
+            Some(cut) if gap.follows(cut, &self.evidence.keys) => None,
+            Some(_) => Some(Finding { seq: gap.resumes_at, fault: Fault::Altered, ..gap.finding }),
+            None if self.evidence.is_partial && gap.finding.seq == 1 => {
+                self.verdict.runs_joined_late += 1;
+                None
+            }
+            None => Some(gap.finding),
+        }
+    }
+
+    fn was_pruned(&self, time: Timestamp) -> bool {
+        self.verdict.pruned_before.is_some_and(|before| time < before)
+    }
+}

@@ -1,0 +1,163 @@
+//! Writes a run's lines to files: a new one for each day, and whenever one is full.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::civil::Date;
+
+use super::chain::{Place, Sink, SyncJob};
+use crate::audit::layout::{self, TrailFile};
+use crate::config::Syncing;
+use crate::state;
+
+const MAX_FILE: u64 = 64 << 20;
+
+pub(crate) struct Files {
+    root: PathBuf,
+    syncing: Syncing,
+    max_file: u64,
+    current: Option<Open>,
+}
+
+struct Open {
+    file: Arc<OnDisk>,
+    day: Date,
+    /// The length of the whole lines. A failed write may leave more, which is cut before the next.
+    length: u64,
+    is_torn: bool,
+}
+
+struct OnDisk {
+    handle: File,
+    path: PathBuf,
+    synced_length: AtomicU64,
+}
+
+impl Files {
+    pub(crate) fn beneath(root: PathBuf, syncing: Syncing) -> Self {
+        Self { root, syncing, max_file: MAX_FILE, current: None }
+    }
+
+    fn open(&self, Place { run, seq, time }: Place<'_>) -> io::Result<Open> {
+        let name = TrailFile::starting_with(run, seq, time);
+        let path = name.beneath(&self.root);
+        state::create_private_dir(path.parent().unwrap_or(&self.root))?;
+        let handle = state::create_private_file(&path)?;
+        // The lock tells a reader that this run is still alive. On Windows it would bar reading.
+        if cfg!(unix) {
+            handle.lock()?;
+        }
+        // A new file outlives a power cut only once the folders that lead to it are synced.
+        path.ancestors().skip(1).take(3).try_for_each(state::sync_folder)?;
+        let file = Arc::new(OnDisk { handle, path, synced_length: AtomicU64::new(0) });
+        Ok(Open { file, day: name.day, length: 0, is_torn: false })
+    }
+}
+
+impl Open {
+    fn mend(&mut self) -> io::Result<()> {
+        if self.is_torn {
+            self.file.handle.set_len(self.length)?;
+            self.is_torn = false;
+        }
+        Ok(())
+    }
+}
+
+impl OnDisk {
+    fn unsynced(&self, length: u64) -> Range<u64> {
+        self.synced_length.load(Ordering::Relaxed)..length
+    }
+
+    fn sync(&self, length: u64) -> io::Result<()> {
+        // Linux takes pages for clean once their write has failed, so a second sync would succeed
+        // without them. If they cannot be written again now, that sync fails too.
+        self.handle
+            .sync_data()
+            .inspect_err(|_| drop(write_again(&self.path, self.unsynced(length))))?;
+        self.synced_length.fetch_max(length, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+fn write_again(path: &Path, bytes: Range<u64>) -> io::Result<u64> {
+    let (mut from, mut to) = (File::open(path)?, File::options().write(true).open(path)?);
+    from.seek(SeekFrom::Start(bytes.start))?;
+    to.seek(SeekFrom::Start(bytes.start))?;
+    // As a `dyn Read`, or the kernel would be asked to copy a range onto itself.
+    io::copy(&mut from.take(bytes.end.saturating_sub(bytes.start)) as &mut dyn Read, &mut to)
+}
+
+impl Sink for Files {
+    fn append(&mut self, place: Place<'_>, line: &[u8]) -> io::Result<()> {
+        self.current.as_mut().map_or(Ok(()), Open::mend)?;
+        let fits =
+            |open: &Open| open.length == 0 || open.length + line.len() as u64 <= self.max_file;
+        let open = match &mut self.current {
+            Some(open) if open.day == layout::day_of(place.time) && fits(open) => open,
+            finished => {
+                finished.as_ref().map_or(Ok(()), |open| open.file.sync(open.length))?;
+                let next = self.open(place)?;
+                self.current.insert(next)
+            }
+        };
+
+        if let Err(error) = (&open.file.handle).write_all(line) {
+            open.is_torn = true;
+            // If this fails too, the next append tries again.
+            let _ = open.mend();
+            return Err(error);
+        }
+        open.length += line.len() as u64;
+        Ok(())
+    }
+
+    fn unsynced(&mut self) -> Option<SyncJob> {
+        // Writes to a removed file succeed, and are never seen again.
+        if let Some(gone) =
+            self.current.take_if(|open| matches!(open.file.path.try_exists(), Ok(false)))
+        {
+            tracing::error!(file = ?gone.file.path, "a file of the audit trail was removed or moved; the run goes on in a new one");
+        }
+        let open =
+            self.current.as_ref().filter(|open| !open.file.unsynced(open.length).is_empty())?;
+        let (file, length) = (Arc::clone(&open.file), open.length);
+        Some(Box::new(move || file.sync(length)))
+    }
+
+    fn syncs_before_replies(&self) -> bool {
+        self.syncing == Syncing::Always
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_moves_to_a_new_file_at_midnight_and_when_one_is_full() {
+        let root = tempfile::tempdir().unwrap();
+        let mut files =
+            Files { max_file: 4, ..Files::beneath(root.path().into(), Syncing::Interval) };
+        for (seq, time) in (1..).zip(["22T23:59:59", "23T00:00:00", "23T09:00:00", "23T09:00:01"]) {
+            let place = Place { run: "r", seq, time: format!("2026-12-{time}Z").parse().unwrap() };
+            files.append(place, format!("{seq}\n").as_bytes()).unwrap();
+        }
+        let read = |name| std::fs::read_to_string(root.path().join(name)).unwrap();
+        assert_eq!(read("2026-12-22/r-000000000001.jsonl"), "1\n");
+        assert_eq!(read("2026-12-23/r-000000000002.jsonl"), "2\n3\n");
+        assert_eq!(read("2026-12-23/r-000000000004.jsonl"), "4\n");
+    }
+
+    #[test]
+    fn writing_bytes_again_changes_none() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "0123456789").unwrap();
+        assert_eq!(write_again(file.path(), 2..7).unwrap(), 5);
+        assert_eq!(std::fs::read_to_string(file).unwrap(), "0123456789");
+    }
+}

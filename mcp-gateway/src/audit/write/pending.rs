@@ -1,0 +1,92 @@
+//! A call's record, from the call's start until it is written.
+
+use std::time::Instant;
+
+use serde_json::Value;
+
+use super::writer::Written;
+use super::{Recorded, Trail, Unrecorded};
+use crate::audit::record::{CallRecord, Outcome, Who};
+use crate::text;
+
+/// An unknown tool's name is the caller's text. No real one is longer than this.
+const MAX_TOOL_NAME: usize = 64;
+
+/// A call whose record is owed. Dropped unfinished, it is recorded as cancelled.
+pub(crate) struct PendingCall<'a> {
+    trail: &'a Trail,
+    record: Option<CallRecord>,
+    started: Instant,
+    has_run: bool,
+}
+
+impl Trail {
+    /// Opens a call's record. `arguments` are as sent, where they could be read.
+    pub(crate) fn begin(
+        &self,
+        who: Who,
+        tool: Option<&str>,
+        arguments: Option<&Value>,
+    ) -> PendingCall<'_> {
+        let started = Instant::now();
+        let record = CallRecord {
+            who,
+            tool: tool.map(|name| text::bounded(name, MAX_TOOL_NAME).into_owned()),
+            outcome: Outcome::Cancelled,
+            duration_us: None,
+            count: 1,
+            fingerprint: arguments.map(|arguments| self.key.fingerprint(arguments)),
+            touched: Vec::new(),
+        };
+        PendingCall { trail: self, record: Some(record), started, has_run: false }
+    }
+}
+
+impl PendingCall<'_> {
+    /// Lets the tool run, if its record can be expected to be written. From here on the record is
+    /// kept through any failure of the disk.
+    pub(crate) fn permit_run(&mut self) -> Result<(), Unrecorded> {
+        // This counts the call, and leaves `finish` no record to vouch for.
+        self.trail.ready().inspect_err(|_| _ = self.write(Outcome::Overloaded))?;
+        self.has_run = true;
+        Ok(())
+    }
+
+    pub(crate) fn touched(&mut self, ids: &[String]) {
+        if let Some(record) = &mut self.record {
+            record.touched = ids.iter().map(|id| self.trail.key.touched(id)).collect();
+        }
+    }
+
+    pub(crate) async fn finish<T>(
+        mut self,
+        outcome: Outcome,
+        reply: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        let written = self.write(outcome);
+        self.trail.committed(written, reply).await
+    }
+
+    fn write(&mut self, outcome: Outcome) -> Written {
+        let record = self.record.take().ok_or(Unrecorded)?;
+        let record = CallRecord {
+            outcome,
+            duration_us: self.started.elapsed().as_micros().try_into().ok(),
+            ..record
+        };
+        self.trail.with_writer(|writer, now| {
+            if self.has_run {
+                writer.write_or_keep(now, record)
+            } else {
+                writer.write_or_fold(now, record)
+            }
+        })
+    }
+}
+
+impl Drop for PendingCall<'_> {
+    fn drop(&mut self) {
+        // Nobody is left to tell of a failure, and the log has it.
+        let _ = self.write(Outcome::Cancelled);
+    }
+}

@@ -1,0 +1,29 @@
+//! Writes a run's lines to a stream, for a log system to collect.
+
+use std::io::{self, Write};
+
+use super::chain::{Place, Sink};
+
+pub(crate) struct Stream<W> {
+    output: W,
+    /// Part of a line may have left, and cannot be taken back.
+    is_torn: bool,
+}
+
+impl<W> Stream<W> {
+    pub(crate) fn to(output: W) -> Self {
+        Self { output, is_torn: false }
+    }
+}
+
+impl<W: Write + Send> Sink for Stream<W> {
+    fn append(&mut self, _: Place<'_>, line: &[u8]) -> io::Result<()> {
+        if std::mem::replace(&mut self.is_torn, true) {
+            self.output.write_all(b"\n")?;
+        }
+        self.output.write_all(line)?;
+        self.output.flush()?;
+        self.is_torn = false;
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::chain::{Chain, Place, SyncJob};
+use super::writer::Writer;
+use super::*;
+use crate::access::{Caller, Origin, Transport};
+use crate::audit::record::CallRecord;
+use crate::audit::{AuditKey, Event, Outcome, Who};
+
+/// A disk whose writes and syncs can be made to fail, or to wait.
+#[derive(Clone, Default)]
+struct Disk {
+    memory: Memory,
+    is_always: bool,
+    is_full: Arc<AtomicBool>,
+    cannot_sync: Arc<AtomicBool>,
+    syncs: Arc<AtomicU32>,
+    busy: Arc<Mutex<()>>,
+}
+
+fn unless(fault: &AtomicBool) -> io::Result<()> {
+    if fault.load(SeqCst) { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+}
+
+impl Sink for Disk {
+    fn append(&mut self, place: Place<'_>, line: &[u8]) -> io::Result<()> {
+        unless(&self.is_full).and_then(|()| self.memory.append(place, line))
+    }
+
+    fn unsynced(&mut self) -> Option<SyncJob> {
+        let disk = self.clone();
+        Some(Box::new(move || {
+            drop(disk.busy.lock());
+            disk.syncs.fetch_add(1, SeqCst);
+            unless(&disk.cannot_sync)
+        }))
+    }
+
+    fn syncs_before_replies(&self) -> bool {
+        self.is_always
+    }
+}
+
+impl Disk {
+    fn trail(&self) -> Arc<Trail> {
+        Trail::start(key(), Box::new(self.clone()), &Event::Stop).unwrap()
+    }
+
+    fn fields(&self, names: &[&str]) -> Vec<Value> {
+        let of_record = |record: &Value| names.iter().map(|name| record[name].clone()).collect();
+        self.memory.records().iter().map(of_record).collect()
+    }
+}
+
+fn key() -> AuditKey {
+    AuditKey::from_text(&"k".repeat(32)).unwrap()
+}
+
+fn begin<'a>(trail: &'a Trail, tool: &str) -> PendingCall<'a> {
+    trail.begin(Who::new(None, Origin::local(Transport::Test)), Some(tool), None)
+}
+
+fn running<'a>(trail: &'a Trail, tool: &str) -> PendingCall<'a> {
+    let mut call = begin(trail, tool);
+    call.permit_run().unwrap();
+    call
+}
+
+#[test]
+fn through_a_full_disk_calls_that_ran_keep_their_records_and_the_others_are_counted() {
+    let disk = Disk::default();
+    let trail = disk.trail();
+    let calls = [running(&trail, "first"), running(&trail, "second")];
+
+    disk.is_full.store(true, SeqCst);
+    assert!(
+        calls.into_iter().all(|call| call.finish(Outcome::Ok, ()).now_or_never().unwrap().is_err())
+    );
+    assert!((0..50).all(|_| begin(&trail, "barred").permit_run().is_err()));
+
+    disk.is_full.store(false, SeqCst);
+    trail.stop().unwrap();
+    assert_eq!(
+        disk.fields(&["seq", "tool", "outcome", "count"])[1..4],
+        [
+            json!([2, "first", "ok", 1]),
+            json!([3, "second", "ok", 1]),
+            json!([4, "barred", "overloaded", 50])
+        ]
+    );
+}
+
+#[test]
+fn while_syncing_fails_no_tool_runs_and_no_result_leaves() {
+    let disk = Disk::default();
+    let trail = disk.trail();
+    for is_failing in [true, false] {
+        let call = trail.ready().is_ok().then(|| running(&trail, "in flight"));
+        disk.cannot_sync.store(is_failing, SeqCst);
+        assert_eq!((trail.sync().is_err(), trail.ready().is_err()), (is_failing, is_failing));
+        assert!(
+            call.is_none_or(|call| call.finish(Outcome::Ok, ()).now_or_never().unwrap().is_err())
+        );
+    }
+    assert_eq!(disk.fields(&["tool"])[1..], [json!(["in flight"])]);
+}
+
+#[tokio::test]
+async fn always_holds_replies_for_a_sync_that_they_share() {
+    let disk = Disk { is_always: true, ..Disk::default() };
+    let trail = disk.trail();
+    let mut replies: Vec<_> =
+        (0..100).map(|_| running(&trail, "t").finish(Outcome::Ok, ()).boxed()).collect();
+    {
+        let _busy = disk.busy.lock().unwrap();
+        assert!(replies.iter_mut().all(|reply| reply.now_or_never().is_none()));
+    }
+    assert!(join_all(replies).await.iter().all(Result::is_ok));
+    assert!(disk.syncs.load(SeqCst) < 50);
+
+    let call = running(&trail, "t");
+    disk.cannot_sync.store(true, SeqCst);
+    assert!(call.finish(Outcome::Ok, ()).await.is_err());
+}
+
+#[test]
+fn past_20_of_a_kind_in_a_second_the_rest_fold_with_null_where_they_differ() {
+    let disk = Disk::default();
+    let mut writer = Writer::new(Chain::new("r".into(), Box::new(disk.clone())), key());
+    let at = |time: &str| format!("2026-12-22T10:00:{time}Z").parse::<Timestamp>().unwrap();
+    let mut refuse = |time, caller, outcome, number: u32| {
+        let caller = Caller::new(caller).with_tenant("acme").with_subject(number.to_string());
+        let who = Who::new(Some(&caller), Origin::local(Transport::Test));
+        let (tool, touched) = (Some(format!("t{number}")), Vec::new());
+        let refusal = CallRecord {
+            who,
+            tool,
+            outcome,
+            duration_us: Some(3),
+            count: 1,
+            fingerprint: None,
+            touched,
+        };
+        writer.write_or_fold(at(time), refusal).unwrap();
+    };
+    (0..25).for_each(|number| refuse("00.1", "a", Outcome::UnknownTool, number));
+    refuse("00.2", "b", Outcome::UnknownTool, 0);
+    refuse("00.3", "a", Outcome::Forbidden, 0);
+    (0..21).for_each(|number| refuse("01.0", "a", Outcome::UnknownTool, number));
+    writer.stop(at("01.5")).unwrap();
+
+    let records =
+        disk.fields(&["time", "count", "caller", "tenant", "subject", "tool", "duration_us"]);
+    assert_eq!(records.len(), 20 + 2 + 1 + 20 + 1 + 1);
+    assert_eq!(records[22], json!(["2026-12-22T10:00:00.999999Z", 5, "a", "acme", null, null, 3]));
+    assert_eq!(records[43], json!(["2026-12-22T10:00:01.500000Z", 1, "a", "acme", "20", "t20", 3]));
+    assert!(writer.write(at("02.0"), Event::Stop).is_err());
+}

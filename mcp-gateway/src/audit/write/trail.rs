@@ -1,0 +1,174 @@
+//! The run that every request shares, and the thread that puts it on disk.
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+use super::Unrecorded;
+use super::chain::{Chain, Sink};
+use super::writer::{Writer, Written};
+use crate::audit::checkpoint::{self, Head};
+use crate::audit::key::{self, AuditKey};
+use crate::audit::record::Event;
+
+/// Twice a second, so that a record is on disk within one.
+const TICK_MS: i32 = 500;
+const CHECKPOINT_EVERY: Duration = Duration::from_mins(1);
+
+pub(crate) struct Trail {
+    pub(super) key: AuditKey,
+    writer: Mutex<Writer>,
+    /// The last record that is on disk. It is held during a sync, so that stopping waits for one.
+    synced: Mutex<Option<Head>>,
+    /// Set where replies wait for the disk.
+    commits: Option<watch::Sender<Commit>>,
+    upkeep: OnceLock<Thread>,
+}
+
+/// The last `seq` that a sync took in, and the last that one succeeded with.
+#[derive(Clone, Copy, Default)]
+struct Commit {
+    tried: u64,
+    done: u64,
+}
+
+/// Proof that a record was written. Only the trail can make one, and every reply is built from one.
+#[derive(Debug)]
+#[must_use]
+pub(crate) struct Recorded<T>(T);
+
+impl<T> Recorded<T> {
+    pub(crate) fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+impl Trail {
+    /// Starts a new run, whose first record is `start`.
+    pub(crate) fn start(key: AuditKey, sink: Box<dyn Sink>, start: &Event) -> Result<Arc<Self>> {
+        let commits = sink.syncs_before_replies().then(watch::Sender::default);
+        let mut chain = Chain::new(key::random_hex::<8>()?, sink);
+        chain.append(&key, Timestamp::now(), start).context("cannot write the audit trail")?;
+        let writer = Mutex::new(Writer::new(chain, key.clone()));
+        let trail = Arc::new(Self {
+            key,
+            writer,
+            synced: Mutex::default(),
+            commits,
+            upkeep: OnceLock::new(),
+        });
+
+        let weak = Arc::downgrade(&trail);
+        let upkeep = thread::Builder::new().name("audit".into()).spawn(move || keep_up(&weak))?;
+        trail.upkeep.get_or_init(|| upkeep.thread().clone());
+        Ok(trail)
+    }
+
+    /// Writes a whole run for one act of an operator's, and puts it on disk.
+    pub(crate) fn record_alone(
+        key: AuditKey,
+        sink: Box<dyn Sink>,
+        start: &Event,
+        act: Event,
+    ) -> Result<()> {
+        let trail = Self::start(key, sink, start)?;
+        let written = trail.with_writer(|writer, now| writer.write(now, act));
+        written.and(trail.stop()).ok().context("cannot write the audit trail")
+    }
+
+    /// Ends the run cleanly, with all of it on disk. Only the first call does so.
+    pub(crate) fn stop(&self) -> Result<(), Unrecorded> {
+        let stopped =
+            self.with_writer(|writer, now| (!writer.is_stopped).then(|| writer.stop(now)));
+        let Some(stopped) = stopped else { return Ok(()) };
+        let synced = self.sync();
+        self.log_checkpoint();
+        stopped.and(synced)
+    }
+
+    /// Whether a tool may run.
+    pub(crate) fn ready(&self) -> Result<(), Unrecorded> {
+        lock(&self.writer).ready()
+    }
+
+    pub(crate) async fn record<T>(
+        &self,
+        event: Event,
+        reply: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        self.committed(self.with_writer(|writer, now| writer.write(now, event)), reply).await
+    }
+
+    pub(super) fn with_writer<T>(&self, write: impl FnOnce(&mut Writer, Timestamp) -> T) -> T {
+        let mut writer = lock(&self.writer);
+        // Read under the lock, so that times rise along the chain.
+        write(&mut writer, Timestamp::now())
+    }
+
+    /// One sync serves every record that was written while the one before it ran.
+    pub(super) async fn committed<T>(
+        &self,
+        written: Written,
+        reply: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        let seq = written?;
+        if let Some(commits) = &self.commits {
+            self.upkeep.get().inspect(|upkeep| upkeep.unpark());
+            let mut commits = commits.subscribe();
+            let commit = commits.wait_for(|commit| commit.tried >= seq).await;
+            commit.ok().filter(|commit| commit.done >= seq).ok_or(Unrecorded)?;
+        }
+        Ok(Recorded(reply))
+    }
+
+    pub(super) fn sync(&self) -> Result<(), Unrecorded> {
+        let mut synced = lock(&self.synced);
+        let (job, head) =
+            self.with_writer(|writer, _| (writer.chain.sink.unsynced(), writer.chain.head.clone()));
+        let result = job.map_or(Ok(()), |job| job());
+        let was_failing =
+            std::mem::replace(&mut lock(&self.writer).is_sync_failing, result.is_err());
+        if let Some(commits) = &self.commits {
+            commits.send_modify(|commit| {
+                commit.tried = head.seq;
+                commit.done = if result.is_ok() { head.seq } else { commit.done };
+            });
+        }
+        result
+            .map_err(|error| if was_failing { Unrecorded } else { Unrecorded::because(&error) })?;
+        *synced = Some(head);
+        Ok(())
+    }
+
+    /// Only of what is on disk, or a power cut would look like tampering.
+    fn log_checkpoint(&self) {
+        if let Some(checkpoint) = lock(&self.synced).as_ref().map(Head::checkpoint) {
+            tracing::info!(target: checkpoint::LOG_TARGET, "audit checkpoint {checkpoint}");
+        }
+    }
+}
+
+fn keep_up(trail: &Weak<Trail>) {
+    let mut checkpointed = Instant::now();
+    while let Some(trail) = trail.upgrade() {
+        // A failure of either is logged, and stops tools from running.
+        let _ = trail.with_writer(Writer::catch_up);
+        let _ = trail.sync();
+        if checkpointed.elapsed() >= CHECKPOINT_EVERY {
+            checkpointed = Instant::now();
+            trail.log_checkpoint();
+        }
+        drop(trail);
+        // In step with the clock, so that a flood is written as its second ends.
+        let until_tick = TICK_MS - Timestamp::now().subsec_millisecond() % TICK_MS;
+        thread::park_timeout(Duration::from_millis(until_tick.unsigned_abs().into()));
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

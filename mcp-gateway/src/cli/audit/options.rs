@@ -1,0 +1,127 @@
+//! The flags that the commands which read a trail share.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::audit::read::{Evidence, Source};
+use crate::audit::{AuditKey, checkpoint};
+use crate::config::Destination;
+use crate::startup::Startup;
+use crate::times::{Clock, Period};
+
+pub(in crate::cli) const TIMES: &str = "A TIME is like 2026-12-22, \"2026-12-22 14:00\", 2026-12-22T14:00:00Z, 24h, yesterday or \"last tuesday\".\nIt is in this machine's time zone, or in that of TZ.";
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Times {
+    /// Only from this time on
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Only before this time; a day is taken in whole
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Only on this day
+    #[arg(long, value_name = "DAY", conflicts_with_all = ["since", "until"])]
+    on: Option<String>,
+}
+
+impl Times {
+    pub(in crate::cli) fn period(&self, clock: &Clock) -> Result<Period> {
+        let read = |flag: &'static str, typed: &Option<String>| {
+            typed.as_deref().map(|typed| clock.read(typed).context(flag)).transpose()
+        };
+        let day = read("--on", &self.on)?;
+        ensure!(
+            day.is_none_or(|day| day.start < day.end),
+            "--on takes a whole day, like 2026-12-22 or yesterday; for less, use --since and --until"
+        );
+        let period = Period {
+            since: read("--since", &self.since)?.or(day).map(|moment| moment.start),
+            until: read("--until", &self.until)?.or(day).map(|moment| moment.end),
+        };
+        if let Some((since, until)) = period.since.zip(period.until) {
+            ensure!(
+                since < until,
+                "--since ({}) must be before --until ({})",
+                clock.shown(since),
+                clock.shown(until)
+            );
+        }
+        Ok(period)
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Keys {
+    /// The audit key that the trail was written with, in place of this gateway's; repeat it for several
+    #[arg(long = "key", value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl Keys {
+    /// At least one. A reader never makes a key.
+    pub(in crate::cli) fn load(&self, startup: &Startup) -> Result<Vec<AuditKey>> {
+        if !self.files.is_empty() {
+            return self.files.iter().map(|file| AuditKey::load(file)).collect();
+        }
+        if let Some(key) = startup.configured_key()? {
+            return Ok(vec![key]);
+        }
+        let path = startup.state.audit_key();
+        ensure!(
+            !matches!(path.try_exists(), Ok(false)),
+            "the audit key is missing: there is no {}; give the one that the trail was written with as --key FILE",
+            path.display()
+        );
+        Ok(vec![AuditKey::load(&path)?])
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Reading {
+    /// Read an exported trail: a file, `-` for standard input, or a copy of a state directory
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    pub(in crate::cli) keys: Keys,
+}
+
+impl Reading {
+    pub(in crate::cli) fn source(&self, startup: &Startup) -> Result<Source> {
+        match &self.from {
+            Some(path) => Source::named(path),
+            None => own_trail(startup, "; export it, and name that with --from"),
+        }
+    }
+}
+
+pub(super) fn own_trail(startup: &Startup, advice: &str) -> Result<Source> {
+    ensure!(
+        startup.config.audit.to == Destination::Files || startup.state.has_records(),
+        "this gateway's trail goes to standard output (`audit.to`), not to files{advice}"
+    );
+    Source::folder(startup.state.trail())
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Verifying {
+    /// What `audit checkpoint` printed, or a log that holds checkpoints
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// The export is a slice of time, so runs may begin before it
+    #[arg(long, requires = "from")]
+    partial: bool,
+    #[command(flatten)]
+    pub(in crate::cli) reading: Reading,
+}
+
+impl Verifying {
+    pub(in crate::cli) fn evidence(&self, keys: Vec<AuditKey>) -> Result<Evidence> {
+        let checkpoints = self.checkpoint.as_deref().map(checkpoint::read).transpose()?;
+        Ok(Evidence {
+            keys,
+            checkpoints: checkpoints.unwrap_or_default(),
+            is_partial: self.partial,
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! `audit prune`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use super::options::{self, Keys};
+use super::verify;
+use crate::audit::Event;
+use crate::audit::read::{self, Evidence};
+use crate::cli::{self, tell};
+use crate::startup::Startup;
+use crate::text::counted;
+use crate::times::{self, Clock, Period};
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Options {
+    /// Remove the records from before this time; of a day, from before its start
+    #[arg(long, value_name = "TIME")]
+    before: String,
+    #[command(flatten)]
+    keys: Keys,
+}
+
+pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
+    // Taken as minutes, a retention of `6m` would cost six months of records.
+    ensure!(
+        !times::has_bare_unit(&options.before, 'm'),
+        "--before: `{}` is ambiguous: write `min` for minutes, or `mo` for months",
+        options.before
+    );
+    let clock = Clock::local()?;
+    let before = clock.read(&options.before).context("--before")?.start;
+    ensure!(before <= clock.now(), "--before: {} is in the future", clock.shown(before));
+
+    let source = options::own_trail(startup, ", so its log system must prune it")?;
+    let evidence = Evidence { keys: options.keys.load(startup)?, ..Evidence::default() };
+    let pruned = read::prune(&source, &evidence, before, |records, cuts| {
+        startup.record_in_files(
+            evidence.keys[0].clone(),
+            Event::Prune { who: cli::operator(), before, records, cuts },
+        )
+    })?;
+
+    tell(&format!(
+        "removed {} from {}",
+        counted(pruned.records, "record"),
+        clock.described(Period { since: None, until: Some(before) })
+    ));
+    if pruned.runs_in_use > 0 {
+        tell(&format!(
+            "left the current file of {} that may still be writing",
+            counted(pruned.runs_in_use, "run")
+        ));
+    }
+    Ok(verify::tell_faults(&pruned.verdict, "these runs are left as they are"))
+}

@@ -1,0 +1,142 @@
+//! `audit query`.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::options::{Reading, Times};
+use super::rows::{Form, Rows};
+use crate::audit::Outcome;
+use crate::audit::read::{self, Doubts, Filter};
+use crate::cli::tell;
+use crate::json::Document;
+use crate::startup::Startup;
+use crate::text::{self, counted};
+use crate::times::Clock;
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Options {
+    #[command(flatten)]
+    times: Times,
+    /// Only this caller: a name, or as the table shows it
+    #[arg(long, value_name = "NAME")]
+    caller: Option<String>,
+    /// Only calls made for this person
+    #[arg(long, value_name = "ID")]
+    subject: Option<String>,
+    /// Only calls within this tenant
+    #[arg(long, value_name = "T")]
+    tenant: Option<String>,
+    /// Only calls to this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Only these outcomes, with commas between them
+    #[arg(long, value_delimiter = ',', value_parser = outcomes())]
+    outcome: Vec<Outcome>,
+    /// Only calls with exactly these arguments, in any order and spacing
+    #[arg(long, value_name = "JSON")]
+    arguments: Option<String>,
+    /// Only calls whose tool noted this id with `Reply::touched`
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    touched: Option<String>,
+    /// Print each record whole, as JSON Lines
+    #[arg(long)]
+    json: bool,
+    /// Print CSV, for a spreadsheet
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+fn outcomes() -> impl TypedValueParser<Value = Outcome> {
+    PossibleValuesParser::new(Outcome::ALL.map(|(_, name)| name))
+        .try_map(|name| Outcome::named(&name).ok_or("no such outcome"))
+}
+
+pub(super) fn run(options: Options, startup: &Startup) -> Result<ExitCode> {
+    let Options {
+        times,
+        caller,
+        subject,
+        tenant,
+        tool,
+        outcome,
+        arguments,
+        touched,
+        json,
+        csv,
+        reading,
+    } = options;
+    let clock = Clock::local()?;
+    let period = times.period(&clock)?;
+    let mut filter =
+        Filter { period, caller, subject, tenant, tool, outcomes: outcome, ..Filter::default() };
+    if arguments.is_some() || touched.is_some() {
+        let arguments = arguments.as_deref().map(as_sent).transpose().context("--arguments")?;
+        filter = filter.with_hashes(
+            &reading.keys.load(startup)?,
+            arguments.as_ref(),
+            touched.as_deref(),
+        );
+    }
+    let source = reading.source(startup)?;
+
+    let form = match (json, csv) {
+        (true, _) => Form::Json,
+        (_, true) => Form::Csv,
+        _ => Form::Table,
+    };
+    if form == Form::Table || period != crate::times::Period::default() {
+        tell(&format!("calls {}", clock.described(period)));
+    }
+    let mut rows = Rows::new(form, clock.zone())?;
+    let mut is_bar_in_the_way = io::stdout().is_terminal();
+    let doubts = read::query(&source, &filter, &mut |record| {
+        if std::mem::take(&mut is_bar_in_the_way) {
+            source.end_progress();
+        }
+        rows.add(record)
+    })?;
+    if rows.finish()? == 0 {
+        tell(&format!("no such calls are recorded in {}", source.name()));
+    }
+    Ok(explain(&doubts))
+}
+
+fn as_sent(text: &str) -> Result<serde_json::Value> {
+    let document = Document::object(text).map_err(anyhow::Error::msg)?;
+    anyhow::ensure!(
+        document.repeated.is_none(),
+        "a key stands twice, and such a call has no fingerprint"
+    );
+    Ok(document.value)
+}
+
+fn explain(Doubts { warnings, damaged, folded, under_other_keys, .. }: &Doubts) -> ExitCode {
+    for warning in warnings {
+        tell(&format!("warning: {}", text::printable_line(warning)));
+    }
+    if *damaged > 0 {
+        tell(&format!(
+            "warning: skipped {}; `audit verify` tells a torn last line from tampering",
+            counted(*damaged, "damaged part")
+        ));
+    }
+    if *folded > 0 {
+        tell(&format!(
+            "note: {} in floods may match too: they were folded into records that keep only what they shared",
+            counted(*folded, "refusal")
+        ));
+    }
+    if *under_other_keys == 0 {
+        return ExitCode::SUCCESS;
+    }
+    tell(&format!(
+        "error: wrong key: {} cannot be compared, since another audit key hashed them; give each key as --key FILE",
+        counted(*under_other_keys, "call")
+    ));
+    ExitCode::FAILURE
+}

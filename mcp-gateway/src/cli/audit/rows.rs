@@ -1,0 +1,218 @@
+//! Prints call records as a table, JSON Lines or CSV. In each, a caller's text stays text.
+
+use std::borrow::Cow;
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+
+use crate::audit::read::Stored;
+use crate::text;
+
+const TABLE_HEAD: [&str; 7] = ["TIME", "CALLER", "TENANT", "SUBJECT", "OUTCOME", "MS", "TOOL"];
+const CSV_HEAD: [&str; 18] = [
+    "time",
+    "run",
+    "seq",
+    "auth",
+    "caller",
+    "credential_id",
+    "subject",
+    "tenant",
+    "transport",
+    "peer",
+    "trace_id",
+    "tool",
+    "outcome",
+    "duration_us",
+    "count",
+    "fingerprint",
+    "touched",
+    "mac",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    Table,
+    Json,
+    Csv,
+}
+
+pub(super) struct Rows<'a> {
+    out: Out,
+    zone: &'a TimeZone,
+    count: u64,
+}
+
+enum Out {
+    Table(BufWriter<StdoutLock<'static>>),
+    Json(BufWriter<StdoutLock<'static>>),
+    Csv(Box<csv::Writer<StdoutLock<'static>>>),
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn new(form: Form, zone: &'a TimeZone) -> Result<Self> {
+        let stdout = io::stdout().lock();
+        let out = match form {
+            Form::Table => Out::Table(BufWriter::new(stdout)),
+            Form::Json => Out::Json(BufWriter::with_capacity(64 << 10, stdout)),
+            Form::Csv => {
+                let mut csv = csv::Writer::from_writer(stdout);
+                csv.write_record(CSV_HEAD)?;
+                Out::Csv(Box::new(csv))
+            }
+        };
+        Ok(Self { out, zone, count: 0 })
+    }
+
+    pub(super) fn add(&mut self, record: &Stored<'_>) -> Result<()> {
+        self.count += 1;
+        match &mut self.out {
+            Out::Table(out) => {
+                if self.count == 1 {
+                    write_row(out, TABLE_HEAD)?;
+                }
+                write_table_row(out, record, self.zone)?;
+            }
+            Out::Json(out) => writeln!(out, "{}", text::printable_line(record.line))?,
+            Out::Csv(out) => {
+                write_csv_row(out, record).map_err(|error| match error.into_kind() {
+                    // As itself, so that a closed pipe is known for what it is.
+                    csv::ErrorKind::Io(error) => error,
+                    other => io::Error::other(format!("{other:?}")),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the number of rows.
+    pub(super) fn finish(self) -> io::Result<u64> {
+        match self.out {
+            Out::Table(mut out) | Out::Json(mut out) => out.flush()?,
+            Out::Csv(mut out) => out.flush()?,
+        }
+        Ok(self.count)
+    }
+}
+
+fn write_table_row(out: &mut impl Write, record: &Stored<'_>, zone: &TimeZone) -> io::Result<()> {
+    let time = zone.to_datetime(record.time).strftime("%F %T").to_string();
+    let who = record.who();
+    let [caller, tenant, subject, mut outcome, tool] = [
+        who.as_deref(),
+        record.tenant.as_deref(),
+        record.subject.as_deref(),
+        record.outcome.as_deref(),
+        record.tool.as_deref(),
+    ]
+    .map(cell);
+    if record.count() != 1 {
+        outcome = format!("{outcome} ×{}", record.count());
+    }
+    let milliseconds = record
+        .duration_us
+        .map_or("-".into(), |micros| format!("{}.{}", micros / 1000, micros % 1000 / 100));
+    write_row(
+        out,
+        [&time, &caller, &tenant, &subject, &outcome, &milliseconds, &tool].map(String::as_str),
+    )
+}
+
+fn write_row(
+    out: &mut impl Write,
+    [time, caller, tenant, subject, outcome, milliseconds, tool]: [&str; 7],
+) -> io::Result<()> {
+    writeln!(
+        out,
+        "{time:<19}  {caller:<18}  {tenant:<10}  {subject:<10}  {outcome:<17}  {milliseconds:>7}  {tool}"
+    )
+}
+
+/// In quotes where it could pose as no value, or as several columns.
+fn cell(text: Option<&str>) -> String {
+    match text {
+        None => "-".into(),
+        Some(text)
+            if matches!(text, "" | "-")
+                || text.contains(|c: char| c.is_whitespace() || c == '"') =>
+        {
+            format!(
+                "\"{}\"",
+                text::printable_line(&text.replace('\\', "\\\\").replace('"', "\\\""))
+            )
+        }
+        Some(text) => text::printable_line(text),
+    }
+}
+
+fn write_csv_row(out: &mut csv::Writer<impl Write>, record: &Stored<'_>) -> csv::Result<()> {
+    let touched: Vec<_> = record.touched.iter().flatten().map(|id| &**id).collect();
+    let (time, seq, count, touched) = (
+        format!("{:.6}", record.time),
+        record.seq.to_string(),
+        record.count().to_string(),
+        touched.join(" "),
+    );
+    let duration = record.duration_us.map(|micros| micros.to_string());
+    let fields: [Option<&str>; CSV_HEAD.len()] = [
+        Some(&time),
+        Some(&record.run),
+        Some(&seq),
+        record.auth.as_deref(),
+        record.caller.as_deref(),
+        record.credential_id.as_deref(),
+        record.subject.as_deref(),
+        record.tenant.as_deref(),
+        record.transport.as_deref(),
+        record.peer.as_deref(),
+        record.trace_id.as_deref(),
+        record.tool.as_deref(),
+        record.outcome.as_deref(),
+        duration.as_deref(),
+        Some(&count),
+        record.fingerprint.as_deref(),
+        Some(&touched),
+        record.mac.as_deref(),
+    ];
+    out.write_record(fields.map(|field| without_formulas(field.unwrap_or(""))))
+}
+
+/// Puts an apostrophe before what a spreadsheet would compute, also one that splits at semicolons.
+fn without_formulas(field: &str) -> String {
+    fn guarded(part: &str) -> Cow<'_, str> {
+        let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
+        if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+            format!("'{part}").into()
+        } else {
+            part.into()
+        }
+    }
+    text::printable_line(field).split_inclusive(';').map(guarded).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_field_starts_a_formula() {
+        for (field, guarded) in [
+            ("=1+1", "'=1+1"),
+            (" @x", "' @x"),
+            ("a;\"-2", "a;'\"-2"),
+            ("\t=1", "\\u0009=1"),
+            ("a-b=c", "a-b=c"),
+        ] {
+            assert_eq!(without_formulas(field), guarded);
+        }
+    }
+
+    #[test]
+    fn a_cell_cannot_pose_as_none_or_as_two() {
+        assert_eq!(
+            [None, Some("-"), Some("a  ok"), Some("a\\\" b"), Some("acme")].map(cell),
+            ["-", "\"-\"", "\"a  ok\"", r#""a\\\" b""#, "acme"]
+        );
+    }
+}

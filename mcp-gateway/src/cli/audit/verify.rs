@@ -1,0 +1,66 @@
+//! `audit verify` and `audit checkpoint`.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use super::options::{Reading, Verifying};
+use crate::audit::read::{self, Evidence, Seen, Source, Verdict};
+use crate::cli::tell;
+use crate::startup::Startup;
+use crate::text;
+
+pub(super) fn run(options: &Verifying, startup: &Startup) -> Result<ExitCode> {
+    let source = options.reading.source(startup)?;
+    let evidence = options.evidence(options.reading.keys.load(startup)?)?;
+    let verdict = verified(&source, &evidence, &mut |_| Ok(()))?;
+    let lines = [vec![verdict.headline()], verdict.faults(), verdict.notes()].concat();
+    let lines: Vec<_> = lines.iter().map(|line| text::printable_line(line)).collect();
+    // A reader that leaves early, as `head` does, must not turn a fault into success.
+    let _ = writeln!(io::stdout(), "{}", lines.join("\n"));
+    Ok(if verdict.is_sound() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub(super) fn print_checkpoints(options: &Reading, startup: &Startup) -> Result<ExitCode> {
+    let source = options.source(startup)?;
+    let evidence = Evidence { keys: options.keys.load(startup)?, ..Evidence::default() };
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut is_bar_in_the_way = io::stdout().is_terminal();
+    let verdict = verified(&source, &evidence, &mut |seen| {
+        if let Seen::Head(head) = seen {
+            if std::mem::take(&mut is_bar_in_the_way) {
+                source.end_progress();
+            }
+            writeln!(out, "{}", text::printable_line(&head.checkpoint()))?;
+        }
+        Ok(())
+    })?;
+    out.flush()?;
+    Ok(tell_faults(&verdict, "these runs have no checkpoint"))
+}
+
+/// No trail is not a sound trail: the folder may be the wrong one, or wiped.
+fn verified(
+    source: &Source,
+    evidence: &Evidence,
+    watch: &mut dyn FnMut(Seen<'_>) -> Result<()>,
+) -> Result<Verdict> {
+    let verdict = read::verify(source, evidence, watch)?;
+    ensure!(
+        verdict.records > 0 || !verdict.is_sound(),
+        "there are no records in {}",
+        source.name()
+    );
+    Ok(verdict)
+}
+
+/// For a command that did its work on the sound runs alone.
+pub(super) fn tell_faults(verdict: &Verdict, consequence: &str) -> ExitCode {
+    if verdict.is_sound() {
+        return ExitCode::SUCCESS;
+    }
+    tell(&format!("error: {}; {consequence}:", verdict.headline()));
+    verdict.faults().iter().for_each(|fault| tell(&text::printable_line(fault)));
+    ExitCode::FAILURE
+}

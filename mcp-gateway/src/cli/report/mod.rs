@@ -1,0 +1,83 @@
+//! `report`: one self-contained page for a security review.
+
+mod activity;
+mod chart;
+mod latency;
+mod offered;
+mod page;
+mod reach;
+mod tally;
+mod timeline;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::audit::options::{Times, Verifying};
+use super::tell;
+use crate::audit::read::{self, Seen, Verdict};
+use crate::startup::Startup;
+use crate::times::{Clock, Period};
+use offered::{Offered, Starts};
+use tally::Tally;
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// The page to write, or `-` for standard output
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    #[command(flatten)]
+    times: Times,
+    #[command(flatten)]
+    verifying: Verifying,
+}
+
+/// All that the page says.
+struct Review<'a> {
+    clock: &'a Clock,
+    period: Period,
+    offered: Offered,
+    tally: Tally<'a>,
+    /// Of the whole trail, or why it could not be checked.
+    verdict: Result<Verdict>,
+}
+
+pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
+    let clock = Clock::local()?;
+    let period = options.times.period(&clock)?;
+    let source = options.verifying.reading.source(startup)?;
+    let (keys, key_error) = match options.verifying.reading.keys.load(startup) {
+        Ok(keys) => (keys, None),
+        Err(error) => (Vec::new(), Some(error)),
+    };
+
+    let mut starts = Starts::within(period, &startup.catalog);
+    let mut tally = Tally::new(period, clock.zone());
+    let verdict = read::verify(&source, &options.verifying.evidence(keys)?, &mut |seen| {
+        if let Seen::Record(record) = seen {
+            starts.add(record);
+            tally.add(record, |tool| starts.has_tool(tool));
+        }
+        Ok(())
+    })?;
+    let verdict = key_error.filter(|_| verdict.records > 0).map_or(Ok(verdict), Err);
+    let review =
+        Review { clock: &clock, period, offered: starts.finish(&startup.catalog), tally, verdict };
+
+    let page = page::of(&review).into_string();
+    if options.out == *"-" {
+        io::stdout().write_all(page.as_bytes())?;
+    } else {
+        std::fs::write(&options.out, page)
+            .with_context(|| format!("cannot write {}", options.out.display()))?;
+        tell(&format!("wrote {}, on calls {}", options.out.display(), clock.described(period)));
+    }
+    match &review.verdict {
+        Ok(verdict) if verdict.is_sound() => {}
+        Ok(verdict) => tell(&format!("warning: {}; the page says where", verdict.headline())),
+        Err(error) => tell(&format!("warning: the trail is not verified: {error:#}")),
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,149 @@
+//! The page, laid out by the four questions of a review. `maud` escapes all that is put into it.
+
+use indicatif::HumanCount;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::offered::tools_of;
+use super::tally::Split;
+use super::{Review, activity, reach};
+use crate::audit::Outcome;
+use crate::cli::tools;
+use crate::text::{self, counted};
+
+/// No script runs and nothing is fetched, even if some markup did get in.
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+
+pub(super) fn of(review: &Review<'_>) -> Markup {
+    let Review { clock, period, offered, .. } = review;
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { "Security review of " (plain(&offered.gateway)) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header {
+                    h1 { "Security review of " (plain(&offered.gateway)) " " small { (plain(&offered.version)) } }
+                    p.aside { "Calls " (clock.described(*period)) ". Written " (clock.shown(clock.now())) "." }
+                }
+                (chain(review))
+                (totals(review))
+                section #reach { h2 { "What can it reach, and who decided?" } (reach::of(review)) }
+                section #arguments { h2 { "What if the arguments are wrong or hostile?" } (arguments(review)) }
+                section #activity { h2 { "What did it do?" } (activity::of(&review.tally)) }
+                section #errors { h2 { "Do errors tell it too much?" } (errors(review)) }
+            }
+        }
+    }
+}
+
+/// Other people's text, with whatever could hide or reorder its neighbours spelled out.
+pub(super) fn plain(text: &str) -> Markup {
+    html! { (text::printable_line(text)) }
+}
+
+pub(super) fn name(text: &str) -> Markup {
+    html! { code { bdi { (plain(text)) } } }
+}
+
+fn sentence(text: &str) -> Markup {
+    let (first, rest) = text.split_at_checked(1).unwrap_or(("", text));
+    html! { (first.to_uppercase()) (plain(rest)) "." }
+}
+
+fn chain(review: &Review<'_>) -> Markup {
+    html! {
+        @match &review.verdict {
+            Err(_) => aside #chain .unknown {
+                strong { "The trail is not verified." }
+                p { "Its audit key is missing or cannot be read, so nothing below is shown to be unchanged." }
+            },
+            Ok(verdict) if verdict.records == 0 && verdict.is_sound() => aside #chain .unknown {
+                strong { "The trail holds no records, so there is nothing to verify." }
+            },
+            Ok(verdict) => aside #chain class=(if verdict.is_sound() { "sound" } else if verdict.lacks_only_keys() { "unknown" } else { "broken" }) {
+                strong { (sentence(&verdict.headline())) }
+                @if !verdict.is_sound() { p { "The figures below include the records that do not verify." } }
+                ul {
+                    @for fault in verdict.faults() { li { (plain(&fault)) } }
+                    @for note in verdict.notes() { li { (sentence(&note)) } }
+                }
+            },
+        }
+    }
+}
+
+fn totals(Review { offered, tally, .. }: &Review<'_>) -> Markup {
+    let more = if tally.callers.rest.total() > 0 { "+" } else { "" };
+    html! {
+        dl #totals {
+            div { dt { "Tools" } dd { (tools_of(&offered.manifest).len()) } }
+            div { dt { "Callers" } dd { (HumanCount(tally.callers.named.len() as u64)) (more) } }
+            div { dt { "Requests" } dd { (HumanCount(tally.all.total())) } }
+            @for ((class, name), count) in Split::PARTS.into_iter().zip(tally.all.split().0) {
+                div { dt.key { i class=(class) {} (name) } dd { (HumanCount(count)) } }
+            }
+        }
+    }
+}
+
+fn arguments(Review { offered, tally, .. }: &Review<'_>) -> Markup {
+    html! {
+        p {
+            "The schema that a tool publishes is the one that is enforced, and nothing is coerced. A call that breaks it never reaches the tool. "
+            "That stopped " strong { (counted(tally.all.of(Outcome::InvalidArguments), "call")) } " in this period."
+        }
+        table {
+            thead { tr { th { "Tool" } th { "Accepts" } th.number { "Stopped" } } }
+            @for tool in tools_of(&offered.manifest) {
+                @let tool_name = tool["name"].as_str().unwrap_or("");
+                @let stopped = tally.tools.named.get(tool_name).map_or(0, |tool| tool.outcomes.of(Outcome::InvalidArguments));
+                @let accepted: Vec<_> = tools::arguments(&tool["input_schema"]).collect();
+                tr {
+                    th { (name(tool_name)) }
+                    td {
+                        @if accepted.is_empty() { span.aside { "no named arguments" } }
+                        @for argument in accepted { div { (name(argument.name)) " " span.aside { (plain(&argument.rules)) } } }
+                    }
+                    td.number { (HumanCount(stopped)) }
+                }
+            }
+        }
+    }
+}
+
+fn errors(Review { tally, .. }: &Review<'_>) -> Markup {
+    let rows = [
+        (Outcome::Failed, "An unexpected error", html! { "Only " code { "<tool> failed" } }),
+        (Outcome::Panicked, "A panic", html! { "Only " code { "<tool> failed" } }),
+        (Outcome::TimedOut, "A timeout", html! { "That it timed out" }),
+        (
+            Outcome::OutputTooLarge,
+            "A result past its cap",
+            html! { "That it was too large, and none of it" },
+        ),
+        (
+            Outcome::ToolError,
+            "An error meant for the model",
+            html! { "The message that the tool’s author wrote" },
+        ),
+    ];
+    html! {
+        p { "The cause of a failure goes to the operator’s log alone. The trail holds no argument, result, error text or credential." }
+        table {
+            thead { tr { th { "After" } th { "The model reads" } th.number { "Calls" } th { "Most in" } } }
+            @for (outcome, cause, reads) in rows {
+                tr {
+                    th { (cause) }
+                    td { (reads) }
+                    td.number { (HumanCount(tally.all.of(outcome))) }
+                    td { @for (tool, _) in tally.tools.ranked(|tool| tool.outcomes.of(outcome)).into_iter().take(3) { div { (name(tool)) } } }
+                }
+            }
+        }
+    }
+}

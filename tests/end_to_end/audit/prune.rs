@@ -1,0 +1,120 @@
+#![cfg(unix)]
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{audit, edit_lines, files, keep_checkpoint, three_days};
+use crate::fixture;
+
+fn seqs_of_run_1(trail: &str) -> Vec<u64> {
+    let records = trail.lines().map(|line| line.parse::<Value>().unwrap());
+    records
+        .filter(|record| record["run"] == "0000000000000001")
+        .map(|record| record["seq"].as_u64().unwrap())
+        .collect()
+}
+
+#[test]
+fn what_remains_verifies_also_against_an_older_checkpoint_and_the_act_is_recorded() {
+    let installation = three_days();
+    keep_checkpoint(&installation);
+    let pruned = audit(&installation, "prune --before 2026-01-20T13:00");
+    assert!(pruned.code == Some(0) && pruned.stderr.contains("removed 8 records"), "{pruned:?}");
+
+    let trail = installation.trail();
+    assert_eq!(seqs_of_run_1(&trail), [1, 7, 8, 9, 10, 11]);
+    let act: Value =
+        trail.lines().find(|line| line.contains("\"prune\"")).unwrap().parse().unwrap();
+    assert_eq!(
+        [&act["auth"], &act["records"], &act["cuts"][0]["seq"]],
+        [&json!("local"), &json!(8), &json!(6)]
+    );
+    audit(&installation, "verify --checkpoint kept")
+        .assert_printed(0, &["before 2026-01-20T13:00:00Z were pruned"]);
+    audit(&installation.file("export", trail), "verify --from export")
+        .assert_printed(0, &["pruned"]);
+}
+
+#[test]
+fn pruning_is_no_cover_for_removing_or_changing_more() {
+    type Edit = fn(&mut Vec<String>);
+    let cases: [(Edit, &str); 2] = [
+        (|lines| drop(lines.remove(0)), "the records up to seq 5 are missing"),
+        (|lines| lines[0] = lines[0].replace("whoami", "orders"), "seq 5: the record was changed"),
+    ];
+    for (edit, finding) in cases {
+        let installation = three_days();
+        audit(&installation, "prune --before 2026-01-20");
+        let file = files(&installation)
+            .into_iter()
+            .find(|file| file.ends_with("0000000000000001-000000000005.jsonl"));
+        edit_lines(&file.unwrap(), edit);
+        audit(&installation, "verify").assert_printed(1, &[finding]);
+    }
+}
+
+#[test]
+fn it_can_be_repeated_until_nothing_is_left_but_its_own_record() {
+    let installation = three_days();
+    keep_checkpoint(&installation);
+    for (before, left) in
+        [("2026-01-19T10:00", 10), ("2026-01-19", 10), ("2026-01-21", 5), ("now", 0)]
+    {
+        assert_eq!(audit(&installation, &format!("prune --before {before}")).code, Some(0));
+        assert_eq!(seqs_of_run_1(&installation.trail()).len(), left);
+        audit(&installation, "verify --checkpoint kept").assert_printed(0, &["verifies"]);
+    }
+    assert_eq!(
+        (
+            files(&installation).len(),
+            fs::read_dir(installation.path("state/audit")).unwrap().count()
+        ),
+        (1, 1)
+    );
+}
+
+#[test]
+fn an_interrupted_prune_leaves_a_trail_that_verifies() {
+    let installation = three_days();
+    let untouched: Vec<_> =
+        files(&installation).into_iter().map(|file| (fs::read(&file).unwrap(), file)).collect();
+    audit(&installation, "prune --before 2026-01-21T10:00");
+    // It works from the newest file back, so these are the states that it passes through.
+    for (bytes, file) in untouched {
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, bytes).unwrap();
+        audit(&installation, "verify").assert_printed(0, &["verifies"]);
+    }
+}
+
+#[test]
+fn a_faulty_run_is_kept_as_evidence() {
+    let installation = three_days();
+    edit_lines(&files(&installation)[0], |lines| drop(lines.remove(1)));
+    audit(&installation, "prune --before now").assert_refused(&[
+        "removed 3 records",
+        "left as they are",
+        "seq 2",
+    ]);
+    assert_eq!(seqs_of_run_1(&installation.trail()).len(), 10);
+}
+
+#[test]
+fn a_running_gateway_keeps_its_file() {
+    let server = fixture().serve();
+    server.call("whoami", json!({}));
+    assert!(
+        audit(&server, "prune --before now").stderr.contains("1 run that may still be writing")
+    );
+    server.call("whoami", json!({}));
+    assert_eq!(server.outcomes(), ["ok"; 2]);
+}
+
+#[test]
+fn a_time_that_could_cost_more_than_was_meant_is_refused() {
+    let installation = three_days();
+    audit(&installation, "prune --before 6m").assert_refused(&["`mo` for months"]);
+    audit(&installation, "prune --before 9000-01-01").assert_refused(&["in the future"]);
+    assert_eq!(files(&installation).len(), 4);
+}
