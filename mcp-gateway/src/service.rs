@@ -70,8 +70,8 @@ impl ServiceOptions {
 
     /// How to find the address that a request came from, which only your server knows.
     ///
-    /// Without it no address is recorded, callers share one rate limit, and a gateway with no
-    /// credentials does not start, since it could not keep to loopback.
+    /// Without it no address is recorded, callers without a key or a token share one rate limit,
+    /// and a gateway with no credentials does not start, since it could not keep to loopback.
     ///
     /// ```
     /// use axum::extract::ConnectInfo;
@@ -110,20 +110,20 @@ impl GatewayService {
         if config.portable_names {
             catalog.list_portable_names();
         }
-        let gate = Gate::new(&config)?;
+        let state = StateDir::locate(state_dir, &catalog.name)?;
+        let startup = Startup { catalog, config: Arc::clone(&config), state };
+        let gate = Gate::new(&startup)?;
         if find_peer.is_none() {
             let exposure = "without `ServiceOptions::peer` a caller may be beyond loopback";
             gate.authenticator.permit_exposure(exposure)?;
         }
-        let state = StateDir::locate(state_dir, &catalog.name)?;
-        let startup = Startup { catalog, config: Arc::clone(&config), state };
-        let trail = startup.prepare_trail(|| Ok(std::io::stdout()))?;
+        let prepared = startup.prepare_server(&gate.authenticator, || Ok(std::io::stdout()))?;
         startup.check_manifest()?;
 
         let setup = Setup::new(config);
         let sources = Arc::new(set_up(&setup).await.map_err(|error| anyhow!("{error}"))?);
         setup.refuse_unread_tables()?;
-        let endpoint = Endpoint::new(startup.pipeline(trail, sources)?);
+        let endpoint = Endpoint::new(startup.pipeline(prepared, sources)?);
         Ok(Self { routes: Arc::new(Routes { endpoint, gate, is_mounted: true }), find_peer })
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use crate::access::{Authenticator, SharedLimit};
 use crate::audit::{AuditKey, Event, Files, Sink, Stream, Trail};
 use crate::config::{Config, Destination, Syncing};
 use crate::manifest;
@@ -19,11 +20,12 @@ pub(crate) struct Startup {
     pub(crate) state: StateDir,
 }
 
-/// A trail whose run is yet to start.
+/// What a pipeline needs beside its sources. Its run is yet to start.
 pub(crate) struct Prepared {
     key: AuditKey,
     sink: Box<dyn Sink>,
     place: String,
+    shared_limit: Option<SharedLimit>,
 }
 
 impl Startup {
@@ -41,34 +43,69 @@ impl Startup {
         key.transpose().context("`audit.key`").with_context(|| self.config.place())
     }
 
-    /// Gets the trail's key and its destination ready. `stdout` is asked for only if it is that.
-    pub(crate) fn prepare_trail<W: Write + Send + 'static>(
+    /// The configured key, or else the state directory's, which is made if there is none.
+    pub(crate) fn writing_key(&self) -> Result<AuditKey> {
+        if let Some(key) = self.configured_key()? {
+            return Ok(key);
+        }
+        self.state.create()?;
+        let path = self.state.audit_key();
+        if self.config.audit.to == Destination::Stdout {
+            tracing::warn!(
+                ?path,
+                "the trail can be verified only with this key; keep it, or set `audit.key`"
+            );
+        }
+        AuditKey::load_or_create(&path, self.state.has_records())
+    }
+
+    pub(crate) fn shared_limit(&self) -> Result<Option<SharedLimit>> {
+        let start = |url: String| {
+            SharedLimit::start(&url, &self.catalog.name, self.config.limits.calls_per_minute)
+        };
+        self.config
+            .redis()?
+            .map(start)
+            .transpose()
+            .context("`limits.redis`")
+            .with_context(|| self.config.place())
+    }
+
+    /// For a process that serves one local caller, and leaves its standard output to that caller.
+    pub(crate) fn prepare_local(&self) -> Result<Prepared> {
+        ensure!(
+            self.config.audit.to == Destination::Files,
+            "`audit.to = \"stdout\"` is for `serve` alone, since this command's standard output \
+             goes to its caller; give it a configuration with `audit.to = \"files\"`"
+        );
+        self.prepare_files(None)
+    }
+
+    /// For a process that serves HTTP. `stdout` is asked for only if the trail goes there.
+    pub(crate) fn prepare_server<W: Write + Send + 'static>(
         &self,
+        authenticator: &Authenticator,
         stdout: impl FnOnce() -> Result<W>,
     ) -> Result<Prepared> {
-        let configured = self.configured_key()?;
-        let (sink, place): (Box<dyn Sink>, _) = match self.config.audit.to {
-            Destination::Files => {
-                self.state.create()?;
-                let files = Files::beneath(self.state.trail(), self.config.audit.sync);
-                (Box::new(files), self.state.trail().display().to_string())
-            }
-            Destination::Stdout => (Box::new(Stream::to(stdout()?)), "standard output".into()),
+        let shared_limit = self.shared_limit()?;
+        let prepared = match self.config.audit.to {
+            Destination::Files => self.prepare_files(shared_limit)?,
+            Destination::Stdout => Prepared {
+                key: self.writing_key()?,
+                sink: Box::new(Stream::to(stdout()?)),
+                place: "standard output".into(),
+                shared_limit,
+            },
         };
-        let key = if let Some(key) = configured {
-            key
-        } else {
-            let path = self.state.audit_key();
-            if self.config.audit.to == Destination::Stdout {
-                tracing::warn!(
-                    ?path,
-                    "the trail can be verified only with this key; keep it, or set `audit.key`"
-                );
-                self.state.create()?;
-            }
-            AuditKey::load_or_create(&path, self.state.has_records())?
-        };
-        Ok(Prepared { key, sink, place })
+        authenticator.start()?;
+        Ok(prepared)
+    }
+
+    fn prepare_files(&self, shared_limit: Option<SharedLimit>) -> Result<Prepared> {
+        let key = self.writing_key()?;
+        self.state.create()?;
+        let sink = Box::new(Files::beneath(self.state.trail(), self.config.audit.sync));
+        Ok(Prepared { key, sink, place: self.state.trail().display().to_string(), shared_limit })
     }
 
     /// Records an operator's act, in a run of its own. The act must wait for this to succeed.
@@ -91,11 +128,12 @@ impl Startup {
     /// Writes the first record of a run.
     pub(crate) fn pipeline(
         self,
-        Prepared { key, sink, place }: Prepared,
+        Prepared { key, sink, place, shared_limit }: Prepared,
         sources: Sources,
     ) -> Result<Arc<Pipeline>> {
-        let pipeline = Pipeline::start(self.catalog, sources, self.config.limits, key, sink)
-            .with_context(|| format!("in {place}"))?;
+        let pipeline =
+            Pipeline::start(self.catalog, sources, &self.config.limits, shared_limit, key, sink)
+                .with_context(|| format!("in {place}"))?;
         tracing::info!(trail = place, "recording every call");
         Ok(Arc::new(pipeline))
     }

@@ -33,6 +33,14 @@ impl StateDir {
         self.0.join("audit.key")
     }
 
+    pub(crate) fn keys(&self) -> PathBuf {
+        self.0.join("keys.json")
+    }
+
+    pub(crate) fn keys_marker(&self) -> PathBuf {
+        self.0.join("keys-in-use")
+    }
+
     pub(crate) fn has_records(&self) -> bool {
         self.trail().read_dir().is_ok_and(|mut days| days.next().is_some())
     }

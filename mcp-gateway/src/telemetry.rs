@@ -1,8 +1,11 @@
 //! The diagnostic log, on standard error.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -40,6 +43,30 @@ pub(crate) fn init(verbosity: Verbosity) -> Result<()> {
         log_panics();
     }
     Ok(())
+}
+
+/// Keeps strangers from filling the log: 20 lines at once, and then one in every 3 s.
+pub(crate) struct Throttle {
+    allowance: DefaultDirectRateLimiter,
+    unlogged: AtomicU64,
+}
+
+impl Default for Throttle {
+    fn default() -> Self {
+        let quota = Quota::per_minute(const { NonZeroU32::new(20).unwrap() });
+        Self { allowance: RateLimiter::direct(quota), unlogged: AtomicU64::new(0) }
+    }
+}
+
+impl Throttle {
+    /// If a line may be logged, the number that were left out before it.
+    pub(crate) fn admit(&self) -> Option<u64> {
+        if self.allowance.check().is_ok() {
+            return Some(self.unlogged.swap(0, Ordering::Relaxed));
+        }
+        self.unlogged.fetch_add(1, Ordering::Relaxed);
+        None
+    }
 }
 
 /// Logs why a tool failed to where the test runner shows it. A test's own subscriber stays.

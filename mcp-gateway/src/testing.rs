@@ -27,7 +27,6 @@
 //! ```
 
 use std::fmt;
-use std::num::{NonZeroU16, NonZeroU32};
 use std::sync::{Arc, OnceLock, mpsc};
 
 use futures_util::FutureExt;
@@ -88,9 +87,14 @@ impl TestGateway {
             let catalog =
                 Catalog::new("test".into(), tools.version.into(), None, tools.compile()?)?;
             let key = AuditKey::from_text("the key of a trail that is never stored")?;
-            let limits =
-                Limits { calls_per_minute: NonZeroU32::MAX, calls_in_flight: NonZeroU16::MAX };
-            Pipeline::start(catalog, Arc::new(sources), limits, key, Box::new(trail.clone()))
+            Pipeline::start(
+                catalog,
+                Arc::new(sources),
+                &Limits::NONE,
+                None,
+                key,
+                Box::new(trail.clone()),
+            )
         };
         let endpoint = match start() {
             Ok(pipeline) => Endpoint::new(Arc::new(pipeline)),

@@ -24,6 +24,16 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
+/// Names with commas between them; of very many, the first and a count.
+pub(crate) fn listed(names: &[&str]) -> String {
+    match names.split_at_checked(40) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}
+
 /// One line for a terminal: whatever could move the cursor or reorder the text is spelled out.
 pub(crate) fn printable_line(text: &str) -> String {
     escaped(text, &[])

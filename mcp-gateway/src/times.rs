@@ -50,7 +50,9 @@ impl Clock {
                 name.display()
             ),
         };
-        Ok(Self(Timestamp::now().to_zoned_datetime(zone)))
+        Ok(Self(
+            Timestamp::from_microsecond(Timestamp::now().as_microsecond())?.to_zoned_datetime(zone),
+        ))
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -84,7 +86,12 @@ impl Clock {
 
     pub(crate) fn read(&self, typed: &str) -> Result<Moment> {
         let typed = typed.trim();
-        if let Ok(time) = typed.parse::<Timestamp>() {
+        // Also as `shown` has it: after a weekday, and with a space before the offset.
+        let dated = typed
+            .split_once(' ')
+            .filter(|(first, _)| weekday(&first.to_lowercase()).is_some())
+            .map_or(typed, |(_, rest)| rest);
+        if let Ok(time) = dated.replace(" +", "+").replace(" -", "-").parse::<Timestamp>() {
             return Ok(time.into());
         }
         ensure!(
@@ -111,6 +118,29 @@ impl Clock {
             .with_context(|| format!("`{typed}` is not a time; {FORMS}"))
     }
 
+    /// A span from now, or a time to come; of a day, its end.
+    pub(crate) fn read_ahead(&self, typed: &str) -> Result<Timestamp> {
+        let is_span = !typed.contains(':') && !has_bare_unit(typed, 'M');
+        let time = match typed.trim().to_lowercase().parse::<Span>() {
+            Ok(span) if is_span => self.0.checked_add(span)?.timestamp(),
+            _ => {
+                self.read(typed)
+                    .map_err(|error| {
+                        if error.to_string().ends_with(FORMS) {
+                            anyhow!(
+                                "`{typed}` is neither a span like 90d nor a date like 2027-06-30"
+                            )
+                        } else {
+                            error
+                        }
+                    })?
+                    .end
+            }
+        };
+        ensure!(time >= self.now(), "`{typed}` is in the past");
+        Ok(time)
+    }
+
     fn of_words(&self, words: &[&str]) -> Result<Option<Moment>> {
         let (day, time) = split_off_time(words);
         let day =
@@ -123,7 +153,9 @@ impl Clock {
             }
             (None, _) => {
                 let words = words.strip_prefix(&["last"]).unwrap_or(words);
-                let span = words.join(" ").parse::<Span>().ok();
+                let span = Some(words.join(" "))
+                    .filter(|text| !text.contains(':'))
+                    .and_then(|text| text.parse::<Span>().ok());
                 span.map(|span| self.0.checked_sub(span.abs()))
                     .transpose()?
                     .map(|then| then.timestamp().into())
@@ -166,10 +198,12 @@ impl Clock {
     }
 }
 
-/// Whether this is a number and that one letter, as in `6m`.
+/// Whether a number is followed by that one letter, as in `1y6m`.
 pub(crate) fn has_bare_unit(typed: &str, unit: char) -> bool {
-    let typed = typed.trim().trim_end_matches("ago").trim_end();
-    typed.strip_suffix(unit).is_some_and(|number| number.trim_end().parse::<f64>().is_ok())
+    typed.match_indices(unit).any(|(at, _)| {
+        typed[..at].trim_end().ends_with(|c: char| c.is_ascii_digit())
+            && !typed[at + 1..].starts_with(char::is_alphabetic)
+    })
 }
 
 /// The words before a time of day, and that time.
@@ -273,6 +307,7 @@ mod tests {
             ("last tuesday at 2pm", "2026-12-22T19:00:00Z"),
             ("yesterday 9:15 AM", "2026-12-25T14:15:00Z"),
             ("09:00:00", "2026-12-26T14:00:00Z"),
+            ("Tue 2026-12-22 14:00:00 -06:00", "2026-12-22T20:00:00Z"),
             ("now", "2026-12-26T15:30:00Z"),
             ("24h", "2026-12-25T15:30:00Z"),
             ("30m", "2026-12-26T15:00:00Z"),
@@ -300,6 +335,8 @@ mod tests {
             ("2026-02-30", "no such day"),
             ("2026-12-22 25:00", "not a time"),
             ("22 dec 26", "not a time"),
+            ("1y 6M ago", "`mo` for months"),
+            ("25:00:00", "not a time"),
             ("24", "not a time"),
             ("soon", "not a time"),
             ("", "not a time"),

@@ -13,6 +13,7 @@ mod messages;
 mod process;
 mod schemas;
 mod server;
+mod servers;
 mod session;
 pub mod trail;
 pub mod wire;
@@ -30,6 +31,7 @@ pub use messages::{
 pub use process::Process;
 pub use schemas::rerun_checking_schemas;
 pub use server::{Answer, Server};
+pub use servers::{free_port, listening, redis};
 pub use session::Session;
 
 /// A path within the test data that lies beside the checkout.

@@ -15,7 +15,8 @@ pub struct Process {
 }
 
 impl Process {
-    pub(crate) fn start(installation: Installation, command: &mut Command) -> Self {
+    /// Starts any command, which keeps its files in `installation`.
+    pub fn start(installation: Installation, command: &mut Command) -> Self {
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         let log = Arc::new(Mutex::new(String::new()));

@@ -6,7 +6,15 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::keys::Holder;
+use super::oauth::Granted;
+use super::patterns::ToolPattern;
+use super::rate::Account;
 use super::trace::TraceId;
+use crate::tool::Tool;
+
+/// The most bytes in a client's name, a subject or a tenant.
+pub(crate) const MAX_NAME: usize = 256;
 
 /// Who is calling. It comes from the credential, never from the model's arguments.
 ///
@@ -30,6 +38,31 @@ struct Identity {
     name: Option<String>,
     tenant: Option<Tenant>,
     subject: Option<String>,
+    credential_id: Option<String>,
+    rights: Rights,
+    /// None for those who are told apart by address.
+    account: Option<Account>,
+}
+
+#[derive(Debug, Clone)]
+enum Rights {
+    All,
+    Key { tools: Vec<ToolPattern>, may_delegate: bool },
+    Token(Granted),
+}
+
+impl Identity {
+    fn of(auth: Auth, name: Option<String>) -> Self {
+        Self {
+            auth,
+            name,
+            tenant: None,
+            subject: None,
+            credential_id: None,
+            rights: Rights::All,
+            account: None,
+        }
+    }
 }
 
 /// The customer or organisation that a caller belongs to.
@@ -53,6 +86,8 @@ pub struct Tenant(String);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Auth {
+    Key,
+    Oauth,
     Secret,
     Anonymous,
     Local,
@@ -113,7 +148,9 @@ impl Caller {
         self
     }
 
-    /// The caller's name: the OS user for a local call, `shared-secret`, or `anonymous`.
+    /// The caller's name: a key's, an OAuth client's, the OS user's, `shared-secret`, or `anonymous`.
+    ///
+    /// A key and an OAuth client may have the same name, so decide nothing by the name alone.
     ///
     /// ```
     /// assert_eq!(mcp_gateway::Caller::new("support-bot").name(), "support-bot");
@@ -122,7 +159,8 @@ impl Caller {
     pub fn name(&self) -> &str {
         self.known_name().unwrap_or(match self.0.auth {
             Auth::Secret => "shared-secret",
-            Auth::Anonymous | Auth::Local => "anonymous",
+            Auth::Oauth => "oauth",
+            Auth::Key | Auth::Anonymous | Auth::Local => "anonymous",
         })
     }
 
@@ -136,7 +174,7 @@ impl Caller {
         self.own_tenant().map(Tenant::as_str)
     }
 
-    /// The person that the caller acts for.
+    /// The person that the caller acts for: a token's `sub`, or a delegating key's `X-On-Behalf-Of`.
     ///
     /// ```
     /// assert_eq!(mcp_gateway::Caller::new("bot").subject(), None);
@@ -147,7 +185,78 @@ impl Caller {
     }
 
     pub(super) fn of(auth: Auth, name: Option<String>) -> Self {
-        Self(Arc::new(Identity { auth, name, tenant: None, subject: None }))
+        Self(Arc::new(Identity::of(auth, name)))
+    }
+
+    /// The keys of a rotation share one allowance.
+    pub(crate) fn of_key(Holder { name, tools, tenant, delegate, .. }: &Holder, id: &str) -> Self {
+        Self(Arc::new(Identity {
+            tenant: tenant.clone().map(Tenant),
+            credential_id: Some(id.into()),
+            rights: Rights::Key { tools: tools.clone(), may_delegate: *delegate },
+            account: Some(Account::named("key", name)),
+            ..Identity::of(Auth::Key, Some(name.clone()))
+        }))
+    }
+
+    #[cfg_attr(not(feature = "oauth"), expect(dead_code))]
+    pub(super) fn of_token(
+        client: Option<String>,
+        subject: Option<String>,
+        tenant: Option<String>,
+        granted: Granted,
+    ) -> Self {
+        let of_client = || Some(Account::named("client", client.as_deref()?));
+        let account =
+            subject.as_deref().map(|subject| Account::named("subject", subject)).or_else(of_client);
+        Self(Arc::new(Identity {
+            tenant: tenant.map(Tenant),
+            subject,
+            rights: Rights::Token(granted),
+            account,
+            ..Identity::of(Auth::Oauth, client)
+        }))
+    }
+
+    /// The one check behind both listing a tool and calling it.
+    pub(crate) fn may_call(&self, tool: &Tool) -> bool {
+        self.has_tenant_for(tool)
+            && match &self.0.rights {
+                Rights::All => true,
+                Rights::Key { tools, .. } => {
+                    tools.iter().any(|pattern| pattern.matches(tool.name()))
+                }
+                Rights::Token(granted) => granted.covers(tool.name()),
+            }
+    }
+
+    /// All that a token needs for a tool, held or not. None where no scope could help.
+    pub(crate) fn scopes_for<'a>(
+        &'a self,
+        tool: &'a Tool,
+    ) -> Option<impl Iterator<Item = &'a str>> {
+        match &self.0.rights {
+            Rights::Token(granted) if self.has_tenant_for(tool) => {
+                Some(granted.needed_for(tool.name()))
+            }
+            _ => None,
+        }
+    }
+
+    fn has_tenant_for(&self, tool: &Tool) -> bool {
+        self.0.tenant.is_some() || !tool.needs_tenant()
+    }
+
+    pub(crate) fn may_delegate(&self) -> bool {
+        matches!(self.0.rights, Rights::Key { may_delegate: true, .. })
+    }
+
+    pub(super) fn account(&self) -> Option<Account> {
+        self.0.account
+    }
+
+    pub(crate) fn credential_id(&self) -> Option<&str> {
+        self.0.credential_id.as_deref()
     }
 
     /// Whoever runs this process. A container's user may have no name.
@@ -158,7 +267,8 @@ impl Caller {
     /// For a record that stands for the requests of both.
     pub(crate) fn keep_what_is_shared_with(&mut self, other: &Self) {
         if !Arc::ptr_eq(&self.0, &other.0) {
-            let Identity { auth: _, name: _, tenant, subject } = Arc::make_mut(&mut self.0);
+            let Identity { tenant, subject, credential_id, .. } = Arc::make_mut(&mut self.0);
+            credential_id.take_if(|id| Some(id.as_str()) != other.credential_id());
             tenant.take_if(|tenant| Some(&*tenant) != other.own_tenant());
             subject.take_if(|subject| Some(subject.as_str()) != other.subject());
         }

@@ -1,12 +1,18 @@
 //! Turns what a request presents into a caller, and never falls open.
 
 use std::env::{self, VarError};
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::caller::{Auth, Caller};
+use super::keys::{self, KeyRing, KeyStore};
+use super::oauth::OAuth;
+use crate::config::Config;
+use crate::state::StateDir;
+use crate::tool::Catalog;
 
 const SECRET_VARIABLE: &str = "MCP_GATEWAY_SECRET";
 const MIN_SECRET: usize = 16;
@@ -14,15 +20,10 @@ const MIN_SECRET: usize = 16;
 pub(crate) struct Authenticator {
     /// Digests have one length, so comparing them shows nothing of the secret's.
     secret_digest: Option<[u8; 32]>,
-    anonymous: Anonymous,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Anonymous {
-    Refused,
-    /// Nothing was set up, so only programs on this machine are served.
-    FromLoopback,
-    Allowed,
+    keys: Arc<KeyRing>,
+    pub(crate) oauth: Option<OAuth>,
+    /// The setting of that name.
+    anonymous: Option<bool>,
 }
 
 /// What a request says about who sent it.
@@ -35,103 +36,112 @@ pub(crate) struct Presented<'a> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Denial {
-    Credentials,
+    Missing,
+    /// With the cause, in words that quote nothing of the credential.
+    Invalid(&'static str),
+    #[cfg_attr(not(feature = "oauth"), expect(dead_code))]
+    IssuerUnreachable,
     /// A proxy or a host application has made public a gateway that has no credentials.
     FromAfar,
 }
 
+pub(crate) struct Denied {
+    pub(crate) denial: Denial,
+    /// Whose credential it once was, for the record.
+    pub(crate) caller: Option<Caller>,
+}
+
+impl From<Denial> for Denied {
+    fn from(denial: Denial) -> Self {
+        Self { denial, caller: None }
+    }
+}
+
 impl Authenticator {
-    /// `anonymous` is the setting of that name.
-    pub(crate) fn from_environment(anonymous: Option<bool>) -> Result<Self> {
-        match env::var(SECRET_VARIABLE) {
-            Ok(secret) => Self::new(Some(&secret), anonymous),
-            Err(VarError::NotPresent) => Self::new(None, anonymous),
-            Err(VarError::NotUnicode(_)) => bail!("{SECRET_VARIABLE} is not UTF-8 text"),
-        }
+    pub(crate) fn new(config: &Config, state: &StateDir, catalog: &Catalog) -> Result<Self> {
+        Ok(Self {
+            secret_digest: secret()?.map(|secret| Sha256::digest(secret).into()),
+            keys: KeyRing::load(KeyStore::of(config, state)?)?,
+            oauth: OAuth::of(config, catalog)?,
+            anonymous: config.anonymous,
+        })
     }
 
-    fn new(secret: Option<&str>, anonymous: Option<bool>) -> Result<Self> {
-        // HTTP trims a header's value, so a blank or a line ending here could never be matched.
-        let secret = secret.map(str::trim);
-        ensure!(
-            secret.is_none_or(|secret| secret.chars().count() >= MIN_SECRET),
-            "{SECRET_VARIABLE} must have at least {MIN_SECRET} characters; \
-             make one with `openssl rand -hex 32`"
-        );
-        let anonymous = match (anonymous, secret) {
-            (Some(true), _) => Anonymous::Allowed,
-            (None, None) => Anonymous::FromLoopback,
-            (Some(false), None) => {
-                tracing::warn!(
-                    "`anonymous = false` and {SECRET_VARIABLE} is unset, so every request is refused"
-                );
-                Anonymous::Refused
-            }
-            (_, Some(_)) => Anonymous::Refused,
-        };
-        Ok(Self { secret_digest: secret.map(|secret| Sha256::digest(secret).into()), anonymous })
+    /// Starts following the key file and the issuer's keys.
+    pub(crate) fn start(&self) -> Result<()> {
+        if self.anonymous == Some(false) && !self.has_credentials() {
+            tracing::warn!(
+                "`anonymous = false` and no credentials are set up, so every request is refused; make a key with `keys add`"
+            );
+        }
+        self.keys.follow()?;
+        self.oauth.as_ref().map_or(Ok(()), OAuth::start)
     }
 
     /// Stops start-up if the gateway is open and, as `exposure` says, could be reached from afar.
     pub(crate) fn permit_exposure(&self, exposure: &str) -> Result<()> {
         ensure!(
-            self.anonymous != Anonymous::FromLoopback,
-            "{exposure}, and no credentials are set up; \
-             set {SECRET_VARIABLE}, or `anonymous = true` to serve anyone"
+            self.anonymous.is_some() || self.has_credentials(),
+            "{exposure}, and no credentials are set up; make a key with `keys add`, \
+             set {SECRET_VARIABLE} or `[oauth]`, or set `anonymous = true` to serve anyone"
         );
         Ok(())
     }
 
+    fn has_credentials(&self) -> bool {
+        self.secret_digest.is_some() || self.oauth.is_some() || self.keys.is_set_up()
+    }
+
     pub(crate) fn demands_credentials(&self) -> bool {
-        self.anonymous == Anonymous::Refused
+        self.anonymous.map_or_else(|| self.has_credentials(), |anonymous| !anonymous)
     }
 
     /// Whether all who are served are one anonymous caller.
     pub(crate) fn is_off(&self) -> bool {
-        self.secret_digest.is_none() && !self.demands_credentials()
+        !self.has_credentials() && !self.demands_credentials()
     }
 
-    pub(crate) fn identify(&self, presented: Presented<'_>) -> Result<Caller, Denial> {
-        if let (Some(expected), Some(bearer)) = (&self.secret_digest, presented.bearer) {
-            let matches = bool::from(Sha256::digest(bearer).as_slice().ct_eq(expected));
-            return matches.then(|| Caller::of(Auth::Secret, None)).ok_or(Denial::Credentials);
+    pub(crate) async fn identify(
+        &self,
+        Presented { bearer, is_from_afar }: Presented<'_>,
+    ) -> Result<Caller, Denied> {
+        match bearer {
+            Some(bearer) if !self.is_off() => self.bearer_of(bearer).await,
+            _ if self.demands_credentials() => Err(Denial::Missing.into()),
+            _ if is_from_afar && self.anonymous.is_none() => Err(Denial::FromAfar.into()),
+            _ => Ok(Caller::of(Auth::Anonymous, None)),
         }
-        match self.anonymous {
-            Anonymous::Refused => Err(Denial::Credentials),
-            Anonymous::FromLoopback if presented.is_from_afar => Err(Denial::FromAfar),
-            Anonymous::FromLoopback | Anonymous::Allowed => Ok(Caller::of(Auth::Anonymous, None)),
+    }
+
+    async fn bearer_of(&self, bearer: &[u8]) -> Result<Caller, Denied> {
+        if self
+            .secret_digest
+            .is_some_and(|expected| Sha256::digest(bearer).as_slice().ct_eq(&expected).into())
+        {
+            return Ok(Caller::of(Auth::Secret, None));
+        }
+        match &self.oauth {
+            _ if bearer.starts_with(keys::PREFIX.as_bytes()) => self.keys.identify(bearer),
+            Some(oauth) => Ok(Box::pin(oauth.identify(bearer)).await?),
+            None => Err(Denial::Invalid("the credential is not known").into()),
         }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+pub(crate) fn has_secret() -> bool {
+    env::var_os(SECRET_VARIABLE).is_some()
+}
 
-    const SECRET: &str = "sixteen-or-more-characters";
-
-    #[test]
-    fn each_setting_admits_only_whom_it_should() {
-        let (denied, forwarded) = (Err(Denial::Credentials), Err(Denial::FromAfar));
-        for (secret, anonymous, bearer, is_from_afar, expected) in [
-            (None, None, None, false, Ok(Auth::Anonymous)),
-            (None, None, Some("anything"), true, forwarded),
-            (None, Some(false), Some(""), false, denied),
-            (None, Some(true), None, true, Ok(Auth::Anonymous)),
-            (Some(SECRET), None, None, false, denied),
-            (Some(SECRET), None, Some(&SECRET[..20]), false, denied),
-            (Some(SECRET), None, Some(SECRET), true, Ok(Auth::Secret)),
-            (Some(SECRET), Some(true), None, false, Ok(Auth::Anonymous)),
-            (Some(SECRET), Some(true), Some("wrong"), false, denied),
-            (Some("sixteen-or-more-characters\r\n"), None, Some(SECRET), false, Ok(Auth::Secret)),
-        ] {
-            let presented = Presented { bearer: bearer.map(str::as_bytes), is_from_afar };
-            let caller = Authenticator::new(secret, anonymous).unwrap().identify(presented);
-            assert_eq!(
-                caller.map(|caller| caller.auth()),
-                expected,
-                "{secret:?} {anonymous:?} {bearer:?}"
-            );
-        }
-    }
+fn secret() -> Result<Option<String>> {
+    let secret = match env::var(SECRET_VARIABLE) {
+        // HTTP trims a header's value, so a blank or a line ending here could never be matched.
+        Ok(secret) => secret.trim().to_owned(),
+        Err(VarError::NotPresent) => return Ok(None),
+        Err(VarError::NotUnicode(_)) => bail!("{SECRET_VARIABLE} is not UTF-8 text"),
+    };
+    ensure!(
+        secret.chars().count() >= MIN_SECRET,
+        "{SECRET_VARIABLE} must have at least {MIN_SECRET} characters; make one with `openssl rand -hex 32`"
+    );
+    Ok(Some(secret))
 }

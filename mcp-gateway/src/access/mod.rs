@@ -1,12 +1,16 @@
-//! Who is calling, and how often they may.
+//! Who is calling, what they may call, and how often.
 
 mod caller;
 mod credentials;
+pub(crate) mod keys;
+pub(crate) mod oauth;
+mod patterns;
 mod rate;
 mod trace;
 
-pub(crate) use caller::{Auth, Origin, Transport};
+pub(crate) use caller::{Auth, MAX_NAME, Origin, Transport};
 pub use caller::{Caller, Tenant};
-pub(crate) use credentials::{Authenticator, Denial, Presented};
-pub(crate) use rate::RateLimit;
+pub(crate) use credentials::{Authenticator, Denial, Denied, Presented, has_secret};
+pub(crate) use patterns::ToolPattern;
+pub(crate) use rate::{RateLimit, SharedLimit};
 pub(crate) use trace::TraceId;

@@ -45,7 +45,15 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
             let line = line?;
             let line = String::from_utf8_lossy(&line);
             if let Some(start) = line.find(START) {
-                heads.push(parse(&line[start..]).with_context(|| format!("line {}", index + 1))?);
+                match serde_json::Value::deserialize(&mut serde_json::Deserializer::from_str(
+                    &line[start..],
+                )) {
+                    Ok(checkpoint) => heads
+                        .push(parse(&checkpoint).with_context(|| format!("line {}", index + 1))?),
+                    Err(_) => {
+                        tracing::warn!(file = ?path, line = index + 1, "passed over a checkpoint that is cut short")
+                    }
+                }
             }
         }
         ensure!(
@@ -59,8 +67,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
     read().with_context(|| format!("cannot read checkpoints from {}", path.display()))
 }
 
-fn parse(text: &str) -> Result<Head> {
-    let checkpoint = serde_json::Value::deserialize(&mut serde_json::Deserializer::from_str(text))?;
+fn parse(checkpoint: &serde_json::Value) -> Result<Head> {
     let version = &checkpoint["checkpoint"];
     ensure!(
         *version == FORMAT_VERSION,

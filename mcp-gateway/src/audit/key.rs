@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 use sha2::Sha256;
 
 use super::canonical;
+use crate::{random, state};
 
 const MIN_KEY: usize = 32;
 
@@ -82,18 +83,11 @@ impl AuditKey {
     }
 }
 
-pub(super) fn random_hex<const BYTES: usize>() -> Result<String> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| anyhow!("the system gave no random bytes: {error}"))?;
-    Ok(hex::encode(bytes))
-}
-
 /// The file appears whole or not at all, and of processes that race, the first one's stays.
 fn create(path: &Path) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    writeln!(file, "{}", random_hex::<32>()?)?;
-    crate::state::hand_to_owner(file.path())?;
+    writeln!(file, "{}", random::hex::<32>()?)?;
+    state::hand_to_owner(file.path())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {

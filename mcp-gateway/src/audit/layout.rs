@@ -29,7 +29,9 @@ impl TrailFile {
     }
 
     pub(super) fn found(day: Date, name: &str) -> Option<Self> {
-        name.ends_with(EXTENSION).then(|| Self { name: name.into(), day })
+        // A copy from macOS has a hidden twin of each file.
+        (name.ends_with(EXTENSION) && !name.starts_with('.'))
+            .then(|| Self { name: name.into(), day })
     }
 
     pub(super) fn run(&self) -> &str {

@@ -11,5 +11,5 @@ mod record;
 mod write;
 
 pub(crate) use key::AuditKey;
-pub(crate) use record::{Event, MAX_TOUCHED, Outcome, Who};
+pub(crate) use record::{Event, KeyAction, KeyChange, MAX_TOUCHED, Outcome, Who};
 pub(crate) use write::{Files, Memory, PendingCall, Recorded, Sink, Stream, Trail, Unrecorded};

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::checkpoint::Head;
 use super::key::Digest;
-use crate::access::{Auth, Caller, Origin, TraceId, Transport};
+use crate::access::keys::Holder;
+use crate::access::{Auth, Caller, Origin, ToolPattern, TraceId, Transport};
 
 /// The most ids that one call may note.
 pub(crate) const MAX_TOUCHED: usize = 10_000;
@@ -40,7 +41,50 @@ pub(crate) enum Event {
         /// The last removed record of each run that goes on past it.
         cuts: Vec<Head>,
     },
+    Keys {
+        #[serde(flatten)]
+        who: Who,
+        #[serde(flatten)]
+        change: KeyChange,
+    },
     Stop,
+}
+
+/// A caller's rights after a change. The names differ from those for the operator who made it.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct KeyChange {
+    action: KeyAction,
+    #[serde(rename = "key_name")]
+    pub(crate) name: String,
+    key_credential_id: String,
+    key_tools: Vec<ToolPattern>,
+    key_tenant: Option<String>,
+    key_delegate: bool,
+    pub(crate) key_expires: Option<Timestamp>,
+    pub(crate) old_keys_end: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum KeyAction {
+    Add,
+    Rotate,
+    Revoke,
+}
+
+impl KeyChange {
+    pub(crate) fn of(action: KeyAction, holder: &Holder, old_keys_end: Option<Timestamp>) -> Self {
+        Self {
+            action,
+            name: holder.name.clone(),
+            key_credential_id: holder.newest_key().id.clone(),
+            key_tools: holder.tools.clone(),
+            key_tenant: holder.tenant.clone(),
+            key_delegate: holder.delegate,
+            key_expires: holder.newest_key().expires,
+            old_keys_end,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -161,8 +205,7 @@ impl Serialize for Who {
         let mut fields = serializer.serialize_map(None)?;
         fields.serialize_entry("auth", &self.auth())?;
         fields.serialize_entry("caller", &self.name())?;
-        // The format has this, and no credential supplies it.
-        fields.serialize_entry("credential_id", &None::<&str>)?;
+        fields.serialize_entry("credential_id", &caller.and_then(Caller::credential_id))?;
         fields.serialize_entry("subject", &caller.and_then(Caller::subject))?;
         fields.serialize_entry("tenant", &caller.and_then(Caller::tenant))?;
         fields.serialize_entry("transport", &self.transport)?;

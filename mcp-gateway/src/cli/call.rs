@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::launch::{Launch, Stdout};
+use super::launch::Launch;
 use super::{LocalCaller, signals, tell};
 use crate::access::Transport;
 use crate::audit::{Outcome, Unrecorded};
@@ -30,7 +30,8 @@ pub(super) struct Options {
 
 pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     let sender = options.caller.sender(Transport::Cli);
-    let result = launch.run(Stdout::Taken, async |pipeline| {
+    let prepared = launch.startup.prepare_local()?;
+    let result = launch.run(prepared, async |pipeline| {
         let stop = signals::stop_requested()?;
         tokio::select! {
             result = call(&pipeline, &sender, &options.tool, &options.arguments) => result,

@@ -1,42 +1,83 @@
-//! `check`: everything that `serve` does before it listens, and then what each tool can reach.
+//! `check`: everything that `serve` does before it listens; then what each tool can reach, and who may call it.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::grants::{Grant, Grants};
 use super::launch::Launch;
 use super::serve::{self, Exposure};
 use super::tell;
+use crate::access::{self, oauth::OAuth};
+use crate::audit::read::{self, Filter, Source};
+use crate::config::Destination;
+use crate::startup::Startup;
 use crate::text;
+use crate::times::{Clock, Period};
 use crate::tool::{Sources, Tool};
 
+const UNUSED_AFTER: &str = "30 days";
+
 pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
-    let Exposure { address, .. } = serve::exposure(None, &launch.startup.config)?;
+    let Exposure { address, gate } = serve::exposure(None, &launch.startup)?;
     launch.startup.configured_key()?;
-    let report = launch.with_sources(|startup, sources| {
-        Ok(startup
-            .catalog
-            .tools()
-            .map(|tool| described(tool, &sources))
-            .collect::<Vec<_>>()
-            .join("\n"))
+    launch.startup.shared_limit()?;
+    match gate.authenticator.oauth.as_ref().map(OAuth::probe) {
+        Some(Err(error)) => tell(&format!("warning: every token would be refused: {error:#}")),
+        Some(Ok(0)) => tell(
+            "warning: every token would be refused: the issuer publishes no asymmetric signing key",
+        ),
+        _ => {}
+    }
+    let callers = callers(&launch.startup)?;
+    let tools = launch.with_sources(|startup, sources| {
+        Ok(startup.catalog.tools().flat_map(|tool| described(tool, &sources)).collect())
     })?;
-    writeln!(io::stdout(), "{}", text::printable(&report))?;
+
+    let lines = [tools, vec![String::new(), "Who may call what:".into()], callers].concat();
+    writeln!(
+        io::stdout(),
+        "{}",
+        lines.iter().map(|line| text::printable_line(line)).collect::<Vec<_>>().join("\n")
+    )?;
     tell(&format!("the configuration is valid; `serve` would listen on {address}"));
     Ok(ExitCode::SUCCESS)
 }
 
-fn described(tool: &Tool, sources: &Sources) -> String {
+fn described(tool: &Tool, sources: &Sources) -> Vec<String> {
     let mut lines = vec![tool.name().to_owned()];
     for (source, reach) in tool.reach(sources) {
         lines.push(format!("  {source}, declared by its author:"));
-        lines.extend(
-            reach.in_words().iter().map(|words| format!("    {}", text::printable_line(words))),
-        );
+        lines.extend(reach.in_words().iter().map(|words| format!("    {words}")));
     }
     if lines.len() == 1 {
         lines.push("  takes no source".into());
     }
-    lines.join("\n")
+    lines
+}
+
+fn callers(startup: &Startup) -> Result<Vec<String>> {
+    let (mut grants, clock) = (Grants::load(startup)?, Clock::local()?);
+    let has_trail = startup.config.audit.to == Destination::Files;
+    if has_trail && grants.has_keys() {
+        let filter = Filter {
+            period: Period { since: Some(clock.read(UNUSED_AFTER)?.start), until: None },
+            ..Filter::default()
+        };
+        read::query(&Source::folder(startup.state.trail())?, &filter, &mut |record| {
+            grants.note_use(record);
+            Ok(())
+        })?;
+    }
+    let unused = format!("unused: no call in the last {UNUSED_AFTER}");
+    let mut lines = Vec::new();
+    for Grant { who, terms, tools, warnings } in
+        grants.list(startup, &clock, access::has_secret(), has_trail.then_some(&unused))?
+    {
+        lines.push(format!("  {who}: {tools}"));
+        lines.extend(terms.iter().map(|term| format!("    {term}")));
+        lines.extend(warnings.iter().map(|warning| format!("    warning: {warning}")));
+    }
+    Ok(lines)
 }

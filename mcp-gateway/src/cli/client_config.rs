@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::serve::{self, Exposure};
 use super::{Flags, LocalCaller, tell};
-use crate::config::Config;
+use crate::startup::Startup;
 use crate::state::StateDir;
 use crate::text;
 
@@ -26,12 +26,7 @@ pub(super) struct Options {
     listen: Option<String>,
 }
 
-pub(super) fn run(
-    options: Options,
-    name: &str,
-    flags: &Flags,
-    config: &Config,
-) -> Result<ExitCode> {
+pub(super) fn run(options: Options, flags: &Flags, startup: &Startup) -> Result<ExitCode> {
     let entry = if options.stdio {
         over_stdio(options.caller, flags)?
     } else {
@@ -39,14 +34,14 @@ pub(super) fn run(
             options.caller.tenant.is_none(),
             "--tenant needs --stdio; over HTTP the tenant comes from the credential"
         );
-        if flags.portable_names && !config.portable_names {
+        if flags.portable_names && !startup.config.portable_names {
             tell(
                 "give --portable-names to `serve` too: over HTTP the names are the server's choice",
             );
         }
-        over_http(&serve::exposure(options.listen, config)?)?
+        over_http(&serve::exposure(options.listen, startup)?)?
     };
-    let shown = format!("{:#}", json!({ "mcpServers": { name: entry } }));
+    let shown = format!("{:#}", json!({ "mcpServers": { &startup.catalog.name: entry } }));
     writeln!(io::stdout(), "{}", text::printable(&shown))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -87,7 +82,11 @@ fn over_http(Exposure { address, gate }: &Exposure) -> Result<Value> {
         tell(&format!("for a client on another machine, change the URL to the one at {host}"));
     }
     // Never the real one: this output gets pasted into files that are shared.
-    if gate.authenticator.demands_credentials() {
+    if gate.authenticator.oauth.is_some() {
+        tell(
+            "the client signs in by OAuth; to use a key instead, add an `Authorization: Bearer` header",
+        );
+    } else if gate.authenticator.demands_credentials() {
         entry["headers"] = json!({ "Authorization": "Bearer YOUR_CREDENTIAL" });
         tell("put the caller's credential in place of YOUR_CREDENTIAL");
     }

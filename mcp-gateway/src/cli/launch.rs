@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use crate::pipeline::Pipeline;
 use crate::setup::{Setup, SetupError};
-use crate::startup::Startup;
+use crate::startup::{Prepared, Startup};
 use crate::tool::{Catalog, Sources};
-use crate::transport::stdio::streams;
 
 /// Blocking threads for what tools start themselves, such as name resolution.
 const SPARE_BLOCKING_THREADS: usize = 512;
@@ -25,30 +24,16 @@ pub(super) struct Launch<'a> {
     pub(super) set_up: SetUp<'a>,
 }
 
-/// Whether a command leaves standard output to the trail.
-#[derive(Clone, Copy)]
-pub(super) enum Stdout {
-    Free,
-    Taken,
-}
-
 impl Launch<'_> {
     /// Runs `work` between the first and the last record of a run.
     pub(super) fn run<T>(
         self,
-        stdout: Stdout,
+        prepared: Prepared,
         work: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T>,
     ) -> Result<T> {
-        let trail = self.startup.prepare_trail(|| match stdout {
-            Stdout::Free => streams::claim_output().context("cannot take over standard output"),
-            Stdout::Taken => bail!(
-                "`audit.to = \"stdout\"` is for `serve` alone, since this command's standard output \
-                 goes to its caller; give it a configuration with `audit.to = \"files\"`"
-            ),
-        })?;
         self.with_sources(|startup, sources| {
             let runtime = serving_runtime(&startup.catalog)?;
-            let pipeline = startup.pipeline(trail, sources)?;
+            let pipeline = startup.pipeline(prepared, sources)?;
             let result = runtime.block_on(work(Arc::clone(&pipeline)));
             // This drops the calls still in flight, each of which records that it was cancelled.
             runtime.shutdown_timeout(SHUT_DOWN_WITHIN);

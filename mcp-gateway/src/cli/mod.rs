@@ -4,6 +4,8 @@ mod audit;
 mod call;
 mod check;
 mod client_config;
+mod grants;
+mod keys;
 mod launch;
 mod manifest;
 mod own;
@@ -11,6 +13,7 @@ mod report;
 mod serve;
 mod signals;
 mod stdio;
+mod table;
 mod tools;
 
 use std::io::{self, Write};
@@ -51,7 +54,7 @@ struct Flags {
     /// The TOML configuration
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Where the audit trail and its key are kept [default: systemd's, or the user's state directory]
+    /// Where the audit trail and the keys are kept [default: systemd's, or the user's state directory]
     #[arg(long, global = true, value_name = "DIR")]
     state_dir: Option<PathBuf>,
     /// List a tool `a.b` as `a_b`, for clients that refuse a dot in a name
@@ -90,6 +93,9 @@ enum Command {
     Manifest(manifest::Options),
     /// Validate the configuration, open the sources, and print what each tool can reach
     Check,
+    /// Make, list, rotate and revoke the callers' keys
+    #[command(subcommand)]
+    Keys(keys::Command),
     /// Query, verify and prune the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
@@ -137,17 +143,16 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
     }
     let state = StateDir::locate(flags.state_dir.clone(), &catalog.name)?;
     let launch = Launch { startup: Startup { catalog, config, state }, set_up };
-    let Startup { catalog, config, .. } = &launch.startup;
+    let catalog = &launch.startup.catalog;
     match command {
         Command::Serve(options) => serve::run(options, launch),
         Command::Stdio(caller) => stdio::run(caller, launch),
-        Command::ClientConfig(options) => {
-            client_config::run(options, &catalog.name, &flags, config)
-        }
+        Command::ClientConfig(options) => client_config::run(options, &flags, &launch.startup),
         Command::Call(options) => call::run(options, launch),
         Command::Check => check::run(launch),
         Command::Tools => tools::run(catalog),
         Command::Manifest(options) => manifest::run(options, catalog),
+        Command::Keys(command) => keys::run(command, &launch.startup),
         Command::Audit(command) => audit::run(command, &launch.startup),
         Command::Report(options) => report::run(&options, &launch.startup),
     }

@@ -6,11 +6,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 
-use super::launch::{Launch, Stdout};
+use super::launch::Launch;
 use super::{signals, tell};
-use crate::config::Config;
 use crate::protocol::Endpoint;
+use crate::startup::Startup;
 use crate::transport::http::{self, Gate, Routes};
+use crate::transport::stdio::streams;
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:8812";
 
@@ -27,13 +28,13 @@ pub(super) struct Exposure {
     pub(super) gate: Gate,
 }
 
-pub(super) fn exposure(listen: Option<String>, config: &Config) -> Result<Exposure> {
+pub(super) fn exposure(listen: Option<String>, startup: &Startup) -> Result<Exposure> {
     let listen = match listen {
         Some(flag) => flag,
-        None => config.listen()?.unwrap_or_else(|| DEFAULT_LISTEN.into()),
+        None => startup.config.listen()?.unwrap_or_else(|| DEFAULT_LISTEN.into()),
     };
     let address = address(&listen)?;
-    let gate = Gate::new(config)?;
+    let gate = Gate::new(startup)?;
     if !address.ip().is_loopback() {
         gate.authenticator.permit_exposure(&format!("the address {address} is beyond loopback"))?;
     }
@@ -41,9 +42,11 @@ pub(super) fn exposure(listen: Option<String>, config: &Config) -> Result<Exposu
 }
 
 pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
-    let Exposure { address, gate } = exposure(options.listen, &launch.startup.config)?;
-    let limits = launch.startup.config.limits;
-    launch.run(Stdout::Free, async |pipeline| {
+    let Exposure { address, gate } = exposure(options.listen, &launch.startup)?;
+    let calls_in_flight = launch.startup.config.limits.calls_in_flight;
+    let stdout = || streams::claim_output().context("cannot take over standard output");
+    let prepared = launch.startup.prepare_server(&gate.authenticator, stdout)?;
+    launch.run(prepared, async |pipeline| {
         let listener = TcpListener::bind(address).await;
         let listener = listener.with_context(|| {
             format!("cannot listen on {address}; choose another address with `serve --listen`")
@@ -51,7 +54,7 @@ pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
         let stop = signals::stop_requested()?;
         let routes = Routes { endpoint: Endpoint::new(pipeline), gate, is_mounted: false };
         tell(&format!("listening on http://{}/mcp", listener.local_addr()?));
-        http::serve(listener, routes, limits, stop).await;
+        http::serve(listener, routes, calls_in_flight, stop).await;
         Ok(ExitCode::SUCCESS)
     })
 }

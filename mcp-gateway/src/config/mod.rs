@@ -16,22 +16,31 @@ pub(crate) struct Config {
     listen: Option<String>,
     allowed_hosts: Vec<String>,
     allowed_origins: Vec<String>,
+    trusted_proxies: Vec<String>,
     pub(crate) anonymous: Option<bool>,
+    keys_file: Option<String>,
     pub(crate) portable_names: bool,
     manifest: Option<String>,
     pub(crate) limits: Limits,
     pub(crate) audit: Audit,
+    oauth: Option<Table>,
     sources: Table,
     /// Where the file is. Paths in it are relative to its folder.
     #[serde(skip)]
     file: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(crate) struct Limits {
     pub(crate) calls_per_minute: NonZeroU32,
     pub(crate) calls_in_flight: NonZeroU16,
+    redis: Option<String>,
+}
+
+impl Limits {
+    pub(crate) const NONE: Self =
+        Self { calls_per_minute: NonZeroU32::MAX, calls_in_flight: NonZeroU16::MAX, redis: None };
 }
 
 impl Default for Limits {
@@ -40,6 +49,7 @@ impl Default for Limits {
             Self {
                 calls_per_minute: NonZeroU32::new(600).unwrap(),
                 calls_in_flight: NonZeroU16::new(1024).unwrap(),
+                redis: None,
             }
         }
     }
@@ -109,10 +119,24 @@ impl Config {
         self.resolve("allowed_origins", self.allowed_origins.clone().into())
     }
 
+    pub(crate) fn trusted_proxies(&self) -> Result<Vec<String>> {
+        self.resolve("trusted_proxies", self.trusted_proxies.clone().into())
+    }
+
     pub(crate) fn manifest(&self) -> Result<Option<PathBuf>> {
-        Ok(self
-            .optional("manifest", self.manifest.as_deref())?
-            .map(|file| self.path(file.as_ref())))
+        self.optional_path("manifest", self.manifest.as_deref())
+    }
+
+    pub(crate) fn keys_file(&self) -> Result<Option<PathBuf>> {
+        self.optional_path("keys_file", self.keys_file.as_deref())
+    }
+
+    pub(crate) fn redis(&self) -> Result<Option<String>> {
+        self.optional("limits.redis", self.limits.redis.as_deref())
+    }
+
+    pub(crate) fn oauth<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        self.oauth.clone().map(|table| self.resolve("oauth", table.into())).transpose()
     }
 
     pub(crate) fn audit_key(&self) -> Result<Option<String>> {
@@ -136,6 +160,10 @@ impl Config {
             .map_or_else(|| path.into(), |folder| folder.join(path))
     }
 
+    pub(crate) fn has_file(&self) -> bool {
+        self.file.is_some()
+    }
+
     /// Where a setting belongs, for an error message.
     pub(crate) fn place(&self) -> String {
         match &self.file {
@@ -146,6 +174,10 @@ impl Config {
 
     fn optional(&self, key: &str, text: Option<&str>) -> Result<Option<String>> {
         text.map(|text| self.resolve(key, text.into())).transpose()
+    }
+
+    fn optional_path(&self, key: &str, text: Option<&str>) -> Result<Option<PathBuf>> {
+        Ok(self.optional(key, text)?.map(|file| self.path(file.as_ref())))
     }
 
     fn resolve<T: DeserializeOwned>(&self, key: &str, mut value: Value) -> Result<T> {
@@ -205,7 +237,7 @@ mod tests {
     fn an_unknown_key_is_named_with_the_known_ones() {
         assert_eq!(
             refusal("[limits]\ncalls_per_minit = 5"),
-            "`limits.calls_per_minit`: unknown key `calls_per_minit`, expected `calls_per_minute` or `calls_in_flight`"
+            "`limits.calls_per_minit`: unknown key `calls_per_minit`, expected one of `calls_per_minute`, `calls_in_flight`, `redis`"
         );
     }
 

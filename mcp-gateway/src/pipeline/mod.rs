@@ -14,7 +14,7 @@ pub(crate) use answer::Answer;
 use answer::Failure;
 pub(crate) use cancellation::{Cancellation, Interest};
 
-use crate::access::{Caller, Origin, RateLimit};
+use crate::access::{Caller, Origin, RateLimit, SharedLimit};
 use crate::audit::{AuditKey, Event, Outcome, PendingCall, Recorded, Sink, Trail, Unrecorded, Who};
 use crate::config::Limits;
 use crate::json::Document;
@@ -81,7 +81,8 @@ impl Pipeline {
     pub(crate) fn start(
         catalog: Catalog,
         sources: Sources,
-        Limits { calls_per_minute, calls_in_flight }: Limits,
+        &Limits { calls_per_minute, calls_in_flight, .. }: &Limits,
+        shared_limit: Option<SharedLimit>,
         key: AuditKey,
         sink: Box<dyn Sink>,
     ) -> anyhow::Result<Self> {
@@ -96,8 +97,11 @@ impl Pipeline {
         Ok(Self {
             catalog,
             sources,
-            rate_limit: RateLimit::per_minute(calls_per_minute),
-            listing_limit: RateLimit::per_minute(calls_per_minute.max(MIN_LISTINGS_PER_MINUTE)),
+            rate_limit: RateLimit::per_minute(calls_per_minute, shared_limit),
+            listing_limit: RateLimit::per_minute(
+                calls_per_minute.max(MIN_LISTINGS_PER_MINUTE),
+                None,
+            ),
             in_flight: Semaphore::new(calls_in_flight.get().into()),
             trail,
         })
@@ -110,16 +114,17 @@ impl Pipeline {
         sender: &Sender,
         call: Call,
     ) -> Result<Recorded<Answer>, Unrecorded> {
+        let found = self.catalog.find(&call.name);
+        let mut record = self.begin(sender, found, &call);
         let Call { name, arguments, progress, cancellation } = call;
-        let found = self.catalog.find(&name);
-        let as_sent = arguments.repeated.is_none().then_some(&arguments.value);
-        let declared_name = found.map_or(name.as_str(), |entry| entry.tool.name());
-        let mut record = self.trail.begin(sender.who(), Some(declared_name), as_sent);
 
         let result: Result<Output, Failure> = async {
-            self.rate_limit.admit(sender.origin).map_err(Failure::RateLimited)?;
+            self.rate_limit
+                .admit(&sender.caller, sender.origin)
+                .await
+                .map_err(Failure::RateLimited)?;
             let entry = found.ok_or(Failure::UnknownTool)?;
-            if !may_call(&sender.caller, &entry.tool) {
+            if !sender.caller.may_call(&entry.tool) {
                 return Err(Failure::Forbidden);
             }
             let arguments =
@@ -148,7 +153,7 @@ impl Pipeline {
 
     /// The tool of this name, if the caller may call it.
     pub(crate) fn callable(&self, caller: &Caller, name: &str) -> Option<&Entry> {
-        self.catalog.find(name).filter(|entry| may_call(caller, &entry.tool))
+        self.catalog.find(name).filter(|entry| caller.may_call(&entry.tool))
     }
 
     /// Up to `size` tools from the position `start` on, by the same check that guards the call.
@@ -158,18 +163,40 @@ impl Pipeline {
         start: usize,
         size: usize,
     ) -> Result<Recorded<Listing<'_>>, Unrecorded> {
-        if let Err(wait) = self.listing_limit.admit(sender.origin) {
+        if let Err(wait) = self.listing_limit.admit(&sender.caller, sender.origin).await {
             return self
                 .refuse(sender.who(), None, Outcome::RateLimited, Err(answer::retry_in(wait)))
                 .await;
         }
         let mut visible = self.catalog.entries()[start..]
             .iter()
-            .filter(|entry| may_call(&sender.caller, &entry.tool));
+            .filter(|entry| sender.caller.may_call(&entry.tool));
         let page = Page { entries: visible.by_ref().take(size).collect(), next: visible.next() };
         self.trail
             .record(Event::List { who: sender.who(), tools: page.entries.len() }, Ok(page))
             .await
+    }
+
+    /// Records a call that is refused along with the whole request that it came in.
+    pub(crate) async fn forbid<T>(
+        &self,
+        sender: &Sender,
+        call: &Call,
+        refusal: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        self.begin(sender, self.catalog.find(&call.name), call)
+            .finish(Outcome::Forbidden, refusal)
+            .await
+    }
+
+    fn begin(
+        &self,
+        sender: &Sender,
+        found: Option<&Entry>,
+        Call { name, arguments, .. }: &Call,
+    ) -> PendingCall<'_> {
+        let as_sent = arguments.repeated.is_none().then_some(&arguments.value);
+        self.trail.begin(sender.who(), Some(found.map_or(name, |entry| entry.tool.name())), as_sent)
     }
 
     /// Records a request that was refused before it became a call.
@@ -190,10 +217,6 @@ impl Drop for Pipeline {
         // A service has no other end. A failure is logged.
         let _ = self.trail.stop();
     }
-}
-
-fn may_call(caller: &Caller, tool: &Tool) -> bool {
-    caller.tenant().is_some() || !tool.needs_tenant()
 }
 
 async fn finish(

@@ -1,5 +1,7 @@
 //! Carries out a plan, and says what the transport must know beforehand.
 
+use std::collections::BTreeSet;
+
 use super::error::RpcError;
 use super::message::Id;
 use super::notifications::Notifications;
@@ -7,8 +9,10 @@ use super::plan::{Action, Plan, Step, Task};
 use super::results::{self, Members};
 use super::revision::Revision;
 use super::{Endpoint, Response, Status, content, cursor};
-use crate::audit::{Outcome, Recorded};
+use crate::access::{Auth, Caller};
+use crate::audit::{Outcome, Recorded, Unrecorded};
 use crate::pipeline::{Call, Cancellation, Interest, Sender};
+use crate::tool::Entry;
 
 /// A message or a batch that is read and checked, and not yet answered.
 #[must_use = "its refusals and calls are recorded only when it is answered"]
@@ -69,6 +73,42 @@ impl Work {
             }
             _ => None,
         }
+    }
+
+    /// If a broader token would let one of its calls through, all the scopes that they need.
+    pub(crate) fn scopes_to_ask_for(
+        &mut self,
+        endpoint: &Endpoint,
+        caller: &Caller,
+    ) -> Option<String> {
+        if caller.auth() != Auth::Oauth {
+            return None;
+        }
+        let (mut needed, mut is_lacking) = (BTreeSet::new(), false);
+        for Entry { tool, .. } in
+            self.calls().filter_map(|(.., call)| endpoint.pipeline.catalog.find(&call.name))
+        {
+            if let Some(scopes) = caller.scopes_for(tool) {
+                needed.extend(scopes);
+                is_lacking |= !caller.may_call(tool);
+            }
+        }
+        is_lacking.then(|| needed.into_iter().collect::<Vec<_>>().join(" "))
+    }
+
+    /// Records each of its calls as forbidden, and runs none. The client sends it all again.
+    pub(crate) async fn forbid<T: Clone>(
+        mut self,
+        endpoint: &Endpoint,
+        sender: &Sender,
+        refusal: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        let mut recorded = Err(Unrecorded);
+        let calls: Vec<_> = self.calls().map(|(.., call)| call).collect();
+        for call in calls {
+            recorded = Ok(endpoint.pipeline.forbid(sender, call, refusal.clone()).await?);
+        }
+        recorded
     }
 
     /// `None` when nothing is owed, as for a notification or a cancelled call.

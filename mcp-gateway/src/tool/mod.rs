@@ -25,7 +25,7 @@ pub(crate) use catalog::{Catalog, Entry};
 pub(crate) use definition::{Body, Context, Fault, Sources, Tool};
 pub use error::ToolError;
 pub use list::Tools;
-pub(crate) use names::same_name;
+pub(crate) use names::{portable_name, same_name};
 pub(crate) use output::Output;
 pub use progress::Progress;
 pub use reply::Reply;

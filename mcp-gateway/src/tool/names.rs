@@ -27,7 +27,7 @@ pub struct Clash {
 }
 
 /// The spelling for clients that refuse a dot. Both spellings are one name.
-pub(super) fn portable_name(name: &str) -> String {
+pub(crate) fn portable_name(name: &str) -> String {
     name.bytes().map(|byte| char::from(portable(byte))).collect()
 }
 

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use gateway_tests::trail::KEY;
 use serde_json::{Value, json};
 
-use super::{audit, edit_lines, files, keep_checkpoint, three_days};
+use super::{at, audit, edit_lines, files, keep_checkpoint, run, three_days};
 use crate::fixture;
 
 fn seqs_of_run_1(trail: &str) -> Vec<u64> {
@@ -114,7 +115,56 @@ fn a_running_gateway_keeps_its_file() {
 #[test]
 fn a_time_that_could_cost_more_than_was_meant_is_refused() {
     let installation = three_days();
-    audit(&installation, "prune --before 6m").assert_refused(&["`mo` for months"]);
+    for typed in ["6m", "1y6m", "1y 6M", "last 6m", "6m AGO"] {
+        installation
+            .run(&["audit", "prune", "--before", typed])
+            .assert_refused(&["`mo` for months"]);
+    }
     audit(&installation, "prune --before 9000-01-01").assert_refused(&["in the future"]);
     assert_eq!(files(&installation).len(), 4);
+}
+
+#[test]
+fn it_does_not_hide_what_a_checkpoint_shows_to_be_missing() {
+    let installation = three_days();
+    keep_checkpoint(&installation);
+    fs::remove_file(&files(&installation)[3]).unwrap();
+    audit(&installation, "prune --before now --checkpoint kept")
+        .assert_refused(&["nothing is pruned", "the whole run is missing"]);
+    assert_eq!(files(&installation).len(), 3);
+}
+
+#[test]
+fn a_forged_prune_record_excuses_only_the_past_and_is_shown_for_what_it_is() {
+    for (before, code, said) in [
+        (
+            "2026-01-01T00:00:00Z",
+            1,
+            "seq 2: a checkpoint shows seq 4, which is missing, and too young",
+        ),
+        ("2099-01-01T00:00:00Z", 1, "what had yet to happen"),
+        ("2026-01-21T00:00:00Z", 0, "warning: older calls remain"),
+    ] {
+        let installation = three_days();
+        let cut: Value = installation.trail().lines().nth(3).unwrap().parse().unwrap();
+        fs::write(
+            installation.path("kept"),
+            format!(r#"{{"checkpoint":1,{}"#, &cut.to_string()[1..]),
+        )
+        .unwrap();
+        edit_lines(&files(&installation)[0], |lines| lines.truncate(1));
+        run(&installation, 3, "22T09:00")
+            .add(at("22T09:01"), "prune", &json!({ "before": before, "cuts": [cut] }))
+            .stop(at("22T09:02"));
+        audit(&installation, "verify --checkpoint kept").assert_printed(code, &[said]);
+    }
+}
+
+#[test]
+fn the_runs_of_a_retired_key_can_be_pruned_for_good() {
+    let installation = three_days()
+        .file("old", KEY)
+        .file("state/audit.key", "the key that the gateway has now, instead");
+    assert_eq!(audit(&installation, "prune --before now --key old").code, Some(0));
+    audit(&installation, "verify").assert_printed(0, &["in 1 run"]);
 }

@@ -155,6 +155,19 @@ fn under_a_wrong_key_nobody_is_said_to_have_looked_at_nothing() {
     let short = audit(&installation, "query --json --touched c1 --on 2026-01-20");
     assert_eq!((short.code, short.stdout.lines().count()), (Some(1), 1));
     assert!(short.stderr.contains("wrong key: 1 call cannot be compared"), "{short:?}");
+    let slice: String = installation
+        .trail()
+        .lines()
+        .filter(|line| !line.contains("key_id"))
+        .flat_map(|line| [line, "\n"])
+        .collect();
+    fs::write(installation.path("slice"), slice).unwrap();
+    assert_eq!(audit(&installation, "query --json --touched c1 --from slice").code, Some(1));
+    assert_eq!(
+        audit(&installation, "query --json --touched c2 --from slice --since 2026-01-20T11:00")
+            .code,
+        Some(0)
+    );
     let whole = audit(
         &installation.file("old", old),
         "query --json --touched c1 --key old --key state/audit.key",

@@ -207,12 +207,16 @@ fn an_export_verifies_as_log_systems_and_editors_save_it() {
 fn a_slice_of_a_trail_verifies_only_when_it_is_said_to_be_one() {
     let installation = three_days();
     let slice = fs::read_to_string(&files(&installation)[1]).unwrap();
-    let installation =
-        installation.file("slice", &slice).file("edited", slice.replace("T15:00", "T15:01"));
+    let installation = installation
+        .file("slice", &slice)
+        .file("one", slice.lines().next().unwrap())
+        .file("edited", slice.replace("T15:00", "T15:01"));
     audit(&installation, "verify --from slice")
         .assert_printed(1, &["seq 1: the records up to seq 4", "--partial"]);
     audit(&installation, "verify --from slice --partial")
         .assert_printed(0, &["1 run began before this slice"]);
+    audit(&installation, "verify --from one --partial")
+        .assert_printed(1, &["wrong key, or a changed record"]);
     audit(&installation, "verify --from edited --partial")
         .assert_printed(1, &["seq 7: the record was changed"]);
 }
@@ -274,4 +278,27 @@ fn a_live_run_is_told_from_one_that_was_killed() {
     audit(&server, "verify").assert_printed(0, &["1 run still running"]);
     server.kill();
     audit(&server, "verify").assert_printed(0, &["1 run ended uncleanly"]);
+}
+
+#[test]
+fn whole_json_that_poses_as_a_record_is_no_torn_line() {
+    let installation = three_days();
+    let trail = installation.trail();
+    let real = trail.lines().nth(1).unwrap();
+    for forged in [
+        format!("{real}\n{}", real.replace("\"count\":1", "\"count\":1.0")),
+        format!("{}{real}", real.replace("whoami", "forged")),
+    ] {
+        fs::write(installation.path("export"), trail.replace(real, &forged)).unwrap();
+        audit(&installation, "verify --from export")
+            .assert_printed(1, &["not a record as a gateway writes one"]);
+    }
+}
+
+#[test]
+fn a_checkpoint_that_is_cut_short_and_a_hidden_file_cost_nothing() {
+    let installation = three_days().file("state/audit/2026-01-20/._run.jsonl", "\0\0");
+    keep_checkpoint(&installation);
+    edit_lines(&installation.path("kept"), |lines| lines[1].truncate(40));
+    audit(&installation, "verify --checkpoint kept").assert_printed(0, &["cover 1 of 2 runs"]);
 }

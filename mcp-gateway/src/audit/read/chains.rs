@@ -19,7 +19,7 @@ pub(super) struct Run {
     pub(super) mac: Digest,
     pub(super) has_stopped: bool,
     /// Whether any record has verified, which shows that the run's key is at hand.
-    is_keyed: bool,
+    pub(super) is_keyed: bool,
     /// The run's checkpoints that lie ahead, as indices into all of them.
     ahead: Range<usize>,
     /// Nearly every run has none, and there may be very many runs.
@@ -38,6 +38,8 @@ pub(super) struct Gap {
     pub(super) finding: Finding,
     /// The record after them.
     pub(super) resumes_at: u64,
+    /// The `seq` and time of the last checkpoint among them.
+    pub(super) vouched: Option<(u64, Timestamp)>,
     covered: Box<[u8]>,
     mac: Digest,
 }
@@ -106,11 +108,16 @@ impl Run {
         };
         if !is_next {
             let finding = self.finding(&record.run, Fault::Gap { found }, Some(place()));
+            let vouched = checkpoints[self.ahead.clone()]
+                .iter()
+                .take_while(|head| head.seq < found)
+                .last()
+                .map(|head| (head.seq, head.time));
             let gaps = &mut self.trouble.get_or_insert_default().gaps;
             if gaps.len() == MAX_GAPS {
                 return Err(finding.fault);
             }
-            gaps.push(Gap { finding, resumes_at: found, covered: covered.into(), mac });
+            gaps.push(Gap { finding, resumes_at: found, vouched, covered: covered.into(), mac });
         } else if !links(keys, self.mac, covered, mac) {
             self.mac = mac;
             return Err(match record.key_id.as_deref() {
@@ -122,6 +129,9 @@ impl Run {
             });
         }
 
+        if record.is("prune") && record.before.is_none_or(|before| before > record.time) {
+            return Err(Fault::PrunesAhead);
+        }
         while let Some(head) =
             checkpoints[self.ahead.clone()].first().filter(|head| head.seq <= found)
         {

@@ -1,9 +1,8 @@
 //! Which calls a query wants, and what it cannot be sure of.
 
-use std::collections::HashSet;
-
 use serde_json::Value;
 
+use super::key_check::KeyCheck;
 use super::stored::{Stored, Text};
 use crate::audit::{AuditKey, Outcome};
 use crate::times::Period;
@@ -25,7 +24,7 @@ pub(crate) struct Filter {
 /// What the arguments and the id that are asked for hash to, under each key.
 #[derive(Default)]
 pub(crate) struct Hashes {
-    key_ids: Vec<String>,
+    keys: Vec<AuditKey>,
     fingerprints: Vec<String>,
     touched: Vec<String>,
 }
@@ -38,12 +37,15 @@ pub(crate) struct Doubts {
     pub(crate) damaged: u64,
     /// Refusals whose record is null in a field that is asked about, because they differed in it.
     pub(crate) folded: u64,
-    /// Calls that match but for their hashes, which were made with a key that is not at hand.
-    pub(crate) under_other_keys: u64,
-    runs_of_other_keys: HashSet<Box<str>>,
+    key_check: KeyCheck,
 }
 
 impl Doubts {
+    /// Calls that match but for their hashes, which no key at hand is shown to have made.
+    pub(crate) fn under_other_keys(&self) -> u64 {
+        self.key_check.incomparable()
+    }
+
     pub(super) fn warn(&mut self, warning: impl FnOnce() -> String) {
         self.damaged += 1;
         if self.warnings.len() < MAX_WARNINGS {
@@ -60,7 +62,7 @@ impl Filter {
         touched: Option<&str>,
     ) -> Self {
         let hashes = Hashes {
-            key_ids: keys.iter().map(AuditKey::id).collect(),
+            keys: keys.into(),
             fingerprints: keys
                 .iter()
                 .filter_map(|key| Some(key.fingerprint(arguments?).to_hex()))
@@ -71,40 +73,42 @@ impl Filter {
     }
 
     pub(super) fn needs_key(&self) -> bool {
-        !self.hashes.key_ids.is_empty()
+        !self.hashes.keys.is_empty()
     }
 
     pub(super) fn selects(&self, record: &Stored<'_>, doubts: &mut Doubts) -> bool {
-        let Hashes { key_ids, fingerprints, touched } = &self.hashes;
-        if self.needs_key() && record.key_id.as_ref().is_some_and(|id| !is_among(id, key_ids)) {
-            doubts.runs_of_other_keys.insert((*record.run).into());
+        let Hashes { keys, fingerprints, touched } = &self.hashes;
+        if self.needs_key() {
+            doubts.key_check.see(record, keys);
         }
         if !(record.is("call") && self.period.holds(record.time) && self.is_of_its_kind(record)) {
             return false;
         }
 
-        let is_comparable = !doubts.runs_of_other_keys.contains(&*record.run);
         // None where the record is null.
-        let answers = [
+        let plain = [
             compare(self.subject.as_ref(), record.subject.as_ref(), |wanted, is| wanted == is),
             compare(self.tenant.as_ref(), record.tenant.as_ref(), |wanted, is| wanted == is),
             compare(self.tool.as_ref(), record.tool.as_ref(), same_name),
-            compare(fingerprints.first(), record.fingerprint.as_ref(), |_, is| {
-                !is_comparable || is_among(is, fingerprints)
-            }),
         ];
-        let has_touched =
-            || record.touched.iter().flatten().any(|id| !is_comparable || is_among(id, touched));
-        if answers.contains(&Some(false)) || !(touched.is_empty() || has_touched()) {
+        let ids = record.touched.as_deref().unwrap_or_default();
+        if plain.contains(&Some(false)) || (ids.is_empty() && !touched.is_empty()) {
             return false;
         }
-        if answers.contains(&None) {
-            doubts.folded =
-                doubts.folded.saturating_add(if record.count() > 1 { record.count() } else { 0 });
+        let arguments = compare(fingerprints.first(), record.fingerprint.as_ref(), |_, is| {
+            is_among(is, fingerprints)
+        });
+        if arguments == Some(false)
+            || !(touched.is_empty() || ids.iter().any(|id| is_among(id, touched)))
+        {
+            doubts.key_check.pass_over(record);
             return false;
         }
-        doubts.under_other_keys += u64::from(!is_comparable);
-        is_comparable
+        let is_certain = arguments.is_some() && !plain.contains(&None);
+        if !is_certain && record.count() > 1 {
+            doubts.folded = doubts.folded.saturating_add(record.count());
+        }
+        is_certain
     }
 
     /// By the fields that the refusals in a folded record all share.

@@ -10,6 +10,7 @@ use super::stored::Unreadable;
 #[derive(Debug)]
 pub(crate) struct Finding {
     pub(super) time: Timestamp,
+    /// Empty for a line of an export whose run cannot be read.
     pub(super) run: Box<str>,
     /// The first record that is bad or missing.
     pub(super) seq: u64,
@@ -35,6 +36,11 @@ pub(super) enum Fault {
     /// The run has no start to name its key, and nothing in it has verified.
     AlteredOrOtherKey,
     UnlikeCheckpoint,
+    PrunesAhead,
+    /// Pruning is claimed for a record that is too young for it.
+    OverPruned {
+        vouched: u64,
+    },
     CutShort {
         vouched: u64,
     },
@@ -49,7 +55,9 @@ impl fmt::Display for Finding {
         if let Some(place) = place {
             write!(formatter, "{place}: ")?;
         }
-        write!(formatter, "run {run}, seq {seq}: ")?;
+        if !run.is_empty() {
+            write!(formatter, "run {run}, seq {seq}: ")?;
+        }
         match fault {
             Fault::Altered => {
                 write!(formatter, "the record was changed: it does not match its mac")
@@ -81,6 +89,13 @@ impl fmt::Display for Finding {
             Fault::UnlikeCheckpoint => write!(
                 formatter,
                 "the record is not the one in the checkpoint: the run was rewritten"
+            ),
+            Fault::PrunesAhead => {
+                write!(formatter, "the record claims to have pruned what had yet to happen")
+            }
+            Fault::OverPruned { vouched } => write!(
+                formatter,
+                "a checkpoint shows seq {vouched}, which is missing, and too young to have been pruned"
             ),
             Fault::CutShort { vouched } => write!(
                 formatter,

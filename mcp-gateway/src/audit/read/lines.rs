@@ -83,12 +83,15 @@ impl<'a> Line<'a> {
     /// means that the line is some other output.
     pub(super) fn exported_record(&self) -> Option<Result<Stored<'a>, Unreadable>> {
         match self.record() {
-            Err(Unreadable::Damaged) => {}
+            Err(Unreadable::Damaged | Unreadable::Invalid) => {}
             whole => return Some(whole),
         }
         let first = memchr::memmem::find(self.text, LINE_START.as_bytes())?;
         let last = memchr::memmem::rfind(self.text, LINE_START.as_bytes())?;
-        Some(Stored::parse(&self.text[first..]).or_else(|_| Stored::parse(&self.text[last..])))
+        Some(match Stored::parse(&self.text[first..]) {
+            Err(Unreadable::Damaged) => Stored::parse(&self.text[last..]),
+            whole => whole,
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod chains;
 mod filter;
 mod finding;
 mod folder;
+mod key_check;
 mod lines;
 mod merge;
 mod prune;

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
 use super::folder::{self, Folder, cannot_read};
@@ -44,6 +44,12 @@ pub(crate) fn prune(
     let Kind::Folder(folder) = &source.kind else { bail!("an export cannot be pruned") };
     folder.lock_out_readers().with_context(|| format!("cannot lock {}", source.name()))?;
     let verdict = verify::verify(source, evidence, &mut |_| Ok(()))?;
+    // A `prune` record would excuse these for good.
+    ensure!(
+        !verdict.lacks_checkpointed(),
+        "nothing is pruned, since that would hide this:\n{}",
+        verdict.faults().join("\n")
+    );
     let faulty: HashSet<_> = verdict.findings.iter().map(|finding| &*finding.run).collect();
     let in_use =
         verdict.unfinished.iter().filter(|run| !matches!(run.ending, Ending::Unclean { .. }));

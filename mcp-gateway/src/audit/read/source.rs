@@ -113,7 +113,7 @@ impl Export {
         while let Some(line) = lines.next().with_context(cannot_read)? {
             has_lines = true;
             if let Some(record) = line.exported_record() {
-                has_records |= !matches!(record, Err(Unreadable::Damaged));
+                has_records |= matches!(record, Ok(_) | Err(Unreadable::Version(_)));
                 each(line.number(), record)?;
             }
         }

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::audit::checkpoint::Head;
@@ -64,14 +65,23 @@ impl Deref for Text<'_> {
 /// Why a line is not a record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unreadable {
+    /// As a write that was cut off leaves.
     Damaged,
+    /// Whole JSON, which no cut leaves, and which another program might take for a record.
+    Invalid,
     Version(u64),
 }
 
 impl<'a> Stored<'a> {
     pub(super) fn parse(line: &'a [u8]) -> Result<Self, Unreadable> {
         let line = str::from_utf8(line).map_err(|_| Unreadable::Damaged)?;
-        let record: Self = serde_json::from_str(line).map_err(|_| Unreadable::Damaged)?;
+        let record: Self =
+            serde_json::from_str(line).map_err(|_| {
+                match IgnoredAny::deserialize(&mut serde_json::Deserializer::from_str(line)) {
+                    Ok(IgnoredAny) => Unreadable::Invalid,
+                    Err(_) => Unreadable::Damaged,
+                }
+            })?;
         match record.v {
             FORMAT_VERSION => Ok(Self { line, ..record }),
             other => Err(Unreadable::Version(other)),
@@ -111,6 +121,9 @@ impl std::fmt::Display for Unreadable {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Damaged => formatter.write_str("the line is not a whole record"),
+            Self::Invalid => {
+                formatter.write_str("the line is JSON, but not a record as a gateway writes one")
+            }
             Self::Version(version) => write!(
                 formatter,
                 "the record has version {version}, and this gateway reads version {FORMAT_VERSION}"

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::finding::{Fault, Finding};
+use super::stored::Stored;
 use super::verify::Evidence;
 use crate::audit::checkpoint::Head;
 use crate::text::counted;
@@ -22,7 +23,12 @@ pub(crate) struct Verdict {
     pub(super) findings: Vec<Finding>,
     /// The sound runs that have no `stop`.
     pub(super) unfinished: Vec<Unfinished>,
-    pub(super) pruned_before: Option<Timestamp>,
+    earliest_call: Option<Timestamp>,
+    /// The one that reached furthest.
+    pub(super) pruning: Option<Pruning>,
+    pub(super) runs_excused: u64,
+    /// Runs in which no `mac` could be checked.
+    pub(super) runs_unproven: u64,
     pub(super) cuts: BTreeSet<Head>,
     pub(super) runs_vouched_for: u64,
     pub(super) runs_joined_late: u64,
@@ -30,6 +36,13 @@ pub(crate) struct Verdict {
     key_ids: Vec<String>,
     latest_checkpoint: Option<Timestamp>,
     is_export: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Pruning {
+    pub(super) before: Timestamp,
+    pub(super) time: Timestamp,
+    pub(super) who: String,
 }
 
 pub(super) struct Unfinished {
@@ -57,7 +70,12 @@ impl Verdict {
         }
     }
 
-    pub(super) fn count(&mut self, time: Timestamp) {
+    pub(super) fn count(&mut self, record: &Stored<'_>) {
+        let time = record.time;
+        if record.is("call") {
+            self.earliest_call =
+                Some(self.earliest_call.map_or(time, |earliest| earliest.min(time)));
+        }
         self.records += 1;
         self.times = Some(
             self.times.map_or((time, time), |(first, last)| (first.min(time), last.max(time))),
@@ -72,6 +90,15 @@ impl Verdict {
     pub(crate) fn lacks_only_keys(&self) -> bool {
         !self.is_sound()
             && self.findings.iter().all(|finding| matches!(finding.fault, Fault::OtherKey { .. }))
+    }
+
+    pub(super) fn lacks_checkpointed(&self) -> bool {
+        self.findings.iter().any(|finding| {
+            matches!(
+                finding.fault,
+                Fault::CutShort { .. } | Fault::RunRemoved { .. } | Fault::OverPruned { .. }
+            )
+        })
     }
 
     pub(crate) fn headline(&self) -> String {
@@ -121,9 +148,7 @@ impl Verdict {
                 counted(self.torn_lines, "torn line")
             ));
         }
-        if let Some(before) = self.pruned_before {
-            notes.push(format!("records before {before:.0} were pruned, and that is recorded"));
-        }
+        notes.extend(self.on_pruning());
         if self.runs_joined_late > 0 {
             notes.push(format!(
                 "{} began before this slice; the first record here of each is taken on trust",
@@ -133,9 +158,10 @@ impl Verdict {
         match self.latest_checkpoint {
             None => notes.push("completeness is not shown: only a checkpoint (--checkpoint) reveals a cut tail or a removed run".into()),
             Some(latest) if self.is_sound() => notes.push(format!(
-                "checkpoints up to {latest:.0} cover {} of {}, and nothing that they cover is missing",
+                "checkpoints up to {latest:.0} cover {} of {}, and nothing {}that they cover is missing",
                 self.runs_vouched_for,
-                counted(self.runs, "run")
+                counted(self.runs, "run"),
+                if self.runs_excused > 0 { "else " } else { "" }
             )),
             Some(_) => {}
         }
@@ -155,6 +181,23 @@ impl Verdict {
             advice.push("an export must be oldest first; if it is meant to begin while runs were under way, add --partial".into());
         }
         advice
+    }
+
+    /// Whoever has the key can write a `prune` record, so a reader must be able to judge it.
+    fn on_pruning(&self) -> Vec<String> {
+        let Some(Pruning { before, time, who }) = &self.pruning else { return Vec::new() };
+        let mut notes =
+            vec![format!("records before {before:.0} were pruned, by {who} at {time:.0}")];
+        if self.runs_excused > 0 {
+            notes.push(format!(
+                "that is why the checkpoints of {} are not met",
+                counted(self.runs_excused, "run")
+            ));
+        }
+        if let Some(earliest) = self.earliest_call.filter(|earliest| earliest < before) {
+            notes.push(format!("warning: older calls remain, from {earliest:.0} on: their file was in use, the pruning was interrupted, or it was not of this trail"));
+        }
+        notes
     }
 
     fn endings(&self) -> Vec<String> {

@@ -11,10 +11,11 @@ use super::folder::{self, Folder, cannot_read};
 use super::lines::Position;
 use super::source::{Export, Kind, Source};
 use super::stored::{Stored, Unreadable};
-use super::verdict::{Ending, Unfinished, Verdict};
+use super::verdict::{Ending, Pruning, Unfinished, Verdict};
 use crate::audit::checkpoint::Head;
 use crate::audit::key::AuditKey;
 use crate::audit::layout::{self, TrailFile};
+use crate::text;
 
 /// What a trail is held to.
 #[derive(Default)]
@@ -150,7 +151,19 @@ impl Verifier<'_> {
                     self.verdict.torn_lines += 1;
                     Ok(())
                 }
-                Err(cause) => anyhow::bail!("{}:{number}: {cause}", export.name()),
+                Err(cause) => {
+                    if self.verdict.findings.is_empty() {
+                        let (fault, place) = (Fault::Unreadable(cause), Some(place()));
+                        self.verdict.findings.push(Finding {
+                            time: Timestamp::MAX,
+                            run: "".into(),
+                            seq: 0,
+                            place,
+                            fault,
+                        });
+                    }
+                    Ok(())
+                }
             }
         })?;
         runs.into_iter().try_for_each(|(id, run)| self.end(id, run, Ending::Unknown))
@@ -164,10 +177,13 @@ impl Verifier<'_> {
     ) -> Result<()> {
         let Evidence { keys, checkpoints, .. } = self.evidence;
         if run.extend(record, keys, checkpoints, place) && record.is("prune") {
-            self.verdict.pruned_before = self.verdict.pruned_before.max(record.before);
+            let who =
+                record.who().map_or_else(String::new, |who| text::bounded(&who, 64).into_owned());
+            let pruning = record.before.map(|before| Pruning { before, time: record.time, who });
+            self.verdict.pruning = self.verdict.pruning.take().max(pruning);
             self.verdict.cuts.extend(record.cuts.iter().flatten().cloned());
         }
-        self.verdict.count(record.time);
+        self.verdict.count(record);
         (self.watch)(Seen::Record(record))
     }
 
@@ -179,7 +195,8 @@ impl Verifier<'_> {
             self.has_run[first] = true;
         }
         self.verdict.runs += 1;
-        self.verdict.runs_vouched_for += u64::from(is_vouched_for);
+        self.verdict.runs_vouched_for += u64::from(is_vouched_for && run.is_keyed);
+        self.verdict.runs_unproven += u64::from(!run.is_keyed);
         if run.is_troubled() || run.unreached(checkpoints).is_some() {
             self.unsettled.push((id, run, ending));
             return Ok(());
@@ -216,7 +233,7 @@ impl Verifier<'_> {
             let Head { run, seq, time, .. } = &heads[heads.len() - 1];
             let precedes_slice = self.evidence.is_partial
                 && self.verdict.times.is_some_and(|(start, _)| *time < start);
-            if !(self.has_run[first] || self.was_pruned(*time) || precedes_slice) {
+            if !(self.has_run[first] || precedes_slice || self.excuse_as_pruned(*time)) {
                 let fault = Fault::RunRemoved { vouched: *seq };
                 self.verdict.findings.push(Finding {
                     time: heads[0].time,
@@ -238,7 +255,7 @@ impl Verifier<'_> {
         of_gaps.or(fault).or_else(|| {
             let head = run
                 .unreached(&self.evidence.checkpoints)
-                .filter(|head| !self.was_pruned(head.time))?;
+                .filter(|head| !self.excuse_as_pruned(head.time))?;
             Some(run.finding(id, Fault::CutShort { vouched: head.seq }, None))
         })
     }
@@ -246,8 +263,22 @@ impl Verifier<'_> {
     fn fault_of(&mut self, id: &str, gap: Gap) -> Option<Finding> {
         let cut = self.verdict.cuts.range(Head::before_all_at(id, gap.resumes_at - 1)..).next();
         match cut.filter(|cut| *cut.run == *id && cut.seq == gap.resumes_at - 1) {
-            Some(cut) if gap.follows(cut, &self.evidence.keys) => None,
+            Some(cut) if gap.follows(cut, &self.evidence.keys) => {
+                let (vouched, _) = gap.vouched.filter(|(_, time)| !self.excuse_as_pruned(*time))?;
+                Some(Finding { fault: Fault::OverPruned { vouched }, ..gap.finding })
+            }
             Some(_) => Some(Finding { seq: gap.resumes_at, fault: Fault::Altered, ..gap.finding }),
+            // With one record of each run, no key has been tried.
+            None if self.evidence.is_partial
+                && gap.finding.seq == 1
+                && self.verdict.runs_unproven == self.verdict.runs =>
+            {
+                Some(Finding {
+                    seq: gap.resumes_at,
+                    fault: Fault::AlteredOrOtherKey,
+                    ..gap.finding
+                })
+            }
             None if self.evidence.is_partial && gap.finding.seq == 1 => {
                 self.verdict.runs_joined_late += 1;
                 None
@@ -256,7 +287,10 @@ impl Verifier<'_> {
         }
     }
 
-    fn was_pruned(&self, time: Timestamp) -> bool {
-        self.verdict.pruned_before.is_some_and(|before| time < before)
+    /// Whether pruning accounts for a checkpoint that the trail does not hold.
+    fn excuse_as_pruned(&mut self, time: Timestamp) -> bool {
+        let is_excused = self.verdict.pruning.as_ref().is_some_and(|pruning| time < pruning.before);
+        self.verdict.runs_excused += u64::from(is_excused);
+        is_excused
     }
 }

@@ -12,8 +12,9 @@ use super::Unrecorded;
 use super::chain::{Chain, Sink};
 use super::writer::{Writer, Written};
 use crate::audit::checkpoint::{self, Head};
-use crate::audit::key::{self, AuditKey};
+use crate::audit::key::AuditKey;
 use crate::audit::record::Event;
+use crate::random;
 
 /// Twice a second, so that a record is on disk within one.
 const TICK_MS: i32 = 500;
@@ -51,7 +52,7 @@ impl Trail {
     /// Starts a new run, whose first record is `start`.
     pub(crate) fn start(key: AuditKey, sink: Box<dyn Sink>, start: &Event) -> Result<Arc<Self>> {
         let commits = sink.syncs_before_replies().then(watch::Sender::default);
-        let mut chain = Chain::new(key::random_hex::<8>()?, sink);
+        let mut chain = Chain::new(random::hex::<8>()?, sink);
         chain.append(&key, Timestamp::now(), start).context("cannot write the audit trail")?;
         let writer = Mutex::new(Writer::new(chain, key.clone()));
         let trail = Arc::new(Self {

@@ -20,7 +20,7 @@ pub(super) enum Command {
     /// Check that no record was changed, removed or moved, and exit 1 if one was
     Verify(options::Verifying),
     /// Print each run's last record, to keep elsewhere for `verify --checkpoint`
-    Checkpoint(options::Reading),
+    Checkpoint(options::Verifying),
     /// Remove old records, so that what remains still verifies
     #[command(after_help = options::TIMES)]
     Prune(prune::Options),

@@ -87,6 +87,10 @@ pub(in crate::cli) struct Reading {
 }
 
 impl Reading {
+    pub(in crate::cli) fn is_export(&self) -> bool {
+        self.from.is_some()
+    }
+
     pub(in crate::cli) fn source(&self, startup: &Startup) -> Result<Source> {
         match &self.from {
             Some(path) => Source::named(path),
@@ -104,10 +108,27 @@ pub(super) fn own_trail(startup: &Startup, advice: &str) -> Result<Source> {
 }
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Verifying {
+pub(in crate::cli) struct Checkpoints {
     /// What `audit checkpoint` printed, or a log that holds checkpoints
-    #[arg(long, value_name = "FILE")]
-    checkpoint: Option<PathBuf>,
+    #[arg(long = "checkpoint", value_name = "FILE")]
+    file: Option<PathBuf>,
+}
+
+impl Checkpoints {
+    pub(in crate::cli) fn evidence(
+        &self,
+        keys: Vec<AuditKey>,
+        is_partial: bool,
+    ) -> Result<Evidence> {
+        let checkpoints = self.file.as_deref().map(checkpoint::read).transpose()?;
+        Ok(Evidence { keys, checkpoints: checkpoints.unwrap_or_default(), is_partial })
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Verifying {
+    #[command(flatten)]
+    checkpoints: Checkpoints,
     /// The export is a slice of time, so runs may begin before it
     #[arg(long, requires = "from")]
     partial: bool,
@@ -117,11 +138,6 @@ pub(in crate::cli) struct Verifying {
 
 impl Verifying {
     pub(in crate::cli) fn evidence(&self, keys: Vec<AuditKey>) -> Result<Evidence> {
-        let checkpoints = self.checkpoint.as_deref().map(checkpoint::read).transpose()?;
-        Ok(Evidence {
-            keys,
-            checkpoints: checkpoints.unwrap_or_default(),
-            is_partial: self.partial,
-        })
+        self.checkpoints.evidence(keys, self.partial)
     }
 }

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use super::options::{self, Keys};
+use super::options::{self, Checkpoints, Keys};
 use super::verify;
 use crate::audit::Event;
-use crate::audit::read::{self, Evidence};
+use crate::audit::read;
 use crate::cli::{self, tell};
 use crate::startup::Startup;
 use crate::text::counted;
@@ -20,6 +20,8 @@ pub(in crate::cli) struct Options {
     before: String,
     #[command(flatten)]
     keys: Keys,
+    #[command(flatten)]
+    checkpoints: Checkpoints,
 }
 
 pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
@@ -34,10 +36,10 @@ pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
     ensure!(before <= clock.now(), "--before: {} is in the future", clock.shown(before));
 
     let source = options::own_trail(startup, ", so its log system must prune it")?;
-    let evidence = Evidence { keys: options.keys.load(startup)?, ..Evidence::default() };
+    let evidence = options.checkpoints.evidence(options.keys.load(startup)?, false)?;
     let pruned = read::prune(&source, &evidence, before, |records, cuts| {
         startup.record_in_files(
-            evidence.keys[0].clone(),
+            startup.writing_key()?,
             Event::Prune { who: cli::operator(), before, records, cuts },
         )
     })?;

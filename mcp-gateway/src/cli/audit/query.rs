@@ -115,7 +115,7 @@ fn as_sent(text: &str) -> Result<serde_json::Value> {
     Ok(document.value)
 }
 
-fn explain(Doubts { warnings, damaged, folded, under_other_keys, .. }: &Doubts) -> ExitCode {
+fn explain(doubts @ Doubts { warnings, damaged, folded, .. }: &Doubts) -> ExitCode {
     for warning in warnings {
         tell(&format!("warning: {}", text::printable_line(warning)));
     }
@@ -131,12 +131,12 @@ fn explain(Doubts { warnings, damaged, folded, under_other_keys, .. }: &Doubts) 
             counted(*folded, "refusal")
         ));
     }
-    if *under_other_keys == 0 {
+    if doubts.under_other_keys() == 0 {
         return ExitCode::SUCCESS;
     }
     tell(&format!(
-        "error: wrong key: {} cannot be compared, since another audit key hashed them; give each key as --key FILE",
-        counted(*under_other_keys, "call")
+        "error: wrong key: {} cannot be compared, since no audit key at hand is shown to have hashed them; give each key as --key FILE",
+        counted(doubts.under_other_keys(), "call")
     ));
     ExitCode::FAILURE
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 
 use crate::audit::read::Stored;
+use crate::cli::table::cell;
 use crate::text;
 
 const TABLE_HEAD: [&str; 7] = ["TIME", "CALLER", "TENANT", "SUBJECT", "OUTCOME", "MS", "TOOL"];
@@ -129,23 +130,6 @@ fn write_row(
     )
 }
 
-/// In quotes where it could pose as no value, or as several columns.
-fn cell(text: Option<&str>) -> String {
-    match text {
-        None => "-".into(),
-        Some(text)
-            if matches!(text, "" | "-")
-                || text.contains(|c: char| c.is_whitespace() || c == '"') =>
-        {
-            format!(
-                "\"{}\"",
-                text::printable_line(&text.replace('\\', "\\\\").replace('"', "\\\""))
-            )
-        }
-        Some(text) => text::printable_line(text),
-    }
-}
-
 fn write_csv_row(out: &mut csv::Writer<impl Write>, record: &Stored<'_>) -> csv::Result<()> {
     let touched: Vec<_> = record.touched.iter().flatten().map(|id| &**id).collect();
     let (time, seq, count, touched) = (
@@ -206,13 +190,5 @@ mod tests {
         ] {
             assert_eq!(without_formulas(field), guarded);
         }
-    }
-
-    #[test]
-    fn a_cell_cannot_pose_as_none_or_as_two() {
-        assert_eq!(
-            [None, Some("-"), Some("a  ok"), Some("a\\\" b"), Some("acme")].map(cell),
-            ["-", "\"-\"", "\"a  ok\"", r#""a\\\" b""#, "acme"]
-        );
     }
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use super::options::{Reading, Verifying};
+use super::options::Verifying;
 use crate::audit::read::{self, Evidence, Seen, Source, Verdict};
 use crate::cli::tell;
 use crate::startup::Startup;
@@ -22,9 +22,9 @@ pub(super) fn run(options: &Verifying, startup: &Startup) -> Result<ExitCode> {
     Ok(if verdict.is_sound() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub(super) fn print_checkpoints(options: &Reading, startup: &Startup) -> Result<ExitCode> {
-    let source = options.source(startup)?;
-    let evidence = Evidence { keys: options.keys.load(startup)?, ..Evidence::default() };
+pub(super) fn print_checkpoints(options: &Verifying, startup: &Startup) -> Result<ExitCode> {
+    let source = options.reading.source(startup)?;
+    let evidence = options.evidence(options.reading.keys.load(startup)?)?;
     let mut out = BufWriter::new(io::stdout().lock());
     let mut is_bar_in_the_way = io::stdout().is_terminal();
     let verdict = verified(&source, &evidence, &mut |seen| {

@@ -1,11 +1,11 @@
-//! The page's account of the calls: when, by whom, with what outcome, and how fast.
+//! The page's account of the calls: by whom, with what outcome, and how fast.
 
 use indicatif::HumanCount;
 use maud::{Markup, html};
 
+use super::latency;
 use super::page::name;
 use super::tally::{Groups, Outcomes, Split, Tally};
-use super::{chart, latency};
 use crate::audit::Outcome;
 use crate::text::counted;
 
@@ -26,7 +26,6 @@ pub(super) fn of(tally: &Tally<'_>) -> Markup {
         @if tally.all.total() == 0 {
             p #nothing { strong { "No calls are recorded in this period." } }
         } @else {
-            (chart::of(&tally.timeline))
             h3 { "By tool" }
             (outcomes("Tool", &tally.tools, |tool| &tool.outcomes, ("no known tool", &tally.without_tool)))
             h3 { "By caller" }

@@ -1,5 +1,6 @@
 //! `report`: one self-contained page for a security review.
 
+mod access;
 mod activity;
 mod chart;
 mod latency;
@@ -13,9 +14,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::audit::options::{Times, Verifying};
+use super::grants::{Grant, Grants};
 use super::tell;
 use crate::audit::read::{self, Seen, Verdict};
 use crate::startup::Startup;
@@ -39,6 +41,7 @@ struct Review<'a> {
     clock: &'a Clock,
     period: Period,
     offered: Offered,
+    grants: Result<Vec<Grant>>,
     tally: Tally<'a>,
     /// Of the whole trail, or why it could not be checked.
     verdict: Result<Verdict>,
@@ -53,18 +56,42 @@ pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
         Err(error) => (Vec::new(), Some(error)),
     };
 
+    let mut grants = Grants::load(startup);
     let mut starts = Starts::within(period, &startup.catalog);
     let mut tally = Tally::new(period, clock.zone());
     let verdict = read::verify(&source, &options.verifying.evidence(keys)?, &mut |seen| {
         if let Seen::Record(record) = seen {
             starts.add(record);
+            if let Ok(grants) = &mut grants
+                && period.holds(record.time)
+            {
+                grants.note_use(record);
+            }
             tally.add(record, |tool| starts.has_tool(tool));
         }
         Ok(())
     })?;
     let verdict = key_error.filter(|_| verdict.records > 0).map_or(Ok(verdict), Err);
-    let review =
-        Review { clock: &clock, period, offered: starts.finish(&startup.catalog), tally, verdict };
+    // The secret is in the server's environment, which need not be this command's.
+    let has_secret = crate::access::has_secret() || tally.callers.named.contains_key("secret");
+    let grants = grants.and_then(|grants| {
+        let is_elsewhere = options.verifying.reading.is_export()
+            && !grants.has_keys()
+            && !startup.config.has_file();
+        ensure!(
+            !is_elsewhere,
+            "the trail is an export, and the gateway's configuration and keys are not at hand"
+        );
+        grants.list(startup, &clock, has_secret, Some("unused in this period"))
+    });
+    let review = Review {
+        clock: &clock,
+        period,
+        offered: starts.finish(&startup.catalog),
+        grants,
+        tally,
+        verdict,
+    };
 
     let page = page::of(&review).into_string();
     if options.out == *"-" {

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::audit::read::Stored;
-use crate::manifest;
 use crate::times::Period;
 use crate::tool::Catalog;
+use crate::{Reach, manifest};
 
+const MAX_VERSIONS: usize = 20;
 const MAX_NAMES: usize = 100_000;
 
 pub(super) struct Offered {
@@ -20,12 +21,11 @@ pub(super) struct Offered {
     pub(super) reach: Value,
     /// When the run began that this comes from. Without one, it comes from this program.
     pub(super) recorded: Option<Timestamp>,
-    /// How it differs from what was on offer as the period began.
-    pub(super) changes: Vec<String>,
+    /// What changed within the period, and when, also if it was changed back.
+    pub(super) changes: Vec<(Timestamp, String)>,
 }
 
 /// The manifest and the reach stay text, since nearly every start is passed over.
-#[derive(Clone)]
 struct Start {
     time: Timestamp,
     gateway: String,
@@ -38,6 +38,10 @@ pub(super) struct Starts {
     period: Period,
     /// The last before the period, or else the first within it.
     baseline: Option<Start>,
+    /// The first within the period of each manifest and reach.
+    versions: Vec<Start>,
+    /// When the first was seen that there was no room for.
+    overflow: Option<Timestamp>,
     latest: Option<Start>,
     names: HashSet<String>,
     named_from: String,
@@ -46,7 +50,15 @@ pub(super) struct Starts {
 impl Starts {
     pub(super) fn within(period: Period, catalog: &Catalog) -> Self {
         let names = catalog.tools().map(|tool| tool.name().into()).collect();
-        Self { period, baseline: None, latest: None, names, named_from: String::new() }
+        Self {
+            period,
+            baseline: None,
+            versions: Vec::new(),
+            overflow: None,
+            latest: None,
+            names,
+            named_from: String::new(),
+        }
     }
 
     pub(super) fn add(&mut self, record: &Stored<'_>) {
@@ -63,12 +75,13 @@ impl Starts {
             );
         }
 
+        let reach = record.reach.map_or("null", |reach| reach.get());
         let start = || Start {
             time,
             gateway: record.gateway.as_deref().unwrap_or("").into(),
             version: record.version.as_deref().unwrap_or("").into(),
             manifest: manifest.get().into(),
-            reach: record.reach.map_or("null", |reach| reach.get()).into(),
+            reach: reach.into(),
         };
         let is_better_baseline = |other: Timestamp| {
             if self.period.holds(other) {
@@ -80,6 +93,17 @@ impl Starts {
         if self.baseline.as_ref().is_none_or(|baseline| is_better_baseline(baseline.time)) {
             self.baseline = Some(start());
         }
+        let has_room = self.versions.len() < MAX_VERSIONS;
+        match self
+            .versions
+            .iter_mut()
+            .find(|known| known.manifest == manifest.get() && known.reach == reach)
+        {
+            _ if !self.period.holds(time) => {}
+            Some(known) => known.time = known.time.min(time),
+            None if has_room => self.versions.push(start()),
+            None => self.overflow = self.overflow.or(Some(time)),
+        }
         if self.latest.as_ref().is_none_or(|latest| latest.time < time) {
             self.latest = Some(start());
         }
@@ -89,7 +113,7 @@ impl Starts {
         self.names.contains(name)
     }
 
-    pub(super) fn finish(self, catalog: &Catalog) -> Offered {
+    pub(super) fn finish(mut self, catalog: &Catalog) -> Offered {
         let Some((baseline, latest)) = self.baseline.zip(self.latest) else {
             let (gateway, version) = (catalog.name.clone(), catalog.version.clone());
             return Offered {
@@ -101,15 +125,15 @@ impl Starts {
                 changes: Vec::new(),
             };
         };
-        let (manifest, reach, old_reach) =
-            (parsed(&latest.manifest), parsed(&latest.reach), parsed(&baseline.reach));
-        let mut changes = manifest::differences(&parsed(&baseline.manifest), &manifest);
-        let moved = reach
-            .as_object()
+        self.versions.sort_by_key(|start| start.time);
+        let starts: Vec<_> =
+            std::iter::once(&baseline).chain(&self.versions).chain([&latest]).collect();
+        let overflow = self.overflow.map(|time| (time, format!("the period has more than {MAX_VERSIONS} versions of the tools; choose a shorter one to see all")));
+        let changes = overflow
             .into_iter()
-            .flatten()
-            .filter(|(tool, now)| old_reach.get(tool).is_some_and(|was| was != *now));
-        changes.extend(moved.map(|(tool, _)| format!("`{tool}`: its reach changed")));
+            .chain(starts.windows(2).flat_map(|pair| pair[1].changes_from(pair[0])))
+            .collect();
+        let (manifest, reach) = (parsed(&latest.manifest), parsed(&latest.reach));
         Offered {
             gateway: latest.gateway,
             version: latest.version,
@@ -118,6 +142,26 @@ impl Starts {
             recorded: Some(latest.time),
             changes,
         }
+    }
+}
+
+impl Start {
+    fn changes_from(&self, old: &Self) -> Vec<(Timestamp, String)> {
+        let mut changes = manifest::differences(&parsed(&old.manifest), &parsed(&self.manifest));
+        let (was, is) = (parsed(&old.reach), parsed(&self.reach));
+        for (tool, sources) in
+            is.as_object().into_iter().flatten().filter(|(tool, sources)| was[tool] != **sources)
+        {
+            let words: Vec<_> = sources
+                .as_array()
+                .into_iter()
+                .flatten()
+                .flat_map(|source| Reach::from_json(&source["reach"]).in_words())
+                .collect();
+            changes
+                .extend((!words.is_empty()).then(|| format!("`{tool}`: now {}", words.join("; "))));
+        }
+        changes.into_iter().map(|change| (self.time, change)).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::offered::tools_of;
 use super::tally::Split;
-use super::{Review, activity, reach};
+use super::{Review, access, activity, chart, reach};
 use crate::audit::Outcome;
 use crate::cli::tools;
 use crate::text::{self, counted};
@@ -32,7 +32,8 @@ pub(super) fn of(review: &Review<'_>) -> Markup {
                 }
                 (chain(review))
                 (totals(review))
-                section #reach { h2 { "What can it reach, and who decided?" } (reach::of(review)) }
+                @if review.tally.all.total() > 0 { (chart::of(&review.tally.timeline)) }
+                section #reach { h2 { "What can it reach, and who decided?" } (reach::of(review)) (access::of(review)) }
                 section #arguments { h2 { "What if the arguments are wrong or hostile?" } (arguments(review)) }
                 section #activity { h2 { "What did it do?" } (activity::of(&review.tally)) }
                 section #errors { h2 { "Do errors tell it too much?" } (errors(review)) }
@@ -95,7 +96,7 @@ fn arguments(Review { offered, tally, .. }: &Review<'_>) -> Markup {
     html! {
         p {
             "The schema that a tool publishes is the one that is enforced, and nothing is coerced. A call that breaks it never reaches the tool. "
-            "That stopped " strong { (counted(tally.all.of(Outcome::InvalidArguments), "call")) } " in this period."
+            "That stopped " strong { (counted(tally.all.of(Outcome::InvalidArguments), "call")) } " in this period. A tool with no named arguments is left out here."
         }
         table {
             thead { tr { th { "Tool" } th { "Accepts" } th.number { "Stopped" } } }
@@ -103,13 +104,12 @@ fn arguments(Review { offered, tally, .. }: &Review<'_>) -> Markup {
                 @let tool_name = tool["name"].as_str().unwrap_or("");
                 @let stopped = tally.tools.named.get(tool_name).map_or(0, |tool| tool.outcomes.of(Outcome::InvalidArguments));
                 @let accepted: Vec<_> = tools::arguments(&tool["input_schema"]).collect();
-                tr {
-                    th { (name(tool_name)) }
-                    td {
-                        @if accepted.is_empty() { span.aside { "no named arguments" } }
-                        @for argument in accepted { div { (name(argument.name)) " " span.aside { (plain(&argument.rules)) } } }
+                @if !accepted.is_empty() || stopped > 0 {
+                    tr {
+                        th { (name(tool_name)) }
+                        td { @for argument in accepted { div { (name(argument.name)) " " span.aside { (plain(&argument.rules)) } } } }
+                        td.number { (HumanCount(stopped)) }
                     }
-                    td.number { (HumanCount(stopped)) }
                 }
             }
         }

@@ -29,9 +29,11 @@ pub(super) fn of(Review { clock, offered, .. }: &Review<'_>) -> Markup {
             @for tool in tools { (row(tool, &offered.reach)) }
         }
         @if !offered.changes.is_empty() {
-            h3 { "Changed since the period began" }
+            h3 { "Changed within the period" }
             ul #changes {
-                @for change in offered.changes.iter().take(MAX_CHANGES) { li { (plain(&text::bounded(change, 300))) } }
+                @for (time, change) in offered.changes.iter().take(MAX_CHANGES) {
+                    li { (plain(&text::bounded(change, 300))) " " span.aside { (clock.shown(*time)) } }
+                }
                 @if offered.changes.len() > MAX_CHANGES { li { "and " (offered.changes.len() - MAX_CHANGES) " more" } }
             }
         }

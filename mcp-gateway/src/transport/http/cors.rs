@@ -1,4 +1,5 @@
-//! Lets a web page use the gateway. Only a request whose Origin is allowed gets this far.
+//! Lets a web page use the gateway. Only a request whose Origin is allowed gets this far, or one for
+//! what is published.
 
 use http::header::{
     ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
@@ -39,4 +40,13 @@ pub(super) fn readable(mut response: Response, request: &HeaderMap) -> Response 
         headers.insert(VARY, HeaderValue::from_static("origin"));
     }
     response
+}
+
+/// A document that is for anyone, on any page.
+pub(super) fn published(head: &Parts, json: &str) -> Response {
+    preflight(head).unwrap_or_else(|| {
+        let mut response = response::json(StatusCode::OK, json.into());
+        response.headers_mut().insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));
+        response
+    })
 }

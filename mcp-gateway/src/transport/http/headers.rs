@@ -1,27 +1,48 @@
 //! Reads the headers that bear on a request's fate.
 
-use http::HeaderMap;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderMap, HeaderName};
 
 use super::refusal::Refusal;
 use super::response::{EVENT_STREAM, JSON};
-use crate::access::TraceId;
+use crate::access::{MAX_NAME, TraceId};
 
+static ON_BEHALF_OF: HeaderName = HeaderName::from_static("x-on-behalf-of");
+
+/// None if there is no `Authorization`, or one of another scheme, which may be a proxy's.
 pub(super) fn bearer(headers: &HeaderMap) -> Result<Option<&[u8]>, Refusal> {
-    let mut authorizations = headers.get_all(AUTHORIZATION).iter();
-    let bearer = authorizations.next().and_then(|value| {
-        let (scheme, token) = value.as_bytes().split_at_checked("Bearer ".len())?;
-        scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii())
-    });
-    // With two, a proxy and this server could each believe a different one.
-    if authorizations.next().is_some() {
-        return Err(Refusal::Credentials);
+    let Some(value) = only(headers, &AUTHORIZATION) else { return Ok(None) };
+    let mut words = value.ok_or(Refusal::Authorization)?.splitn(2, |byte| *byte == b' ');
+    if !words.next().is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"Bearer")) {
+        return Ok(None);
     }
-    Ok(bearer)
+    words
+        .next()
+        .map(<[u8]>::trim_ascii)
+        .filter(|token| !token.is_empty())
+        .map(Some)
+        .ok_or(Refusal::Authorization)
+}
+
+pub(super) fn on_behalf_of(headers: &HeaderMap) -> Option<Result<&str, Refusal>> {
+    let subject = only(headers, &ON_BEHALF_OF)?.and_then(|value| str::from_utf8(value).ok());
+    let is_plain = |subject: &&str| {
+        (1..=MAX_NAME).contains(&subject.len()) && !subject.contains(char::is_control)
+    };
+    Some(subject.filter(is_plain).ok_or(Refusal::Subject))
+}
+
+/// A header's value, or none within if there are two: a proxy and this server could each believe
+/// a different one.
+#[expect(clippy::option_option, reason = "absent, repeated, or there once")]
+fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<Option<&'a [u8]>> {
+    let mut values = headers.get_all(name).iter();
+    let first = values.next()?;
+    Some(values.next().is_none().then_some(first.as_bytes()))
 }
 
 pub(super) fn is_forwarded(headers: &HeaderMap) -> bool {
-    headers.keys().map(http::HeaderName::as_str).any(|name| {
+    headers.keys().map(HeaderName::as_str).any(|name| {
         name.starts_with("x-forwarded-") || matches!(name, "forwarded" | "via" | "x-real-ip")
     })
 }

@@ -1,7 +1,5 @@
 //! The Host and Origin checks, which keep web pages from reaching a gateway by DNS rebinding.
 
-use std::net::IpAddr;
-
 use anyhow::{Context, Result};
 use http::header::{HOST, ORIGIN};
 use http::request::Parts;
@@ -9,12 +7,15 @@ use http::uri::Authority;
 use http::{HeaderValue, Uri};
 
 use super::refusal::Refusal;
+use crate::net::is_loopback;
+use crate::telemetry::Throttle;
 use crate::text;
 
 pub(super) struct Hosts {
     /// One without a port is allowed on any.
     hosts: Vec<Authority>,
     origins: Vec<WebOrigin>,
+    warnings: Throttle,
 }
 
 #[derive(PartialEq, Eq)]
@@ -32,7 +33,11 @@ impl Hosts {
         let origins = origins.iter().map(|origin| {
             WebOrigin::parse(origin).with_context(|| format!("`allowed_origins`: {origin:?} is not an origin; write it like \"https://app.example.com\", with no path or wildcard"))
         });
-        Ok(Self { hosts: hosts.collect::<Result<_>>()?, origins: origins.collect::<Result<_>>()? })
+        Ok(Self {
+            hosts: hosts.collect::<Result<_>>()?,
+            origins: origins.collect::<Result<_>>()?,
+            warnings: Throttle::default(),
+        })
     }
 
     /// The first allowed host that is not a name for this machine's loopback.
@@ -49,7 +54,9 @@ impl Hosts {
             } else {
                 "to allow its Origin, add it to `allowed_origins`"
             };
-            tracing::warn!(origin = ?shown(origin.as_bytes()), "refused a request; {advice}");
+            if let Some(unlogged) = self.warnings.admit() {
+                tracing::warn!(origin = ?shown(origin.as_bytes()), unlogged, "refused a request; {advice}");
+            }
             return Err(Refusal::Origin);
         }
         // HTTP/2, and a request line with a whole URL, name a host too. HTTP/1.0 may name none.
@@ -62,15 +69,20 @@ impl Hosts {
             .chain(in_target)
             .peekable();
         if hosts.peek().is_none() {
-            tracing::warn!(
-                "refused a request with no Host; it must name loopback, or one of `allowed_hosts`"
-            );
+            if let Some(unlogged) = self.warnings.admit() {
+                tracing::warn!(
+                    unlogged,
+                    "refused a request with no Host; it must name loopback, or one of `allowed_hosts`"
+                );
+            }
             return Err(Refusal::Host);
         }
         if let Some(host) =
             hosts.find(|host| !str::from_utf8(host).is_ok_and(|host| self.allows_host(host)))
         {
-            tracing::warn!(host = ?shown(host), "refused a request; to allow its Host, add it to `allowed_hosts`");
+            if let Some(unlogged) = self.warnings.admit() {
+                tracing::warn!(host = ?shown(host), unlogged, "refused a request; to allow its Host, add it to `allowed_hosts`");
+            }
             return Err(Refusal::Host);
         }
         Ok(())
@@ -108,11 +120,6 @@ impl WebOrigin {
 fn authority(text: &str) -> Option<Authority> {
     let authority: Authority = text.parse().ok().filter(|_| !text.contains(['@', '*']))?;
     (authority.port_u16().is_some() || authority.host() == text).then_some(authority)
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 fn shown(value: &[u8]) -> String {

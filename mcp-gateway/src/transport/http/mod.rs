@@ -7,6 +7,7 @@ mod detach;
 mod gate;
 mod headers;
 mod hosts;
+mod proxies;
 mod refusal;
 mod response;
 mod server;
@@ -28,8 +29,9 @@ use response::Response;
 pub use response::ResponseBody;
 pub(crate) use server::serve;
 
+use crate::access::oauth::OAuth;
 use crate::access::{Origin, Transport};
-use crate::audit::{Outcome, Who};
+use crate::audit::{Outcome, Recorded, Unrecorded, Who};
 use crate::pipeline::{Cancellation, Sender};
 use crate::protocol::{self, Endpoint, Envelope};
 
@@ -86,6 +88,9 @@ impl Routes {
             "/" if self.is_mounted => Route::Mcp,
             "/tools" | "/tools/" => Route::Tools,
             "/healthz" => return self.health(),
+            path if let Some(metadata) = self.oauth().and_then(|oauth| oauth.metadata_at(path)) => {
+                return cors::published(&head, metadata);
+            }
             _ => {
                 let routes = "not found; the routes are POST /mcp, GET /tools and GET /healthz";
                 return response::plain(StatusCode::NOT_FOUND, routes);
@@ -94,7 +99,7 @@ impl Routes {
 
         let origin = Origin {
             transport: Transport::Http,
-            peer: client.peer,
+            peer: self.gate.client_address(client.peer, &head.headers),
             trace: headers::trace(&head.headers),
         };
         if let Err(refusal) = self.gate.check_site(&head) {
@@ -104,8 +109,10 @@ impl Routes {
         if let Some(permission) = cors::preflight(&head) {
             return permission;
         }
-        let response = match self.gate.identify(&head.headers, client.peer) {
-            Err(refusal) => self.refuse(Who::new(None, origin), refusal, &mut body).await,
+        let response = match self.gate.identify(&head.headers, origin.peer).await {
+            Err((caller, refusal)) => {
+                self.refuse(Who::new(caller.as_ref(), origin), refusal, &mut body).await
+            }
             Ok(caller) => {
                 let sender = Sender { caller, origin };
                 let served = match route {
@@ -138,6 +145,11 @@ impl Routes {
 
         let envelope = Envelope::Http { headers, is_public: self.gate.authenticator.is_off() };
         let mut work = self.endpoint.read(sender, envelope, &body.read().await?);
+        if let Some(scopes) = work.scopes_to_ask_for(&self.endpoint, &sender.caller) {
+            return Ok(
+                self.refused(work.forbid(&self.endpoint, sender, Refusal::Scope(scopes)).await)
+            );
+        }
         let serving = client.connection.map(Connection::serve);
         work.cancel_on(disconnect);
         let notifications = headers::accepts_events(headers).then(|| work.notifications());
@@ -184,6 +196,16 @@ impl Routes {
             .await;
     }
 
+    fn oauth(&self) -> Option<&OAuth> {
+        self.gate.authenticator.oauth.as_ref()
+    }
+
+    fn refused(&self, recorded: Result<Recorded<Refusal>, Unrecorded>) -> Response {
+        recorded.map_or_else(response::unavailable, |recorded| {
+            Refusal::response(recorded, self.oauth())
+        })
+    }
+
     async fn refuse<B: RequestBody>(
         &self,
         who: Who,
@@ -191,7 +213,7 @@ impl Routes {
         body: &mut UnreadBody<B>,
     ) -> Response {
         let recorded = self.endpoint.pipeline.refuse(who, None, refusal.outcome(), refusal).await;
-        let response = recorded.map_or_else(response::unavailable, Refusal::response);
+        let response = self.refused(recorded);
         // A notification is never answered in words, so it gets the status alone.
         match body.read_if_small().await {
             Some(bytes) if protocol::is_only_notifications(&bytes) => response::emptied(response),

@@ -1,19 +1,26 @@
-//! The ways HTTP refuses a request before the protocol sees it.
+//! The ways HTTP refuses a request before any of it is carried out.
 
-use http::header::{ALLOW, WWW_AUTHENTICATE};
-use http::{HeaderValue, StatusCode};
+use http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::{HeaderName, HeaderValue, StatusCode};
 
 use super::response::{Response, plain};
 use crate::access::Denial;
+use crate::access::oauth::OAuth;
 use crate::audit::{Outcome, Recorded};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Refusal {
     Host,
     Origin,
-    FromAfar,
-    Credentials,
-    Method { allowed: &'static str },
+    Denied(Denial),
+    Authorization,
+    /// With all the scopes that the request needs.
+    Scope(String),
+    Delegation,
+    Subject,
+    Method {
+        allowed: &'static str,
+    },
     MediaType,
     TooLarge,
     NotAcceptable,
@@ -21,36 +28,58 @@ pub(super) enum Refusal {
     BodyBroken,
 }
 
-impl From<Denial> for Refusal {
-    fn from(denial: Denial) -> Self {
-        match denial {
-            Denial::Credentials => Self::Credentials,
-            Denial::FromAfar => Self::FromAfar,
-        }
-    }
-}
-
 impl Refusal {
-    pub(super) fn outcome(self) -> Outcome {
+    pub(super) fn outcome(&self) -> Outcome {
         match self {
-            Self::Host | Self::Origin | Self::FromAfar => Outcome::Forbidden,
-            Self::Credentials => Outcome::Unauthenticated,
+            Self::Host
+            | Self::Origin
+            | Self::Denied(Denial::FromAfar)
+            | Self::Scope(_)
+            | Self::Delegation => Outcome::Forbidden,
+            Self::Denied(_) | Self::Authorization => Outcome::Unauthenticated,
             _ => Outcome::Malformed,
         }
     }
 
-    pub(super) fn response(recorded: Recorded<Self>) -> Response {
+    pub(super) fn response(recorded: Recorded<Self>, oauth: Option<&OAuth>) -> Response {
         let refusal = recorded.into_inner();
-        let (status, cause) = match refusal {
+        let (status, cause) = refusal.status_and_cause();
+        let mut response = plain(status, cause);
+        response.headers_mut().extend(refusal.header(oauth));
+        response
+    }
+
+    fn status_and_cause(&self) -> (StatusCode, &'static str) {
+        match self {
             Self::Host => (StatusCode::FORBIDDEN, "this Host is not in `allowed_hosts`"),
             Self::Origin => (StatusCode::FORBIDDEN, "this Origin is not in `allowed_origins`"),
-            Self::FromAfar => (
+            Self::Denied(Denial::FromAfar) => (
                 StatusCode::FORBIDDEN,
                 "a gateway with no credentials set up serves loopback alone, and no request that a proxy forwarded",
             ),
-            Self::Credentials => (
+            Self::Denied(Denial::Missing) => (
                 StatusCode::UNAUTHORIZED,
-                "credentials are missing or wrong; send `Authorization: Bearer <secret>`",
+                "credentials are missing; send `Authorization: Bearer <credential>`",
+            ),
+            Self::Denied(Denial::Invalid(cause)) => (StatusCode::UNAUTHORIZED, cause),
+            Self::Denied(Denial::IssuerUnreachable) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the token cannot be checked, since its issuer's keys cannot be fetched",
+            ),
+            Self::Authorization => (
+                StatusCode::BAD_REQUEST,
+                "send one `Authorization` header, with a token after `Bearer`",
+            ),
+            Self::Scope(_) => {
+                (StatusCode::FORBIDDEN, "the token lacks a scope; see the WWW-Authenticate header")
+            }
+            Self::Delegation => (
+                StatusCode::FORBIDDEN,
+                "only a key that was made with --delegate may send X-On-Behalf-Of",
+            ),
+            Self::Subject => (
+                StatusCode::BAD_REQUEST,
+                "send one X-On-Behalf-Of, with 1 to 256 bytes of UTF-8 and no control characters",
             ),
             Self::Method { .. } => (
                 StatusCode::METHOD_NOT_ALLOWED,
@@ -67,13 +96,22 @@ impl Refusal {
                 (StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive in time")
             }
             Self::BodyBroken => (StatusCode::BAD_REQUEST, "the request's body was cut short"),
+        }
+    }
+
+    fn header(&self, oauth: Option<&OAuth>) -> Option<(HeaderName, HeaderValue)> {
+        let (error, scopes) = match self {
+            Self::Method { allowed } => return Some((ALLOW, HeaderValue::from_static(allowed))),
+            Self::Denied(Denial::IssuerUnreachable) => {
+                return Some((RETRY_AFTER, HeaderValue::from_static("5")));
+            }
+            Self::Denied(Denial::Missing) => (None, None),
+            Self::Denied(Denial::Invalid(_)) => (Some("invalid_token"), None),
+            Self::Authorization => (Some("invalid_request"), None),
+            Self::Scope(needed) => (Some("insufficient_scope"), Some(needed.as_str())),
+            _ => return None,
         };
-        let mut response = plain(status, cause);
-        response.headers_mut().extend(match refusal {
-            Self::Credentials => Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            Self::Method { allowed } => Some((ALLOW, HeaderValue::from_static(allowed))),
-            _ => None,
-        });
-        response
+        let challenge = oauth.and_then(|oauth| oauth.challenge(error, scopes).try_into().ok());
+        Some((WWW_AUTHENTICATE, challenge.unwrap_or(HeaderValue::from_static("Bearer"))))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::IpAddr;
+use std::num::NonZeroU16;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +17,6 @@ use tokio_io_timeout::TimeoutWriter;
 
 use super::connections::{Connections, Place};
 use super::{Client, Routes};
-use crate::config::Limits;
 
 /// Longer than the default timeout of a tool, and shorter than an orchestrator's patience.
 const DRAIN_WITHIN: Duration = Duration::from_secs(15);
@@ -30,10 +30,10 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 pub(crate) async fn serve(
     listener: TcpListener,
     routes: Routes,
-    limits: Limits,
+    calls_in_flight: NonZeroU16,
     stop: impl Future<Output = ()>,
 ) {
-    let mut connections = Connections::for_calls(limits.calls_in_flight.get().into());
+    let mut connections = Connections::for_calls(calls_in_flight.get().into());
     routes.endpoint.pipeline.lower_calls_in_flight(connections.calls());
     tokio::select! {
         () = stop => {}

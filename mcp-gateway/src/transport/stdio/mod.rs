@@ -5,6 +5,7 @@ pub(crate) mod streams;
 
 use std::collections::HashMap;
 use std::io;
+use std::num::NonZeroU16;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
@@ -12,7 +13,6 @@ use tokio::task::{self, JoinSet};
 
 pub(crate) use streams::Streams;
 
-use crate::config::Limits;
 use crate::pipeline::{Interest, Sender};
 use crate::protocol::{Endpoint, Envelope, Id, Revision, Work};
 
@@ -21,7 +21,7 @@ pub(crate) async fn serve(
     Streams { input, output }: Streams,
     endpoint: Endpoint,
     sender: Sender,
-    limits: Limits,
+    calls_in_flight: NonZeroU16,
 ) -> io::Result<()> {
     let (outbox, written) = lines::write(output)?;
     let session = Session {
@@ -32,7 +32,7 @@ pub(crate) async fn serve(
         tasks: JoinSet::new(),
         calls: HashMap::new(),
         // More than can be running, so reading pauses only for a client that takes no answers.
-        max_tasks: 2 * usize::from(limits.calls_in_flight.get()),
+        max_tasks: 2 * usize::from(calls_in_flight.get()),
     };
     let written = async { written.await.map_err(io::Error::other)? };
     tokio::try_join!(session.run(lines::read(input)?), written).map(drop)

@@ -101,3 +101,23 @@ fn without_credentials_only_loopback_is_served() {
         fixture().serve().post_with(&[("x-forwarded-port", "443")], &call("whoami", json!({})));
     assert_eq!(forwarded.status, 403);
 }
+
+#[test]
+fn anonymous_false_refuses_all_and_true_still_refuses_a_wrong_secret() {
+    let status = |server: &gateway_tests::Server, headers: &[(&str, &str)]| {
+        server.post_with(headers, &call("whoami", json!({}))).status
+    };
+    let shut = fixture().config("anonymous = false").serve();
+    assert_eq!([status(&shut, &[]), status(&shut, &[crate::BEARER])], [401, 401]);
+
+    let open = fixture().config("anonymous = true").env(VARIABLE, &format!("{SECRET}\r\n")).serve();
+    assert_eq!(
+        [
+            status(&open, &[]),
+            status(&open, &[crate::BEARER]),
+            status(&open, &[("authorization", "Bearer wrong")])
+        ],
+        [200, 200, 401]
+    );
+    assert_eq!(open.records()[1]["auth"], "secret");
+}

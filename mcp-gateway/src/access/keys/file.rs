@@ -1,0 +1,167 @@
+//! What the key file holds. `docs/access.md` specifies it.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::token;
+use crate::access::{MAX_NAME, ToolPattern};
+
+const FORMAT_VERSION: u64 = 1;
+/// What the trail and `Caller::name` call those who have no name.
+const RESERVED: [&str; 3] = ["anonymous", "secret", "shared-secret"];
+
+/// An unknown field is refused: it may be a misspelt restriction, or one from a later version.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct KeyFile {
+    version: u64,
+    pub(crate) callers: Vec<Holder>,
+}
+
+/// A caller, with what it may do.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Holder {
+    pub(crate) name: String,
+    pub(crate) tools: Vec<ToolPattern>,
+    pub(crate) tenant: Option<String>,
+    #[serde(default)]
+    pub(crate) delegate: bool,
+    pub(crate) revoked: Option<Timestamp>,
+    /// The newest is last. The others were rotated out.
+    pub(crate) keys: Vec<Key>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Key {
+    pub(crate) id: String,
+    #[serde(with = "hex")]
+    pub(super) sha256: [u8; 32],
+    pub(crate) created: Timestamp,
+    pub(crate) expires: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Active,
+    /// Rotated out, and within its grace period.
+    Replaced,
+    Expired,
+    Revoked,
+}
+
+impl Default for KeyFile {
+    fn default() -> Self {
+        Self { version: FORMAT_VERSION, callers: Vec::new() }
+    }
+}
+
+impl KeyFile {
+    pub(super) fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u64,
+        }
+
+        let text = text.trim_start_matches('\u{feff}');
+        let Versioned { version } = serde_json::from_str(text).map_err(without_values)?;
+        ensure!(
+            version == FORMAT_VERSION,
+            "it has version {version}, and this gateway reads version {FORMAT_VERSION}"
+        );
+        let file: Self = serde_json::from_str(text).map_err(without_values)?;
+
+        let (mut names, mut ids) = (HashSet::new(), HashSet::new());
+        for Holder { name, tenant, keys, .. } in &file.callers {
+            check_name(name).map_err(anyhow::Error::msg)?;
+            ensure!(names.insert(name), "it has the caller `{name}` twice");
+            ensure!(
+                tenant.as_ref().is_none_or(|tenant| (1..=MAX_NAME).contains(&tenant.len())),
+                "the tenant of `{name}` is empty, or longer than {MAX_NAME} bytes"
+            );
+            ensure!(
+                !keys.is_empty() && keys.iter().all(|key| ids.insert(&key.id)),
+                "`{name}` has no key, or one whose id is another's too"
+            );
+        }
+        Ok(file)
+    }
+
+    pub(crate) fn holder(&mut self, name: &str) -> Result<&mut Holder> {
+        let found = self.callers.iter_mut().find(|holder| holder.name == name);
+        // The name is not quoted, since a key may have been typed in its place.
+        found.context("no key has that name; `keys list` shows the names")
+    }
+}
+
+/// Serde quotes a value that it does not expect, and someone may have pasted a key there.
+fn without_values(error: serde_json::Error) -> anyhow::Error {
+    if error.to_string().contains(token::PREFIX) {
+        return anyhow::anyhow!(
+            "it is damaged: line {} holds a key, where only hashes belong",
+            error.line()
+        );
+    }
+    anyhow::Error::new(error).context("it is damaged")
+}
+
+pub(crate) fn check_name(name: &str) -> Result<String, String> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.@".contains(c);
+    if RESERVED.contains(&name) {
+        return Err(format!(
+            "`{name}` is what callers without a key are called; choose another name"
+        ));
+    }
+    let is_sound = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.len() <= 64
+        && name.chars().all(is_plain);
+    is_sound.then(|| name.into()).ok_or_else(|| "a caller's name has up to 64 letters, digits, `_`, `-`, `.` and `@`, and starts with a letter or digit".into())
+}
+
+impl Holder {
+    pub(crate) fn newest_key(&self) -> &Key {
+        self.keys.last().expect("a caller has a key")
+    }
+
+    pub(crate) fn standing(&self, key: &Key, now: Timestamp) -> Standing {
+        if self.revoked.is_some() {
+            Standing::Revoked
+        } else if key.has_expired(now) {
+            Standing::Expired
+        } else if key.id == self.newest_key().id {
+            Standing::Active
+        } else {
+            Standing::Replaced
+        }
+    }
+}
+
+impl Key {
+    /// With its text, which is stored nowhere.
+    pub(crate) fn generate(
+        created: Timestamp,
+        expires: Option<Timestamp>,
+    ) -> Result<(Self, String)> {
+        let (id, text) = token::generate()?;
+        Ok((Self { id, sha256: token::hash(text.as_bytes()), created, expires }, text))
+    }
+
+    pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
+        self.expires.is_some_and(|expires| expires <= now)
+    }
+}
+
+impl Standing {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Replaced => "replaced",
+            Self::Expired => "expired",
+            Self::Revoked => "revoked",
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The keys that a running server accepts, which follow the key file.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use subtle::ConstantTimeEq;
+
+use super::file::{Key, KeyFile};
+use super::store::KeyStore;
+use super::token;
+use crate::access::caller::Caller;
+use crate::access::credentials::{Denial, Denied};
+
+/// The text is read anew, since a file's times and inode miss some ways of replacing it.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+pub(in crate::access) struct KeyRing {
+    store: KeyStore,
+    by_id: RwLock<HashMap<String, Accepted>>,
+    /// It never goes back.
+    is_set_up: AtomicBool,
+}
+
+struct Accepted {
+    key: Key,
+    is_revoked: bool,
+    caller: Caller,
+}
+
+impl KeyRing {
+    pub(in crate::access) fn load(store: KeyStore) -> Result<Arc<Self>> {
+        let file = store.load()?;
+        let is_set_up = AtomicBool::new(file.is_some());
+        Ok(Arc::new(Self { store, by_id: RwLock::new(by_id(file.unwrap_or_default())), is_set_up }))
+    }
+
+    /// Starts the thread that takes up changes, which ends with the ring.
+    pub(in crate::access) fn follow(self: &Arc<Self>) -> Result<()> {
+        let ring = Arc::downgrade(self);
+        let follow = move || {
+            let mut seen = None;
+            while let Some(ring) = ring.upgrade() {
+                let text = ring.text().map_err(|error| format!("{error:#}"));
+                if seen.as_ref() != Some(&text) {
+                    ring.take_up(&text);
+                    seen = Some(text);
+                }
+                drop(ring);
+                thread::sleep(LOOK_EVERY);
+            }
+        };
+        thread::Builder::new().name("keys".into()).spawn(follow)?;
+        Ok(())
+    }
+
+    fn text(&self) -> Result<Option<String>> {
+        match self.store.text()? {
+            None if self.is_set_up() => None
+                .with_context(|| format!("the key file {} is missing", self.store.path.display())),
+            text => Ok(text),
+        }
+    }
+
+    /// A file that cannot be used may have held a revocation, so none of the old keys stays.
+    fn take_up(&self, text: &Result<Option<String>, String>) {
+        let file = match text {
+            Ok(None) => return,
+            Ok(Some(text)) => self.store.parse(text).map_err(|error| format!("{error:#}")),
+            Err(cause) => Err(cause.clone()),
+        };
+        self.is_set_up.store(true, Ordering::Relaxed);
+        let (keys, fault) =
+            file.map_or_else(|cause| (HashMap::new(), Some(cause)), |file| (by_id(file), None));
+        let count = keys.len();
+        let _old = std::mem::replace(
+            &mut *self.by_id.write().unwrap_or_else(PoisonError::into_inner),
+            keys,
+        );
+        if let Some(cause) = fault {
+            tracing::error!(cause, "every key is refused until the key file can be used again");
+        } else {
+            tracing::info!(file = ?self.store.path, keys = count, "read the callers' keys");
+        }
+        if let Err(error) = self.store.remember() {
+            tracing::warn!(%error, "cannot note in the state directory that keys are in use");
+        }
+    }
+
+    pub(in crate::access) fn is_set_up(&self) -> bool {
+        self.is_set_up.load(Ordering::Relaxed)
+    }
+
+    /// Only the id, which is no secret, steers the lookup. A key that was once good is named in
+    /// its refusal.
+    pub(in crate::access) fn identify(&self, text: &[u8]) -> Result<Caller, Denied> {
+        let (hash, by_id) =
+            (token::hash(text), self.by_id.read().unwrap_or_else(PoisonError::into_inner));
+        let found = token::id_of(text).and_then(|id| by_id.get(id));
+        let Accepted { key, is_revoked, caller } = found
+            .filter(|found| found.key.sha256.ct_eq(&hash).into())
+            .ok_or(Denial::Invalid("the key is not known"))?;
+        let cause = match (is_revoked, key.expires.is_some() && key.has_expired(Timestamp::now())) {
+            (true, _) => "the key is revoked",
+            (_, true) => "the key has expired",
+            _ => return Ok(caller.clone()),
+        };
+        Err(Denied { denial: Denial::Invalid(cause), caller: Some(caller.clone()) })
+    }
+}
+
+fn by_id(file: KeyFile) -> HashMap<String, Accepted> {
+    let mut by_id = HashMap::new();
+    for mut holder in file.callers {
+        for key in std::mem::take(&mut holder.keys) {
+            let caller = Caller::of_key(&holder, &key.id);
+            by_id.insert(
+                key.id.clone(),
+                Accepted { key, is_revoked: holder.revoked.is_some(), caller },
+            );
+        }
+    }
+    by_id
+}

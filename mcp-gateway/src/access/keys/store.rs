@@ -1,0 +1,117 @@
+//! Where the key file is, and changing it safely.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::file::KeyFile;
+use crate::config::Config;
+use crate::state::{self, StateDir};
+
+#[derive(Clone)]
+pub(crate) struct KeyStore {
+    pub(crate) path: PathBuf,
+    is_configured: bool,
+    /// It outlasts the key file, so that losing that file does not open the gateway.
+    marker: PathBuf,
+}
+
+impl KeyStore {
+    pub(crate) fn of(config: &Config, state: &StateDir) -> Result<Self> {
+        let configured = config.keys_file()?;
+        Ok(Self {
+            is_configured: configured.is_some(),
+            path: configured.unwrap_or_else(|| state.keys()),
+            marker: state.keys_marker(),
+        })
+    }
+
+    /// None if no key was ever made.
+    pub(crate) fn load(&self) -> Result<Option<KeyFile>> {
+        self.text()?.map(|text| self.parse(&text)).transpose()
+    }
+
+    pub(super) fn text(&self) -> Result<Option<String>> {
+        let shown = self.path.display();
+        match self.read()? {
+            None if self.is_configured => bail!(
+                "the key file {shown}, which `keys_file` names, is missing; restore it, or make it with `keys add`"
+            ),
+            None if !matches!(self.marker.try_exists(), Ok(false)) => bail!(
+                "keys were set up, and the key file {shown} is missing; restore it, make a key with `keys add`, or remove {} to do without keys",
+                self.marker.display()
+            ),
+            text => Ok(text),
+        }
+    }
+
+    pub(super) fn parse(&self, text: &str) -> Result<KeyFile> {
+        KeyFile::parse(text).with_context(|| self.cannot("use"))
+    }
+
+    /// Notes, for later starts, that keys are in use. A configured file says so by itself.
+    pub(super) fn remember(&self) -> io::Result<()> {
+        if self.is_configured { Ok(()) } else { self.mark() }
+    }
+
+    /// One command at a time edits the file. `record` runs once only the last step is left, and
+    /// the change is not made without it.
+    pub(crate) fn change<T>(
+        &self,
+        edit: impl FnOnce(&mut KeyFile) -> Result<T>,
+        record: impl FnOnce(&T) -> Result<()>,
+    ) -> Result<T> {
+        // Through a link, so that the link stays one.
+        let path = self.path.canonicalize().or_else(|_| std::path::absolute(&self.path))?;
+        let lock = state::create_private_file(&path.with_added_extension("lock"))
+            .with_context(|| self.cannot("change"))?;
+        lock.lock().with_context(|| self.cannot("lock"))?;
+
+        let mut file = self.read()?.map(|text| self.parse(&text)).transpose()?.unwrap_or_default();
+        let outcome = edit(&mut file)?;
+        let draft = draft(&path, &file).with_context(|| self.cannot("change"))?;
+        record(&outcome)?;
+        draft.persist(&path).with_context(|| self.cannot("replace"))?;
+        path.parent()
+            .map_or(Ok(()), state::sync_folder)
+            .and_then(|()| self.mark())
+            .with_context(|| self.cannot("sync"))?;
+        Ok(outcome)
+    }
+
+    fn read(&self) -> Result<Option<String>> {
+        match fs::read_to_string(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).with_context(|| self.cannot("read")),
+        }
+    }
+
+    fn mark(&self) -> io::Result<()> {
+        state::create_private_file(&self.marker).map(drop)
+    }
+
+    fn cannot(&self, verb: &str) -> String {
+        format!("cannot {verb} the key file {}", self.path.display())
+    }
+}
+
+/// Beside the file that it is to replace, with that one's owner and permissions.
+fn draft(path: &Path, file: &KeyFile) -> io::Result<tempfile::NamedTempFile> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    writeln!(draft, "{}", serde_json::to_string_pretty(file)?)?;
+    match path.metadata() {
+        Ok(old) => {
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                fchown(draft.as_file(), Some(old.uid()), Some(old.gid()))?;
+            }
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        Err(_) => state::hand_to_owner(draft.path())?,
+    }
+    draft.as_file().sync_all()?;
+    Ok(draft)
+}

@@ -1,0 +1,122 @@
+//! Fetches the keys that an issuer signs with.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::settings::{self, Settings};
+use crate::net::{self, client};
+
+pub(super) const FETCH_WITHIN: Duration = Duration::from_secs(5);
+const MAX_DOCUMENT: usize = 1 << 20;
+const MAX_KEYS: usize = 100;
+
+#[derive(Clone)]
+pub(super) struct Issuer {
+    client: reqwest::Client,
+    name: String,
+    jwks_url: Option<String>,
+}
+
+pub(super) struct SigningKey {
+    id: Option<String>,
+    algorithm: Option<Algorithm>,
+    pub(super) key: DecodingKey,
+}
+
+impl Issuer {
+    pub(super) fn new(settings: &Settings) -> Result<Self> {
+        let mut builder = client::builder(settings.ca_file.as_deref())?;
+        // An issuer on the internet may lie behind the operator's `HTTPS_PROXY`.
+        if settings::secure_url(settings.jwks_url.as_ref().unwrap_or(&settings.issuer))?
+            .host()
+            .is_some_and(net::is_loopback)
+        {
+            builder = builder.no_proxy();
+        }
+        Ok(Self {
+            client: builder.build()?,
+            name: settings.issuer.clone(),
+            jwks_url: settings.jwks_url.clone(),
+        })
+    }
+
+    pub(super) async fn keys(&mut self) -> Result<Vec<SigningKey>> {
+        let keys = tokio::time::timeout(FETCH_WITHIN, self.fetch_keys())
+            .await
+            .context("it did not answer in time");
+        keys.flatten().with_context(|| format!("cannot get the keys of the issuer {}", self.name))
+    }
+
+    async fn fetch_keys(&mut self) -> Result<Vec<SigningKey>> {
+        let url = match self.jwks_url.clone() {
+            Some(url) => url,
+            None => self
+                .discover()
+                .await
+                .context("its metadata was not found, so set `oauth.jwks_url`")?,
+        };
+        let document = self.get(&url).await?;
+        let listed = document["keys"].as_array().with_context(|| format!("{url} is not a JWKS"))?;
+        self.jwks_url = Some(url);
+        // One key of a kind that is not known here must not cost the others.
+        Ok(listed.iter().filter_map(SigningKey::of).take(MAX_KEYS).collect())
+    }
+
+    /// Where `OpenID` Connect has the metadata, and else where RFC 8414 has it.
+    async fn discover(&self) -> Result<String> {
+        let (origin, path) = settings::origin_and_path(&settings::secure_url(&self.name)?);
+        let metadata =
+            match self.get(&format!("{origin}{path}/.well-known/openid-configuration")).await {
+                Ok(metadata) => metadata,
+                Err(_) => {
+                    self.get(&format!("{origin}/.well-known/oauth-authorization-server{path}"))
+                        .await?
+                }
+            };
+        ensure!(
+            metadata["issuer"] == *self.name,
+            "it calls itself {}, and `oauth.issuer` must be exactly that",
+            metadata["issuer"]
+        );
+        let url = metadata["jwks_uri"].as_str().context("it has no `jwks_uri`")?;
+        settings::secure_url(url).context("its `jwks_uri`")?;
+        Ok(url.into())
+    }
+
+    async fn get(&self, url: &str) -> Result<Value> {
+        let response = self.client.get(url).header("accept", "application/json").send().await?;
+        ensure!(response.status().is_success(), "{url} answered {}", response.status());
+        let body = client::body_within(response, MAX_DOCUMENT)
+            .await?
+            .with_context(|| format!("{url} is larger than 1 MiB"))?;
+        serde_json::from_slice(&body).with_context(|| format!("{url} is not JSON"))
+    }
+}
+
+impl SigningKey {
+    /// A symmetric key that is published would let anyone sign.
+    fn of(listed: &Value) -> Option<Self> {
+        let jwk = Jwk::deserialize(listed).ok()?;
+        let key =
+            DecodingKey::from_jwk(&jwk).ok().filter(|key| key.family() != AlgorithmFamily::Hmac)?;
+        let algorithm = jwk.common.key_algorithm.map(Algorithm::try_from).transpose().ok()?;
+        matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature)).then_some(Self {
+            id: jwk.common.key_id,
+            algorithm,
+            key,
+        })
+    }
+
+    pub(super) fn is_named_by(&self, header: &Header) -> bool {
+        header.kid.is_none() || header.kid == self.id
+    }
+
+    pub(super) fn signs_with(&self, algorithm: Algorithm) -> bool {
+        self.key.family() == algorithm.family() && self.algorithm.is_none_or(|own| own == algorithm)
+    }
+}

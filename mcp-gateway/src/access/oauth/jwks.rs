@@ -1,0 +1,116 @@
+//! Keeps the issuer's keys at hand. No caller can have them fetched more than once in a while.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jsonwebtoken::Header;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::issuer::{FETCH_WITHIN, Issuer, SigningKey};
+use crate::net;
+
+const REFRESH_EVERY: Duration = Duration::from_mins(5);
+const RETRY_EVERY: Duration = Duration::from_secs(5);
+const BETWEEN_DEMANDS: Duration = Duration::from_secs(10);
+/// A key may have been withdrawn since, so an outage does not keep it good for longer.
+const TRUSTED_FOR: Duration = Duration::from_hours(1);
+
+pub(super) struct Jwks {
+    issuer: Issuer,
+    cache: watch::Sender<Cache>,
+    /// How many fetches were asked for.
+    demands: watch::Sender<u64>,
+    last_demand: Mutex<Option<Instant>>,
+}
+
+#[derive(Default)]
+struct Cache {
+    keys: Option<(Arc<[SigningKey]>, Instant)>,
+    demands_served: u64,
+}
+
+impl Jwks {
+    pub(super) fn new(issuer: Issuer) -> Self {
+        let (cache, demands, last_demand) = Default::default();
+        Self { issuer, cache, demands, last_demand }
+    }
+
+    pub(super) fn start(&self) -> Result<()> {
+        Ok(net::in_background(
+            "oauth",
+            refresh(self.issuer.clone(), self.cache.clone(), self.demands.subscribe()),
+        )?)
+    }
+
+    pub(super) fn probe(&self) -> Result<usize> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(runtime.block_on(self.issuer.clone().keys())?.len())
+    }
+
+    /// Fetches anew first, if the header names none of them. None if the issuer is out of reach.
+    pub(super) async fn keys_for(&self, header: &Header) -> Option<Arc<[SigningKey]>> {
+        let cached = self.cached().filter(|keys| keys.iter().any(|key| key.is_named_by(header)));
+        if cached.is_some() {
+            return cached;
+        }
+        let (demand, mut cache) = (self.demand(), self.cache.subscribe());
+        // One fetch may have been under way already.
+        drop(
+            timeout(FETCH_WITHIN * 2, cache.wait_for(|cache| cache.demands_served >= demand)).await,
+        );
+        self.cached()
+    }
+
+    fn cached(&self) -> Option<Arc<[SigningKey]>> {
+        let cache = self.cache.borrow();
+        cache
+            .keys
+            .as_ref()
+            .filter(|(_, fetched)| fetched.elapsed() < TRUSTED_FOR)
+            .map(|(keys, _)| Arc::clone(keys))
+    }
+
+    /// The number of a new demand, or of a recent one, which may be served already.
+    fn demand(&self) -> u64 {
+        let mut last = self.last_demand.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.is_none_or(|last| last.elapsed() >= BETWEEN_DEMANDS) {
+            *last = Some(Instant::now());
+            self.demands.send_modify(|demands| *demands += 1);
+        }
+        *self.demands.borrow()
+    }
+}
+
+async fn refresh(
+    mut issuer: Issuer,
+    cache: watch::Sender<Cache>,
+    mut demands: watch::Receiver<u64>,
+) {
+    let mut was_failing = false;
+    loop {
+        let served = *demands.borrow_and_update();
+        let fetched = issuer.keys().await;
+        match &fetched {
+            Ok(keys) if was_failing || cache.borrow().keys.is_none() => {
+                tracing::info!(keys = keys.len(), "fetched the issuer's keys")
+            }
+            Err(error) if !was_failing => tracing::error!(
+                cause = format!("{error:#}"),
+                "a token is refused unless its key was fetched within the hour"
+            ),
+            _ => {}
+        }
+        was_failing = fetched.is_err();
+        cache.send_modify(|cache| {
+            cache.keys =
+                fetched.map(|keys| (keys.into(), Instant::now())).ok().or(cache.keys.take());
+            cache.demands_served = served;
+        });
+        let pause = if was_failing { RETRY_EVERY } else { REFRESH_EVERY };
+        if let Ok(Err(_gateway_is_gone)) = timeout(pause, demands.changed()).await {
+            return;
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Turns an access token into a caller.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use jsonwebtoken::crypto::{CryptoProvider, aws_lc};
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::{AlgorithmFamily, Validation};
+use serde_json::Value;
+
+use super::issuer::Issuer;
+use super::jwks::Jwks;
+use super::{Scopes, Settings};
+use crate::access::{Caller, Denial, MAX_NAME};
+
+/// For clocks that differ.
+const LEEWAY_SECONDS: u64 = 5;
+/// RFC 9068's; then those of Keycloak, Auth0 and Entra ID; Entra ID's older one; and Okta's.
+const CLIENT_CLAIMS: [&str; 4] = ["client_id", "azp", "appid", "cid"];
+const SCOPE_CLAIMS: [&str; 2] = ["scope", "scp"];
+/// A token that names no key could otherwise cost a check against each.
+const MAX_KEYS_TRIED: usize = 4;
+const NOT_SIGNED: Denial = Denial::Invalid("the token is not signed by a key of the issuer");
+
+pub(super) struct Tokens {
+    settings: Settings,
+    scopes: Arc<Scopes>,
+    jwks: Jwks,
+}
+
+impl Tokens {
+    pub(super) fn new(settings: Settings, scopes: Arc<Scopes>) -> Result<Self> {
+        // It has no default if another crate in the build turned on its second provider.
+        if CryptoProvider::try_get_default().is_none() {
+            let _ = aws_lc::DEFAULT_PROVIDER.install_default();
+        }
+        Ok(Self { jwks: Jwks::new(Issuer::new(&settings)?), settings, scopes })
+    }
+
+    pub(super) fn start(&self) -> Result<()> {
+        self.jwks.start()
+    }
+
+    pub(super) fn probe(&self) -> Result<usize> {
+        self.jwks.probe()
+    }
+
+    pub(super) async fn identify(&self, token: &[u8]) -> Result<Caller, Denial> {
+        let header = jsonwebtoken::decode_header(token)
+            .map_err(|_| Denial::Invalid("the credential is not a signed JWT"))?;
+        if header.alg.family() == AlgorithmFamily::Hmac {
+            return Err(Denial::Invalid("the token is not signed with an asymmetric algorithm"));
+        }
+        let keys = self.jwks.keys_for(&header).await.ok_or(Denial::IssuerUnreachable)?;
+
+        let mut validation = Validation::new(header.alg);
+        validation.set_required_spec_claims(&["iss", "aud", "exp"]);
+        validation.set_issuer(&[&self.settings.issuer]);
+        validation.set_audience(&[&self.settings.audience]);
+        (validation.validate_nbf, validation.leeway) = (true, LEEWAY_SECONDS);
+        let candidates =
+            keys.iter().filter(|key| key.is_named_by(&header) && key.signs_with(header.alg));
+        let mut verdicts = candidates.take(MAX_KEYS_TRIED).map(|key| {
+            jsonwebtoken::decode::<Value>(token, &key.key, &validation)
+                .map_err(|error| denial(error.kind()))
+        });
+        let verdict =
+            verdicts.find(|verdict| !matches!(verdict, Err(denial) if *denial == NOT_SIGNED));
+        self.caller(&verdict.ok_or(NOT_SIGNED)??.claims)
+    }
+
+    fn caller(&self, claims: &Value) -> Result<Caller, Denial> {
+        if claims.get("cnf").is_some() {
+            return Err(Denial::Invalid(
+                "the token is bound to a key of its client, and is no bearer token",
+            ));
+        }
+        let client = name(CLIENT_CLAIMS.iter().find_map(|name| claims.get(name)))?;
+        let subject = name(claims.get("sub"))?;
+        if client.is_none() && subject.is_none() {
+            return Err(Denial::Invalid("the token names neither a client nor a subject"));
+        }
+        let tenant =
+            name(self.settings.tenant_claim.as_deref().and_then(|path| claim(claims, path)))?;
+        let scopes = match &self.settings.scope_claim {
+            Some(path) => claim(claims, path),
+            None => SCOPE_CLAIMS.iter().find_map(|name| claims.get(name)),
+        };
+        let scopes = match scopes {
+            Some(Value::String(spaced)) => spaced.split(' ').collect(),
+            Some(Value::Array(listed)) => listed.iter().filter_map(Value::as_str).collect(),
+            _ => Vec::new(),
+        };
+        Ok(Caller::of_token(client, subject, tenant, self.scopes.grant(scopes)))
+    }
+}
+
+/// A claim of this very name, which may be a URL; else one at this dotted path.
+fn claim<'a>(claims: &'a Value, path: &str) -> Option<&'a Value> {
+    claims.get(path).or_else(|| path.split('.').try_fold(claims, |within, step| within.get(step)))
+}
+
+/// A name is never cut, or picked from several: it could become another's.
+fn name(claim: Option<&Value>) -> Result<Option<String>, Denial> {
+    match claim {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::String(text)) if text.len() <= MAX_NAME => {
+            Ok(Some(text.clone()).filter(|text| !text.is_empty()))
+        }
+        Some(Value::Number(number)) if !number.is_f64() => Ok(Some(number.to_string())),
+        Some(Value::Array(list)) if list.len() <= 1 => name(list.first()),
+        Some(_) => Err(Denial::Invalid(
+            "the token's client, subject or tenant is not one name of up to 256 bytes",
+        )),
+    }
+}
+
+fn denial(error: &ErrorKind) -> Denial {
+    Denial::Invalid(match error {
+        ErrorKind::InvalidSignature => return NOT_SIGNED,
+        ErrorKind::ExpiredSignature => "the token has expired",
+        ErrorKind::ImmatureSignature => "the token is not valid yet",
+        ErrorKind::InvalidIssuer => "the token is from another issuer",
+        ErrorKind::InvalidAudience => "the token is for another audience",
+        ErrorKind::MissingRequiredClaim(_) => "the token lacks `iss`, `aud` or `exp`",
+        _ => "the token is malformed",
+    })
+}

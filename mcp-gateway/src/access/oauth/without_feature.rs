@@ -1,0 +1,28 @@
+//! Stands in for `tokens` in a build that cannot check any.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::{Scopes, Settings};
+use crate::access::{Caller, Denial};
+
+pub(super) enum Tokens {}
+
+impl Tokens {
+    pub(super) fn new(_: Settings, _: Arc<Scopes>) -> Result<Self> {
+        bail!("`[oauth]` needs a gateway that is built with mcp-gateway's feature `oauth`")
+    }
+
+    pub(super) fn start(&self) -> Result<()> {
+        match *self {}
+    }
+
+    pub(super) fn probe(&self) -> Result<usize> {
+        match *self {}
+    }
+
+    pub(super) fn identify(&self, _: &[u8]) -> std::future::Ready<Result<Caller, Denial>> {
+        match *self {}
+    }
+}

@@ -1,0 +1,100 @@
+//! The per-caller rate limit.
+
+#[cfg_attr(not(feature = "redis"), path = "without_feature.rs")]
+mod shared;
+
+use std::net::{IpAddr, Ipv6Addr};
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use sha2::{Digest, Sha256};
+pub(crate) use shared::SharedLimit;
+
+use super::caller::{Caller, Origin};
+
+/// After this many checks, callers whose allowance has refilled are forgotten.
+const SWEEP_EVERY: u32 = 1 << 14;
+
+pub(crate) struct RateLimit {
+    own: DefaultKeyedRateLimiter<Account>,
+    checks: AtomicU32,
+    shared: Option<SharedLimit>,
+}
+
+/// Whose allowance a call comes out of. Its size is fixed, whatever the name's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Account {
+    Named([u8; 16]),
+    /// For callers who share a secret, or have none.
+    Address(Option<IpAddr>),
+}
+
+impl Account {
+    pub(super) fn named(kind: &str, name: &str) -> Self {
+        let digest: [u8; 32] = Sha256::digest(format!("{kind}:{name}")).into();
+        Self::Named(std::array::from_fn(|index| digest[index]))
+    }
+
+    /// One host has a whole /64 of IPv6 addresses to choose from.
+    fn at(peer: Option<IpAddr>) -> Self {
+        Self::Address(peer.map(|peer| match peer {
+            IpAddr::V4(_) => peer,
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        }))
+    }
+}
+
+impl RateLimit {
+    pub(crate) fn per_minute(calls: NonZeroU32, shared: Option<SharedLimit>) -> Self {
+        Self {
+            own: RateLimiter::keyed(Quota::per_minute(calls)),
+            checks: AtomicU32::new(0),
+            shared,
+        }
+    }
+
+    /// Counts a call, or says how long until one is allowed.
+    pub(crate) async fn admit(&self, caller: &Caller, origin: Origin) -> Result<(), Duration> {
+        let account = caller.account().unwrap_or_else(|| Account::at(origin.peer));
+        // Also while Redis decides, so that its failure hands out no fresh allowance.
+        let own = self.admit_here(account);
+        match &self.shared {
+            Some(shared) => Box::pin(shared.admit(account)).await.unwrap_or(own),
+            None => own,
+        }
+    }
+
+    fn admit_here(&self, account: Account) -> Result<(), Duration> {
+        if self.checks.fetch_add(1, Ordering::Relaxed).is_multiple_of(SWEEP_EVERY) {
+            self.own.retain_recent();
+            self.own.shrink_to_fit();
+        }
+        self.own.check_key(&account).map_err(|wait| wait.wait_time_from(self.own.clock().now()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_callers_limit_is_not_anothers_but_a_subnet_of_ipv6_is_one_caller() {
+        let limit = RateLimit::per_minute(NonZeroU32::MIN, None);
+        let admitted =
+            ["127.0.0.1", "127.0.0.1", "127.0.0.2", "fd00::1", "fd00::2", "fd00:0:0:1::1"]
+                .map(|address| limit.admit_here(Account::at(address.parse().ok())).is_ok());
+        assert_eq!(admitted, [true, false, true, true, false, true]);
+    }
+
+    #[test]
+    fn callers_whose_allowance_is_full_again_are_forgotten() {
+        let limit = RateLimit::per_minute(NonZeroU32::MAX, None);
+        (0..100_000).for_each(|caller| {
+            limit.admit_here(Account::named("key", &caller.to_string())).unwrap()
+        });
+        assert!(limit.own.len() <= 2 * SWEEP_EVERY as usize, "{}", limit.own.len());
+    }
+}

@@ -1,0 +1,123 @@
+//! One rate limit for all replicas, kept in Redis.
+
+use std::num::NonZeroU32;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak, mpsc};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncConnectionConfig, Client, RedisError, RedisResult, Script};
+
+use super::Account;
+use crate::net;
+
+/// The most that Redis may add to a call. After one such wait, no call waits until it is back.
+const ANSWER_WITHIN: Duration = Duration::from_millis(250);
+const CONNECT_WITHIN: Duration = Duration::from_secs(1);
+const PROBE_EVERY: Duration = Duration::from_secs(1);
+
+pub(crate) struct SharedLimit(Arc<Counter>);
+
+struct Counter {
+    script: Script,
+    prefix: String,
+    interval_us: u64,
+    burst_us: u64,
+    link: Mutex<Link>,
+}
+
+enum Link {
+    Untried,
+    Up(MultiplexedConnection),
+    Down,
+}
+
+impl SharedLimit {
+    /// It waits for the first try at connecting, so that the first calls are counted too.
+    pub(crate) fn start(url: &str, gateway: &str, calls_per_minute: NonZeroU32) -> Result<Self> {
+        // The client takes the process's provider, and there is none if the build has two.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        // The client's own error may quote the password.
+        let client = Client::open(url).map_err(|_| {
+            anyhow!("write it like \"redis://:PASSWORD@HOST:6379\", or with \"rediss://\" for TLS")
+        })?;
+        let calls = u64::from(calls_per_minute.get());
+        let interval_us = (60_000_000 / calls).max(1);
+        let counter = Arc::new(Counter {
+            script: Script::new(include_str!("allowance.lua")),
+            prefix: format!("mcp-gateway:{gateway}:"),
+            interval_us,
+            burst_us: interval_us * calls,
+            link: Mutex::new(Link::Untried),
+        });
+        let (untried, tried) = mpsc::channel::<()>();
+        net::in_background("redis", keep_up(Arc::downgrade(&counter), client, Some(untried)))?;
+        // Nothing is sent: it returns when the sender is dropped.
+        let _ = tried.recv();
+        Ok(Self(counter))
+    }
+
+    /// None if Redis cannot say.
+    pub(super) async fn admit(&self, account: Account) -> Option<Result<(), Duration>> {
+        let counter = &self.0;
+        let name = match account {
+            Account::Named(digest) => hex::encode(digest),
+            Account::Address(peer) => peer.map_or("unknown".into(), |peer| peer.to_string()),
+        };
+        let counted = counter.count(counter.connection()?, &name).await;
+        let wait_us = counted.inspect_err(|error| counter.lose(error)).ok()?;
+        Some(if wait_us == 0 { Ok(()) } else { Err(Duration::from_micros(wait_us)) })
+    }
+}
+
+impl Counter {
+    async fn count(&self, mut connection: MultiplexedConnection, name: &str) -> RedisResult<u64> {
+        let mut call = self.script.key(format!("{}{name}", self.prefix));
+        let call = call.arg(self.interval_us).arg(self.burst_us).invoke_async(&mut connection);
+        tokio::time::timeout(ANSWER_WITHIN, call).await.map_err(std::io::Error::from)?
+    }
+
+    /// It counts a call, so that a Redis which answers and cannot write is not taken for sound.
+    async fn probe(&self, client: &Client) -> RedisResult<()> {
+        if let Some(connection) = self.connection() {
+            return self.count(connection, "probe").await.map(drop);
+        }
+        let config = AsyncConnectionConfig::new().set_connection_timeout(Some(CONNECT_WITHIN));
+        let connection = client.get_multiplexed_async_connection_with_config(&config).await?;
+        self.count(connection.clone(), "probe").await?;
+        if let Link::Down = std::mem::replace(&mut *self.link(), Link::Up(connection)) {
+            tracing::warn!("Redis is back, and the rate limit is shared again");
+        }
+        Ok(())
+    }
+
+    fn connection(&self) -> Option<MultiplexedConnection> {
+        match &*self.link() {
+            Link::Up(connection) => Some(connection.clone()),
+            Link::Untried | Link::Down => None,
+        }
+    }
+
+    fn lose(&self, error: &RedisError) {
+        if !matches!(std::mem::replace(&mut *self.link(), Link::Down), Link::Down) {
+            tracing::warn!(
+                cause = error.to_string(),
+                "Redis is down or slow; until it is back, this process keeps a rate limit of its own"
+            );
+        }
+    }
+
+    fn link(&self) -> MutexGuard<'_, Link> {
+        self.link.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn keep_up(counter: Weak<Counter>, client: Client, mut untried: Option<mpsc::Sender<()>>) {
+    while let Some(counter) = counter.upgrade() {
+        if let Err(error) = counter.probe(&client).await {
+            counter.lose(&error);
+        }
+        drop((counter, untried.take()));
+        tokio::time::sleep(PROBE_EVERY).await;
+    }
+}

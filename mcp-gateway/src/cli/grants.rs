@@ -1,0 +1,175 @@
+//! Who may call what, in words, for `check` and `report`.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use jiff::SignedDuration;
+
+use crate::access::Caller;
+use crate::access::keys::{Holder, KeyFile, KeyStore, Standing};
+use crate::access::oauth::{Scopes, Settings};
+use crate::audit::Outcome;
+use crate::audit::read::Stored;
+use crate::startup::Startup;
+use crate::text::listed;
+use crate::times::Clock;
+use crate::tool::{Catalog, Tool};
+
+const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(14 * 24);
+
+pub(super) struct Grant {
+    pub(super) who: String,
+    /// Such as its tenant.
+    pub(super) terms: Vec<String>,
+    pub(super) tools: String,
+    pub(super) warnings: Vec<String>,
+}
+
+/// The keys, and which of them the trail has yet to show in use.
+pub(super) struct Grants {
+    file: Option<KeyFile>,
+    unused: HashSet<String>,
+}
+
+impl Grants {
+    pub(super) fn load(startup: &Startup) -> Result<Self> {
+        let file = KeyStore::of(&startup.config, &startup.state)?.load()?;
+        let holders = file.iter().flat_map(|file| &file.callers);
+        Ok(Self { unused: holders.map(|holder| holder.newest_key().id.clone()).collect(), file })
+    }
+
+    pub(super) fn has_keys(&self) -> bool {
+        self.file.is_some()
+    }
+
+    pub(super) fn note_use(&mut self, record: &Stored<'_>) {
+        if let Some(id) = record.credential_id.as_deref()
+            && record.outcome.as_deref() != Some(Outcome::Unauthenticated.name())
+        {
+            self.unused.remove(id);
+        }
+    }
+
+    /// `unused` is what to say of a key that was not seen in use, if the trail was at hand.
+    pub(super) fn list(
+        &self,
+        Startup { catalog, config, .. }: &Startup,
+        clock: &Clock,
+        has_secret: bool,
+        unused: Option<&str>,
+    ) -> Result<Vec<Grant>> {
+        let holders = self
+            .file
+            .iter()
+            .flat_map(|file| &file.callers)
+            .filter(|holder| holder.revoked.is_none());
+        let mut grants: Vec<_> =
+            holders.map(|holder| self.of_key(holder, catalog, clock, unused)).collect();
+        let oauth = Settings::of(config)?;
+        if let Some(settings) = &oauth {
+            grants.extend(of_tokens(settings, catalog)?);
+        }
+        let without_tenant =
+            |who: &str| Grant::plain(who.into(), names(catalog, |tool| !tool.needs_tenant()));
+        grants.extend(has_secret.then(|| without_tenant("whoever has the shared secret")));
+        match config.anonymous {
+            Some(true) => grants.push(Grant {
+                warnings: vec!["needs no credentials: `anonymous = true`".into()],
+                ..without_tenant("anyone")
+            }),
+            None if !(has_secret || self.has_keys() || oauth.is_some()) => {
+                grants.push(without_tenant("any program on this machine"))
+            }
+            _ => {}
+        }
+        grants.push(Grant::plain(
+            "whoever can run `stdio` or `call`".into(),
+            names(catalog, |_| true),
+        ));
+        Ok(grants)
+    }
+
+    fn of_key(
+        &self,
+        holder: &Holder,
+        catalog: &Catalog,
+        clock: &Clock,
+        unused: Option<&str>,
+    ) -> Grant {
+        let (key, now) = (holder.newest_key(), clock.now());
+        let caller = Caller::of_key(holder, &key.id);
+        let mut grant = Grant::plain(
+            format!("key:{}", holder.name),
+            names(catalog, |tool| caller.may_call(tool)),
+        );
+        grant.terms.extend(holder.tenant.iter().map(|tenant| format!("tenant {tenant}")));
+        grant.terms.extend(holder.delegate.then(|| "may act for others".into()));
+        match key.expires.map(|time| (now.duration_until(time), clock.shown(time))) {
+            None => {}
+            Some((_, time)) if key.has_expired(now) => {
+                grant.tools = "nothing".into();
+                grant.warnings.push(format!("expired on {time}"));
+                return grant;
+            }
+            Some((left, time)) if left < EXPIRES_SOON => {
+                grant.warnings.push(format!("about to expire, on {time}"))
+            }
+            Some((_, time)) => grant.terms.push(format!("expires on {time}")),
+        }
+        let replaced =
+            holder.keys.iter().filter(|old| holder.standing(old, now) == Standing::Replaced);
+        grant.terms.extend(
+            replaced
+                .filter_map(|old| old.expires)
+                .max()
+                .map(|end| format!("its old key works until {}", clock.shown(end))),
+        );
+        grant.warnings.extend(unused.filter(|_| self.unused.contains(&key.id)).map(String::from));
+        grant
+    }
+}
+
+impl Grant {
+    fn plain(who: String, tools: String) -> Self {
+        Self { who, terms: Vec::new(), tools, warnings: Vec::new() }
+    }
+}
+
+/// One for each set of scopes that some tool needs.
+fn of_tokens(settings: &Settings, catalog: &Catalog) -> Result<Vec<Grant>> {
+    let scopes = Scopes::new(settings, catalog)?;
+    let mut by_need = BTreeMap::<_, HashSet<_>>::new();
+    for tool in
+        catalog.tools().filter(|tool| settings.tenant_claim.is_some() || !tool.needs_tenant())
+    {
+        by_need
+            .entry(scopes.needed_for(tool.name()).collect::<Vec<_>>())
+            .or_default()
+            .insert(tool.name());
+    }
+    let grant = |(needed, tools): (Vec<&str>, HashSet<&str>)| {
+        let who = if needed.is_empty() {
+            "any token".into()
+        } else {
+            format!("a token with {}", needed.join(" and "))
+        };
+        let mut grant = Grant::plain(who, names(catalog, |tool| tools.contains(tool.name())));
+        grant.terms.push(format!("from {}", settings.issuer));
+        grant.terms.extend(
+            settings.tenant_claim.iter().map(|claim| format!("tenant from its claim {claim}")),
+        );
+        grant
+    };
+    Ok(by_need.into_iter().map(grant).collect())
+}
+
+fn names(catalog: &Catalog, is_allowed: impl Fn(&Tool) -> bool) -> String {
+    let (allowed, barred): (Vec<_>, Vec<_>) = catalog.tools().partition(|tool| is_allowed(tool));
+    let names = |tools: Vec<&Tool>| listed(&tools.into_iter().map(Tool::name).collect::<Vec<_>>());
+    match (allowed.len(), barred.len()) {
+        (0, _) => "nothing".into(),
+        (_, 0) => "all tools".into(),
+        (many, few) if many > 2 * few + 3 => format!("all tools but {}", names(barred)),
+        _ => names(allowed),
+    }
+}

@@ -1,0 +1,250 @@
+//! `keys`: making, listing, rotating and revoking the callers' keys.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jiff::Timestamp;
+
+use super::{operator, table, tell};
+use crate::access::keys::{self, Holder, Key, KeyFile, KeyStore};
+use crate::access::{MAX_NAME, ToolPattern};
+use crate::audit::{Event, KeyAction, KeyChange};
+use crate::startup::Startup;
+use crate::text::listed;
+use crate::times::Clock;
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Make a key for a new caller, and print it, once
+    Add(Add),
+    /// List the keys, which are never shown again
+    List,
+    /// Give a caller a new key, and print it; the old one lasts for a grace period
+    Rotate(Rotate),
+    /// End all of a caller's keys now
+    Revoke {
+        /// The caller's name
+        name: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct Add {
+    /// The caller's name, as the trail will have it
+    #[arg(value_parser = keys::check_name)]
+    name: String,
+    /// The tools that it may call, like 'orders.get,billing.*' [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    tools: Vec<ToolPattern>,
+    /// The tenant that it belongs to
+    #[arg(long, value_name = "T")]
+    tenant: Option<String>,
+    /// How long it lasts, like 90d, or its last day [default: for good]
+    #[arg(long, value_name = "WHEN")]
+    expires: Option<String>,
+    /// Let it name the person that it acts for, in X-On-Behalf-Of
+    #[arg(long)]
+    delegate: bool,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Rotate {
+    /// The caller's name
+    name: String,
+    /// How long the old key still works; 0 ends it now
+    #[arg(long, value_name = "SPAN", default_value = "24h")]
+    grace: String,
+    /// How long the new key lasts, or its last day [default: as long as the old one was given]
+    #[arg(long, value_name = "WHEN")]
+    expires: Option<String>,
+}
+
+struct Keys<'a> {
+    startup: &'a Startup,
+    store: KeyStore,
+    clock: Clock,
+}
+
+pub(super) fn run(command: Command, startup: &Startup) -> Result<ExitCode> {
+    let keys = Keys {
+        startup,
+        store: KeyStore::of(&startup.config, &startup.state)?,
+        clock: Clock::local()?,
+    };
+    match command {
+        Command::Add(options) => keys.add(options),
+        Command::List => keys.list(),
+        Command::Rotate(options) => keys.rotate(&options),
+        Command::Revoke { name } => keys.revoke(&name),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Keys<'_> {
+    fn add(&self, Add { name, mut tools, tenant, expires, delegate }: Add) -> Result<()> {
+        let is_plain = |tenant: &str| {
+            (1..=MAX_NAME).contains(&tenant.len())
+                && tenant.trim() == tenant
+                && !tenant.contains(char::is_control)
+        };
+        ensure!(
+            tenant.as_deref().is_none_or(is_plain),
+            "--tenant must have 1 to {MAX_NAME} bytes, with no control characters and no space at either end"
+        );
+        let notes = self.notes_on(&tools, tenant.is_some());
+        if tools.is_empty() {
+            tools.push("*".parse().map_err(anyhow::Error::msg)?);
+        }
+        let (key, text) = Key::generate(self.now(), self.expiry(expires.as_deref())?)?;
+        let holder =
+            Holder { name: name.clone(), tools, tenant, delegate, revoked: None, keys: vec![key] };
+        let change = self.change(|file| {
+            file.callers.retain(|other| other.name != name || other.revoked.is_none());
+            ensure!(file.holder(&name).is_err(), "`{name}` has a key already; replace it with `keys rotate {name}`, or end it with `keys revoke {name}`");
+            let change = KeyChange::of(KeyAction::Add, &holder, None);
+            file.callers.push(holder);
+            Ok(change)
+        })?;
+        self.hand_over(&change, &text)?;
+        for note in notes {
+            tell(&note);
+        }
+        Ok(())
+    }
+
+    fn notes_on(&self, patterns: &[ToolPattern], has_tenant: bool) -> Vec<String> {
+        let tools = || self.startup.catalog.tools();
+        let idle =
+            patterns.iter().filter(|pattern| !tools().any(|tool| pattern.matches(tool.name())));
+        let mut notes: Vec<_> = idle
+            .map(|pattern| {
+                format!("warning: `{pattern}` matches no tool; the `tools` command lists them")
+            })
+            .collect();
+        if patterns.is_empty() {
+            notes.push("it may call all tools, later ones too; --tools narrows that".into());
+        }
+        let is_allowed =
+            |name| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
+        let barred: Vec<_> = tools()
+            .filter(|tool| tool.needs_tenant() && !has_tenant && is_allowed(tool.name()))
+            .map(crate::tool::Tool::name)
+            .collect();
+        if !barred.is_empty() {
+            notes.push(format!("without --tenant it cannot call {}", listed(&barred)));
+        }
+        notes
+    }
+
+    fn rotate(&self, Rotate { name, grace, expires }: &Rotate) -> Result<()> {
+        let now = self.now();
+        let grace_ends = if grace.trim() == "0" {
+            now
+        } else {
+            self.clock.read_ahead(grace).context("--grace")?
+        };
+        let (mut key, text) = Key::generate(now, self.expiry(expires.as_deref())?)?;
+        let change = self.change(|file| {
+            let holder = file.holder(name)?;
+            ensure!(
+                holder.revoked.is_none(),
+                "`{name}` is revoked; give it a new key with `keys add {name}`"
+            );
+            let old = holder.newest_key();
+            let renewed = old
+                .expires
+                .map(|expires| now.checked_add(old.created.duration_until(expires)))
+                .transpose()?;
+            key.expires = key.expires.or(renewed);
+            holder.keys.retain(|old| !old.has_expired(now));
+            for old in &mut holder.keys {
+                old.expires =
+                    Some(old.expires.map_or(grace_ends, |expires| expires.min(grace_ends)));
+            }
+            let old_keys_end =
+                holder.keys.iter().filter_map(|old| old.expires).max().unwrap_or(now);
+            holder.keys.push(key);
+            Ok(KeyChange::of(KeyAction::Rotate, holder, Some(old_keys_end)))
+        })?;
+        self.hand_over(&change, &text)?;
+        tell(&format!(
+            "the old key works until {}",
+            self.clock.shown(change.old_keys_end.unwrap_or(now))
+        ));
+        Ok(())
+    }
+
+    fn revoke(&self, name: &str) -> Result<()> {
+        self.change(|file| {
+            let holder = file.holder(name)?;
+            holder.revoked.get_or_insert(self.now());
+            Ok(KeyChange::of(KeyAction::Revoke, holder, None))
+        })?;
+        tell(&format!(
+            "revoked the keys of `{name}` in {}; a running server follows within 2 s",
+            self.store.path.display()
+        ));
+        Ok(())
+    }
+
+    fn list(&self) -> Result<()> {
+        let Some(file) = self.store.load()?.filter(|file| !file.callers.is_empty()) else {
+            tell(&format!(
+                "there are no keys in {}; make one with `keys add NAME`",
+                self.store.path.display()
+            ));
+            return Ok(());
+        };
+        let time = |time| self.clock.zone().to_datetime(time).strftime("%F %R").to_string();
+        let mut rows = vec![
+            ["NAME", "ID", "STATE", "CREATED", "EXPIRES", "TENANT", "DELEGATE", "TOOLS"]
+                .map(String::from),
+        ];
+        for holder in &file.callers {
+            rows.extend(holder.keys.iter().map(|key| {
+                [
+                    holder.name.clone(),
+                    key.id.clone(),
+                    holder.standing(key, self.clock.now()).name().into(),
+                    time(key.created),
+                    key.expires.map_or("never".into(), time),
+                    table::cell(holder.tenant.as_deref()),
+                    if holder.delegate { "yes" } else { "no" }.into(),
+                    holder.tools.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
+                ]
+            }));
+        }
+        Ok(writeln!(io::stdout(), "{}", table::aligned(&rows))?)
+    }
+
+    fn change(&self, edit: impl FnOnce(&mut KeyFile) -> Result<KeyChange>) -> Result<KeyChange> {
+        self.startup.state.create()?;
+        let audit_key = self.startup.writing_key()?;
+        self.store.change(edit, |change| {
+            self.startup
+                .record_in_files(audit_key, Event::Keys { who: operator(), change: change.clone() })
+        })
+    }
+
+    fn hand_over(&self, KeyChange { name, key_expires, .. }: &KeyChange, text: &str) -> Result<()> {
+        // Not as an I/O error, since a closed pipe would pass for success.
+        writeln!(io::stdout(), "{text}").map_err(|error| anyhow!("the key was made and could not be printed ({error}); make another with `keys rotate {name}`"))?;
+        let expiry = key_expires.map_or("does not expire".into(), |time| {
+            format!("expires on {}", self.clock.shown(time))
+        });
+        tell(&format!(
+            "added a key for `{name}` to {}; it is not shown again, and {expiry}",
+            self.store.path.display()
+        ));
+        Ok(())
+    }
+
+    fn expiry(&self, typed: Option<&str>) -> Result<Option<Timestamp>> {
+        typed.map(|typed| self.clock.read_ahead(typed).context("--expires")).transpose()
+    }
+
+    fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+}

@@ -1,0 +1,40 @@
+//! The page's account of who may call what.
+
+use maud::{Markup, html};
+
+use super::Review;
+use super::page::plain;
+use crate::text::counted;
+
+const MAX_ROWS: usize = 100;
+
+pub(super) fn of(Review { grants, .. }: &Review<'_>) -> Markup {
+    html! {
+        h3 { "Who may call what" }
+        @match grants {
+            Err(error) => p.missing { "This is not shown: " (plain(&format!("{error:#}"))) "." },
+            Ok(grants) => {
+                // In a long list, those that need attention must not be the ones left out.
+                @let quiet = grants.iter().filter(|grant| grant.warnings.is_empty());
+                @let shown = grants.iter().filter(|grant| !grant.warnings.is_empty()).chain(quiet).take(MAX_ROWS);
+                table #access {
+                    thead { tr { th { "Caller" } th { "May call" } th { "Notes" } } }
+                    @for grant in shown {
+                        tr {
+                            th { (plain(&grant.who)) }
+                            td { (plain(&grant.tools)) }
+                            td {
+                                @for warning in &grant.warnings { div.missing { (plain(warning)) } }
+                                @for term in &grant.terms { div.aside { (plain(term)) } }
+                            }
+                        }
+                    }
+                }
+                p.aside {
+                    "By the keys and settings as they stand where this page was written."
+                    @if grants.len() > MAX_ROWS { " It leaves out " (counted((grants.len() - MAX_ROWS) as u64, "caller")) "; " code { "check" } " lists all." }
+                }
+            }
+        }
+    }
+}

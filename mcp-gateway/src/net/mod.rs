@@ -1,0 +1,22 @@
+//! What the parts that talk to other hosts have in common.
+
+use std::net::IpAddr;
+
+/// Whether a URL's host is a name for this machine's loopback.
+pub(crate) fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
+
+/// Runs `work` on a thread of its own, so that it shares neither the tools' load nor their sandbox.
+#[cfg(any(feature = "oauth", feature = "redis"))]
+pub(crate) fn in_background(
+    name: &str,
+    work: impl Future<Output = ()> + Send + 'static,
+) -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    std::thread::Builder::new().name(name.into()).spawn(move || runtime.block_on(work)).map(drop)
+}
+
+#[cfg(feature = "oauth")]
+pub(crate) mod client;
