@@ -15,12 +15,13 @@ use http::request::Parts;
 use http::{Request, Response};
 use hyper::body::Body;
 
-use crate::config::Config;
+use crate::config::{Config, Sandboxing};
 use crate::protocol::Endpoint;
+use crate::sandbox::Sandbox;
 use crate::setup::{Setup, SetupError};
 use crate::startup::Startup;
 use crate::state::StateDir;
-use crate::tool::Catalog;
+use crate::tool::{Catalog, Sources};
 use crate::transport::http::{Client, Gate, ResponseBody, Routes};
 
 type FindPeer = Arc<dyn Fn(&Parts) -> Option<IpAddr> + Send + Sync>;
@@ -107,6 +108,10 @@ impl GatewayService {
         set_up: impl AsyncFnOnce(&Setup) -> Result<S, SetupError>,
     ) -> anyhow::Result<Self> {
         let config = Arc::new(Config::load(config.as_deref())?);
+        anyhow::ensure!(
+            config.sandbox != Sandboxing::Require,
+            "`sandbox = \"require\"`, and a service has none, since its tools run on your threads; use `run_with`"
+        );
         if config.portable_names {
             catalog.list_portable_names();
         }
@@ -121,9 +126,10 @@ impl GatewayService {
         startup.check_manifest()?;
 
         let setup = Setup::new(config);
-        let sources = Arc::new(set_up(&setup).await.map_err(|error| anyhow!("{error}"))?);
+        let sources: Sources = Arc::new(set_up(&setup).await.map_err(|error| anyhow!("{error}"))?);
         setup.refuse_unread_tables()?;
-        let endpoint = Endpoint::new(startup.pipeline(prepared, sources)?);
+        let sandbox = Sandbox::plan(Sandboxing::Off, &startup.reach(&sources)?)?;
+        let endpoint = Endpoint::new(startup.pipeline(prepared, sources, &sandbox)?);
         Ok(Self { routes: Arc::new(Routes { endpoint, gate, is_mounted: true }), find_peer })
     }
 }

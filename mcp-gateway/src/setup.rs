@@ -69,6 +69,11 @@ impl Setup {
         self.config.path(path.as_ref())
     }
 
+    #[cfg(feature = "upstream")]
+    pub(crate) fn whole_config(&self) -> &Config {
+        &self.config
+    }
+
     /// A table that nothing reads is most likely misspelt, and its source is running on defaults.
     pub(crate) fn refuse_unread_tables(&self) -> anyhow::Result<()> {
         let read = self.tables_read();

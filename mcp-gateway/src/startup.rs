@@ -1,5 +1,6 @@
 //! What comes between a configuration and a running pipeline, for a command and a service alike.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -9,10 +10,12 @@ use serde_json::Value;
 use crate::access::{Authenticator, SharedLimit};
 use crate::audit::{AuditKey, Event, Files, Sink, Stream, Trail};
 use crate::config::{Config, Destination, Syncing};
-use crate::manifest;
 use crate::pipeline::Pipeline;
+use crate::sandbox::{self, Sandbox};
+use crate::sources::Reach;
 use crate::state::StateDir;
 use crate::tool::{Catalog, Sources};
+use crate::{manifest, text};
 
 pub(crate) struct Startup {
     pub(crate) catalog: Catalog,
@@ -104,7 +107,7 @@ impl Startup {
     fn prepare_files(&self, shared_limit: Option<SharedLimit>) -> Result<Prepared> {
         let key = self.writing_key()?;
         self.state.create()?;
-        let sink = Box::new(Files::beneath(self.state.trail(), self.config.audit.sync));
+        let sink = Box::new(Files::beneath(self.state.trail(), self.config.audit.sync)?);
         Ok(Prepared { key, sink, place: self.state.trail().display().to_string(), shared_limit })
     }
 
@@ -116,13 +119,36 @@ impl Startup {
             key_id: key.id(),
             manifest: Value::Null,
             reach: Value::Null,
+            sandbox: None,
         };
         Trail::record_alone(
             key,
-            Box::new(Files::beneath(self.state.trail(), Syncing::Interval)),
+            Box::new(Files::beneath(self.state.trail(), Syncing::Interval)?),
             &start,
             act,
         )
+    }
+
+    /// All that the tools reach, unless that takes in the gateway's own secrets.
+    pub(crate) fn reach(&self, sources: &Sources) -> Result<Reach> {
+        let reach = self
+            .catalog
+            .tools()
+            .flat_map(|tool| tool.reach(sources))
+            .fold(Reach::none(), |all, (_, reach)| all.and(reach));
+        let secrets = [
+            ("the state directory", Some(self.state.path().into())),
+            ("the configuration", self.config.file().map(Into::into)),
+            ("the key file", self.config.keys_file()?),
+            ("the audit key", self.config.audit_key_file()),
+        ];
+        let secrets: Vec<_> =
+            secrets.into_iter().filter_map(|(name, path)| Some((name, path?))).collect();
+        sandbox::keep_out_of(&reach, &secrets)?;
+        for warning in reach.warnings().iter().collect::<BTreeSet<_>>() {
+            tracing::warn!("{}", text::printable_line(warning));
+        }
+        Ok(reach)
     }
 
     /// Writes the first record of a run.
@@ -130,10 +156,18 @@ impl Startup {
         self,
         Prepared { key, sink, place, shared_limit }: Prepared,
         sources: Sources,
+        sandbox: &Sandbox,
     ) -> Result<Arc<Pipeline>> {
-        let pipeline =
-            Pipeline::start(self.catalog, sources, &self.config.limits, shared_limit, key, sink)
-                .with_context(|| format!("in {place}"))?;
+        let pipeline = Pipeline::start(
+            self.catalog,
+            sources,
+            sandbox,
+            &self.config.limits,
+            shared_limit,
+            key,
+            sink,
+        )
+        .with_context(|| format!("in {place}"))?;
         tracing::info!(trail = place, "recording every call");
         Ok(Arc::new(pipeline))
     }

@@ -25,6 +25,10 @@ impl StateDir {
         })
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub(crate) fn trail(&self) -> PathBuf {
         self.0.join("audit")
     }

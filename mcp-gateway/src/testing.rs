@@ -35,12 +35,33 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::access::{Caller, Origin, Transport};
 use crate::audit::{AuditKey, Memory};
-use crate::config::Limits;
+use crate::config::{Config, Limits};
 use crate::json::Document;
 use crate::pipeline::{Call, Pipeline, Sender};
 use crate::protocol::{self, CallResult, Endpoint, Envelope, Revision};
+use crate::sandbox::Sandbox;
+use crate::setup::Setup;
 use crate::telemetry;
 use crate::tool::{Catalog, Progress, Tools};
+
+/// What a set-up is given, from the text of a configuration, for opening real sources in a test.
+///
+/// ```
+/// let setup = mcp_gateway::testing::setup("[sources.stock]\ntin = 12");
+/// let stock: std::collections::HashMap<String, u32> = setup.config("stock").unwrap();
+/// ```
+///
+/// # Panics
+///
+/// When the text is not a configuration.
+#[track_caller]
+#[must_use]
+pub fn setup(toml: &str) -> Setup {
+    match Config::parse(toml) {
+        Ok(config) => Setup::new(Arc::new(config)),
+        Err(error) => panic!("{error:#}"),
+    }
+}
 
 const IN_MEMORY: &str = "memory takes every write";
 
@@ -90,6 +111,7 @@ impl TestGateway {
             Pipeline::start(
                 catalog,
                 Arc::new(sources),
+                &Sandbox::default(),
                 &Limits::NONE,
                 None,
                 key,

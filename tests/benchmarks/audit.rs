@@ -92,14 +92,14 @@ fn written(runs: u64, calls: u64) -> Installation {
 
 /// Runs a command under another, in the installation's folder.
 fn under(installation: &Installation, wrapper: &[&str], command: &Command) -> String {
-    let mut wrapped = Command::new(wrapper[0]);
-    wrapped
+    let mut timed = Command::new(wrapper[0]);
+    timed
         .args(&wrapper[1..])
         .args(["-o", "measured"])
         .arg(command.get_program())
         .args(command.get_args());
     let finished = Finished::of(
-        wrapped.env("TZ", "UTC").current_dir(installation.path("")).stdout(Stdio::null()),
+        timed.env("TZ", "UTC").current_dir(installation.path("")).stdout(Stdio::null()),
     );
     assert_eq!(finished.code, Some(0), "{finished:?}");
     fs::read_to_string(installation.path("measured")).unwrap()

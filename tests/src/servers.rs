@@ -12,8 +12,10 @@ pub fn free_port() -> u16 {
 
 /// Starts a server that keeps its files in `installation`, and waits for it to listen on `port`.
 pub fn listening(installation: Installation, command: &mut Command, port: u16) -> Process {
-    let command = command.current_dir(installation.path("")).stdout(Stdio::null());
-    let mut process = Process::start(installation, command);
+    if command.get_current_dir().is_none() {
+        command.current_dir(installation.path(""));
+    }
+    let mut process = Process::start(installation, command.stdout(Stdio::null()));
     eventually("the server to listen", || {
         assert!(
             process.child.try_wait().unwrap().is_none(),

@@ -207,8 +207,10 @@ impl Caller {
         granted: Granted,
     ) -> Self {
         let of_client = || Some(Account::named("client", client.as_deref()?));
-        let account =
-            subject.as_deref().map(|subject| Account::named("subject", subject)).or_else(of_client);
+        let account = subject
+            .as_deref()
+            .map(|subject| Account::named("subject", &format!("{tenant:?}{subject}")))
+            .or_else(of_client);
         Self(Arc::new(Identity {
             tenant: tenant.map(Tenant),
             subject,

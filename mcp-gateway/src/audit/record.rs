@@ -11,6 +11,7 @@ use super::checkpoint::Head;
 use super::key::Digest;
 use crate::access::keys::Holder;
 use crate::access::{Auth, Caller, Origin, ToolPattern, TraceId, Transport};
+use crate::sandbox::Sandbox;
 
 /// The most ids that one call may note.
 pub(crate) const MAX_TOUCHED: usize = 10_000;
@@ -18,13 +19,14 @@ pub(crate) const MAX_TOUCHED: usize = 10_000;
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
-    /// `manifest` and `reach` are null in a run that serves no tools.
+    /// The last three are null in a run that serves no tools.
     Start {
         gateway: String,
         version: String,
         key_id: String,
         manifest: Value,
         reach: Value,
+        sandbox: Option<Sandbox>,
     },
     Call(CallRecord),
     List {

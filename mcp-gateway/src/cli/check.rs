@@ -12,6 +12,7 @@ use super::tell;
 use crate::access::{self, oauth::OAuth};
 use crate::audit::read::{self, Filter, Source};
 use crate::config::Destination;
+use crate::sandbox::Sandbox;
 use crate::startup::Startup;
 use crate::text;
 use crate::times::{Clock, Period};
@@ -31,11 +32,22 @@ pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
         _ => {}
     }
     let callers = callers(&launch.startup)?;
-    let tools = launch.with_sources(|startup, sources| {
-        Ok(startup.catalog.tools().flat_map(|tool| described(tool, &sources)).collect())
+    let (tools, sandbox) = launch.with_sources(|startup, sources| {
+        let sandbox = Sandbox::plan(startup.config.sandbox, &startup.reach(&sources)?)?;
+        Ok((startup.catalog.tools().flat_map(|tool| described(tool, &sources)).collect(), sandbox))
     })?;
+    let held =
+        sandbox.in_words().into_iter().chain(sandbox.gap().map(|gap| format!("warning: {gap}")));
 
-    let lines = [tools, vec![String::new(), "Who may call what:".into()], callers].concat();
+    let heading = |text: &str| vec![String::new(), text.into()];
+    let lines = [
+        tools,
+        heading("What the sandbox holds:"),
+        held.map(|line| format!("  {line}")).collect(),
+        heading("Who may call what:"),
+        callers,
+    ]
+    .concat();
     writeln!(
         io::stdout(),
         "{}",
@@ -48,7 +60,7 @@ pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
 fn described(tool: &Tool, sources: &Sources) -> Vec<String> {
     let mut lines = vec![tool.name().to_owned()];
     for (source, reach) in tool.reach(sources) {
-        lines.push(format!("  {source}, declared by its author:"));
+        lines.push(format!("  {source}, {}:", reach.standing()));
         lines.extend(reach.in_words().iter().map(|words| format!("    {words}")));
     }
     if lines.len() == 1 {

@@ -78,7 +78,7 @@ impl Grants {
                 ..without_tenant("anyone")
             }),
             None if !(has_secret || self.has_keys() || oauth.is_some()) => {
-                grants.push(without_tenant("any program on this machine"))
+                grants.push(without_tenant("any program on this machine"));
             }
             _ => {}
         }
@@ -104,26 +104,30 @@ impl Grants {
         );
         grant.terms.extend(holder.tenant.iter().map(|tenant| format!("tenant {tenant}")));
         grant.terms.extend(holder.delegate.then(|| "may act for others".into()));
+        let replaced: Vec<_> = holder
+            .keys
+            .iter()
+            .filter(|old| holder.standing(old, now) == Standing::Replaced)
+            .collect();
+        for old in &replaced {
+            let end =
+                old.expires.map_or("for good".into(), |end| format!("until {}", clock.shown(end)));
+            grant.terms.push(format!("its old key {} works {end}", old.id));
+        }
         match key.expires.map(|time| (now.duration_until(time), clock.shown(time))) {
             None => {}
             Some((_, time)) if key.has_expired(now) => {
-                grant.tools = "nothing".into();
+                if replaced.is_empty() {
+                    grant.tools = "nothing".into();
+                }
                 grant.warnings.push(format!("expired on {time}"));
                 return grant;
             }
             Some((left, time)) if left < EXPIRES_SOON => {
-                grant.warnings.push(format!("about to expire, on {time}"))
+                grant.warnings.push(format!("about to expire, on {time}"));
             }
             Some((_, time)) => grant.terms.push(format!("expires on {time}")),
         }
-        let replaced =
-            holder.keys.iter().filter(|old| holder.standing(old, now) == Standing::Replaced);
-        grant.terms.extend(
-            replaced
-                .filter_map(|old| old.expires)
-                .max()
-                .map(|end| format!("its old key works until {}", clock.shown(end))),
-        );
         grant.warnings.extend(unused.filter(|_| self.unused.contains(&key.id)).map(String::from));
         grant
     }
@@ -154,6 +158,9 @@ fn of_tokens(settings: &Settings, catalog: &Catalog) -> Result<Vec<Grant>> {
             format!("a token with {}", needed.join(" and "))
         };
         let mut grant = Grant::plain(who, names(catalog, |tool| tools.contains(tool.name())));
+        grant
+            .warnings
+            .extend(needed.is_empty().then(|| "these need no scope; see `[oauth.scopes]`".into()));
         grant.terms.push(format!("from {}", settings.issuer));
         grant.terms.extend(
             settings.tenant_claim.iter().map(|claim| format!("tenant from its claim {claim}")),

@@ -92,6 +92,11 @@ impl Keys<'_> {
             tenant.as_deref().is_none_or(is_plain),
             "--tenant must have 1 to {MAX_NAME} bytes, with no control characters and no space at either end"
         );
+        let mut typed = tools.iter().map(ToString::to_string).chain(tenant.clone());
+        ensure!(
+            !typed.any(|text| text.contains(keys::PREFIX)),
+            "a key was given as a tool or a tenant, where it would be stored in the clear"
+        );
         let notes = self.notes_on(&tools, tenant.is_some());
         if tools.is_empty() {
             tools.push("*".parse().map_err(anyhow::Error::msg)?);
@@ -139,6 +144,7 @@ impl Keys<'_> {
 
     fn rotate(&self, Rotate { name, grace, expires }: &Rotate) -> Result<()> {
         let now = self.now();
+        self.store.load()?;
         let grace_ends = if grace.trim() == "0" {
             now
         } else {
@@ -176,6 +182,7 @@ impl Keys<'_> {
     }
 
     fn revoke(&self, name: &str) -> Result<()> {
+        self.store.load()?;
         self.change(|file| {
             let holder = file.holder(name)?;
             holder.revoked.get_or_insert(self.now());
@@ -241,7 +248,13 @@ impl Keys<'_> {
     }
 
     fn expiry(&self, typed: Option<&str>) -> Result<Option<Timestamp>> {
-        typed.map(|typed| self.clock.read_ahead(typed).context("--expires")).transpose()
+        let expiry =
+            typed.map(|typed| self.clock.read_ahead(typed).context("--expires")).transpose()?;
+        ensure!(
+            expiry != Some(self.now()),
+            "--expires: the key would be of no use; leave it out for one that does not expire"
+        );
+        Ok(expiry)
     }
 
     fn now(&self) -> Timestamp {

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use crate::pipeline::Pipeline;
+use crate::sandbox::Sandbox;
 use crate::setup::{Setup, SetupError};
 use crate::startup::{Prepared, Startup};
 use crate::tool::{Catalog, Sources};
@@ -25,18 +26,23 @@ pub(super) struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// Runs `work` between the first and the last record of a run.
-    pub(super) fn run<T>(
+    /// Runs `work` within the sandbox, between the first and the last record of a run.
+    pub(super) fn run<T: Send>(
         self,
         prepared: Prepared,
-        work: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T>,
+        work: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T> + Send,
     ) -> Result<T> {
         self.with_sources(|startup, sources| {
-            let runtime = serving_runtime(&startup.catalog)?;
-            let pipeline = startup.pipeline(prepared, sources)?;
-            let result = runtime.block_on(work(Arc::clone(&pipeline)));
-            // This drops the calls still in flight, each of which records that it was cancelled.
-            runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
+            let sandbox = Sandbox::plan(startup.config.sandbox, &startup.reach(&sources)?)?;
+            let mut runtime = serving_runtime(&startup.catalog);
+            let pipeline = startup.pipeline(prepared, sources, &sandbox)?;
+            let result = sandbox.run(|| {
+                let runtime = runtime.build()?;
+                let result = runtime.block_on(work(Arc::clone(&pipeline)));
+                // This drops the calls still in flight, each of which records that it was cancelled.
+                runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
+                result
+            });
             let stopped =
                 pipeline.trail.stop().map_err(|_| anyhow!("the audit trail could not be closed"));
             result.and_then(|value| stopped.map(|()| value))
@@ -77,11 +83,14 @@ pub(super) fn on_set_up_runtime<T>(work: impl FnOnce(&Runtime) -> Result<T>) -> 
 }
 
 /// It has a thread for every slot of every plain `fn`, so that one tool never waits for another's.
-fn serving_runtime(catalog: &Catalog) -> Result<Runtime> {
+fn serving_runtime(catalog: &Catalog) -> Builder {
     let slots: usize =
         catalog.tools().filter(|tool| tool.is_blocking()).map(|tool| tool.concurrency).sum();
-    Ok(Builder::new_multi_thread()
-        .max_blocking_threads(slots + SPARE_BLOCKING_THREADS)
-        .enable_all()
-        .build()?)
+    let mut builder = Builder::new_multi_thread();
+    // Counted here, since within the sandbox a container's quota cannot be read.
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        builder.worker_threads(std::thread::available_parallelism().map_or(1, usize::from));
+    }
+    builder.max_blocking_threads(slots + SPARE_BLOCKING_THREADS).enable_all();
+    builder
 }

@@ -4,6 +4,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use socket2::{Domain, Socket, Type};
 use tokio::net::TcpListener;
 
 use super::launch::Launch;
@@ -13,6 +14,8 @@ use crate::startup::Startup;
 use crate::transport::http::{self, Gate, Routes};
 use crate::transport::stdio::streams;
 
+/// The standard library's 128 would drop a burst of connections.
+const BACKLOG: i32 = 4096;
 const DEFAULT_LISTEN: &str = "127.0.0.1:8812";
 
 #[derive(Default, clap::Args)]
@@ -46,17 +49,27 @@ pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     let calls_in_flight = launch.startup.config.limits.calls_in_flight;
     let stdout = || streams::claim_output().context("cannot take over standard output");
     let prepared = launch.startup.prepare_server(&gate.authenticator, stdout)?;
+    // Now, since the sandbox forbids it, and so that a port in use is told before a long set-up.
+    let listener = bind(address).with_context(|| {
+        format!("cannot listen on {address}; choose another address with `serve --listen`")
+    })?;
     launch.run(prepared, async |pipeline| {
-        let listener = TcpListener::bind(address).await;
-        let listener = listener.with_context(|| {
-            format!("cannot listen on {address}; choose another address with `serve --listen`")
-        })?;
+        let listener = TcpListener::from_std(listener)?;
         let stop = signals::stop_requested()?;
         let routes = Routes { endpoint: Endpoint::new(pipeline), gate, is_mounted: false };
         tell(&format!("listening on http://{}/mcp", listener.local_addr()?));
         http::serve(listener, routes, calls_in_flight, stop).await;
         Ok(ExitCode::SUCCESS)
     })
+}
+
+fn bind(address: SocketAddr) -> std::io::Result<std::net::TcpListener> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_reuse_address(cfg!(unix))?;
+    socket.bind(&address.into())?;
+    socket.listen(BACKLOG)?;
+    socket.set_nonblocking(true)?;
+    Ok(socket.into())
 }
 
 /// Of a name's addresses it takes IPv4's, which every client tries.

@@ -21,6 +21,7 @@ pub(crate) struct Config {
     keys_file: Option<String>,
     pub(crate) portable_names: bool,
     manifest: Option<String>,
+    pub(crate) sandbox: Sandboxing,
     pub(crate) limits: Limits,
     pub(crate) audit: Audit,
     oauth: Option<Table>,
@@ -79,6 +80,15 @@ pub(crate) enum Destination {
     Stdout,
 }
 
+#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Sandboxing {
+    #[default]
+    Auto,
+    Require,
+    Off,
+}
+
 impl Config {
     pub(crate) fn load(file: Option<&Path>) -> Result<Self> {
         let Some(file) = file else { return Ok(Self::default()) };
@@ -88,7 +98,7 @@ impl Config {
         Ok(Self { file: Some(file.into()), ..config })
     }
 
-    fn parse(text: &str) -> Result<Self> {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         // The parser's own report quotes the line, which may hold a secret.
         let table: Table = text.parse().map_err(|error: toml::de::Error| {
             let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or("");
@@ -160,8 +170,14 @@ impl Config {
             .map_or_else(|| path.into(), |folder| folder.join(path))
     }
 
-    pub(crate) fn has_file(&self) -> bool {
-        self.file.is_some()
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// The file that `audit.key` is read from, if any.
+    pub(crate) fn audit_key_file(&self) -> Option<PathBuf> {
+        let (file, _) = self.audit.key.as_ref()?.split_once("${file:")?.1.split_once('}')?;
+        Some(self.path(file.as_ref()))
     }
 
     /// Where a setting belongs, for an error message.
@@ -180,7 +196,7 @@ impl Config {
         Ok(self.optional(key, text)?.map(|file| self.path(file.as_ref())))
     }
 
-    fn resolve<T: DeserializeOwned>(&self, key: &str, mut value: Value) -> Result<T> {
+    pub(crate) fn resolve<T: DeserializeOwned>(&self, key: &str, mut value: Value) -> Result<T> {
         let mut resolver = placeholders::Resolver::new(|path| self.path(path));
         resolver.resolve(key, &mut value).with_context(|| self.place())?;
         typed(value, key)

@@ -2,27 +2,22 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use reqwest::redirect::Policy;
-use reqwest::{Certificate, Client, ClientBuilder, Response};
+use reqwest::{Certificate, Client, ClientBuilder};
 
 /// A client that follows no redirect. With `ca_file` it trusts those authorities alone.
 pub(crate) fn builder(ca_file: Option<&Path>) -> Result<ClientBuilder> {
     let builder = Client::builder().redirect(Policy::none()).user_agent("mcp-gateway");
     let Some(file) = ca_file else { return Ok(builder) };
-    let read = || {
-        let authorities = Certificate::from_pem_bundle(&std::fs::read(file)?)?;
-        ensure!(!authorities.is_empty(), "it holds no certificate in PEM");
-        Ok(authorities)
-    };
-    Ok(builder.tls_certs_only(
-        read().with_context(|| format!("cannot use the `ca_file` {}", file.display()))?,
-    ))
+    Ok(builder
+        .tls_certs_only(super::authorities(file, |pem| Ok(Certificate::from_pem_bundle(pem)?))?))
 }
 
 /// A response's body, unless it is longer than `limit`.
+#[cfg(any(feature = "http", feature = "oauth"))]
 pub(crate) async fn body_within(
-    mut response: Response,
+    mut response: reqwest::Response,
     limit: usize,
 ) -> reqwest::Result<Option<Vec<u8>>> {
     let mut body = Vec::new();

@@ -1,5 +1,8 @@
 //! What the parts that talk to other hosts have in common.
 
+#[cfg(feature = "_client")]
+pub(crate) mod client;
+
 use std::net::IpAddr;
 
 /// Whether a URL's host is a name for this machine's loopback.
@@ -18,5 +21,16 @@ pub(crate) fn in_background(
     std::thread::Builder::new().name(name.into()).spawn(move || runtime.block_on(work)).map(drop)
 }
 
-#[cfg(feature = "oauth")]
-pub(crate) mod client;
+/// The certificates in a `ca_file`, as `parse` finds them in its PEM.
+#[cfg(any(feature = "_client", feature = "postgres"))]
+pub(crate) fn authorities<T>(
+    file: &std::path::Path,
+    parse: impl Fn(&[u8]) -> anyhow::Result<Vec<T>>,
+) -> anyhow::Result<Vec<T>> {
+    let read = || {
+        let found = parse(&std::fs::read(file)?)?;
+        anyhow::ensure!(!found.is_empty(), "it holds no certificate in PEM");
+        Ok(found)
+    };
+    anyhow::Context::with_context(read(), || format!("cannot use the `ca_file` {}", file.display()))
+}

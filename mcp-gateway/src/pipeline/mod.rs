@@ -19,6 +19,7 @@ use crate::audit::{AuditKey, Event, Outcome, PendingCall, Recorded, Sink, Trail,
 use crate::config::Limits;
 use crate::json::Document;
 use crate::manifest;
+use crate::sandbox::Sandbox;
 use crate::tool::{Catalog, Entry, Output, Progress, Sources, Tool};
 
 const MIN_LISTINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
@@ -81,6 +82,7 @@ impl Pipeline {
     pub(crate) fn start(
         catalog: Catalog,
         sources: Sources,
+        sandbox: &Sandbox,
         &Limits { calls_per_minute, calls_in_flight, .. }: &Limits,
         shared_limit: Option<SharedLimit>,
         key: AuditKey,
@@ -92,6 +94,7 @@ impl Pipeline {
             key_id: key.id(),
             manifest: manifest::of(&catalog),
             reach: reach(&catalog, &sources),
+            sandbox: Some(sandbox.clone()),
         };
         let trail = Trail::start(key, sink, &start)?;
         Ok(Self {
@@ -184,6 +187,8 @@ impl Pipeline {
         call: &Call,
         refusal: T,
     ) -> Result<Recorded<T>, Unrecorded> {
+        // It spends the allowance as any call does, and is refused either way.
+        let _ = self.rate_limit.admit(&sender.caller, sender.origin).await;
         self.begin(sender, self.catalog.find(&call.name), call)
             .finish(Outcome::Forbidden, refusal)
             .await

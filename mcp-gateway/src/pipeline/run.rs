@@ -11,6 +11,8 @@ use tokio::time::timeout;
 
 use super::answer::Failure;
 use super::cancellation::Cancellation;
+use crate::sandbox;
+use crate::sources::CallScope;
 use crate::tool::{Body, Context, Fault, Output, Tool};
 
 pub(super) async fn guarded(
@@ -25,10 +27,12 @@ pub(super) async fn guarded(
         result.map_err(|fault| failure(name, max_output, fault))
     };
 
+    let scope = CallScope::new(context.caller.clone(), tool.timeout);
     match tool.body {
         Body::Async(body) => {
             // The guard is outermost, because a future can also panic as it is dropped unfinished.
-            let running = while_wanted(tool, cancellation, move || body(arguments, context));
+            let running =
+                while_wanted(tool, cancellation, move || scope.around(body(arguments, context)));
             let ended = AssertUnwindSafe(running).catch_unwind().await;
             drop(slot);
             settle(ended.map_err(|panic| panicked(name, &*panic))??)
@@ -36,7 +40,9 @@ pub(super) async fn guarded(
         Body::Blocking(body) => {
             // A thread cannot be stopped, so it holds the slot, and logs its own failure however late.
             let on_a_thread = move || {
-                let ended = catch_unwind(AssertUnwindSafe(|| body(arguments, context)));
+                let ended = catch_unwind(AssertUnwindSafe(|| {
+                    scope.around_blocking(|| body(arguments, context))
+                }));
                 drop(slot);
                 settle(ended.map_err(|panic| panicked(name, &*panic))?)
             };
@@ -68,7 +74,7 @@ fn failure(tool: &str, max_output: usize, fault: Fault) -> Failure {
         Fault::Arguments(mistakes) => Failure::InvalidArguments(mistakes),
         Fault::ForModel(message) => Failure::ForModel(message),
         Fault::Unexpected(cause) => {
-            tracing::error!(tool, ?cause, "tool failed");
+            tracing::error!(tool, ?cause, hint = sandbox::hint(&cause), "tool failed");
             Failure::Failed
         }
         Fault::TooLarge => {
@@ -81,6 +87,6 @@ fn failure(tool: &str, max_output: usize, fault: Fault) -> Failure {
 fn panicked(tool: &str, payload: &(dyn Any + Send)) -> Failure {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let cause = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(not text)");
-    tracing::error!(tool, ?cause, "tool panicked");
+    tracing::error!(tool, ?cause, hint = sandbox::hint(cause), "tool panicked");
     Failure::Panicked
 }

@@ -1,10 +1,69 @@
 //! Sources: the values through which tools reach data.
+//!
+//! Each of those here is a Cargo feature of the same name, in lower case. It reads its
+//! `[sources.NAME]` table, offers only reads, and bounds time and size.
 
+#[cfg(feature = "_sources")]
+mod bounds;
+mod call;
+#[cfg(feature = "dir")]
+mod dir;
+#[cfg(any(feature = "http", feature = "upstream"))]
+mod endpoint;
+#[cfg(feature = "_sources")]
+mod error;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod reach;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod sql;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+#[cfg(feature = "upstream")]
+mod upstream;
 
+use std::any::TypeId;
 use std::sync::Arc;
 
+pub(crate) use call::CallScope;
+#[cfg(feature = "dir")]
+pub use dir::{Dir, DirEntry};
+#[cfg(feature = "_sources")]
+pub use error::SourceError;
+#[cfg(feature = "http")]
+pub use http::{Http, HttpRequest, HttpResponse};
+#[cfg(feature = "postgres")]
+pub use postgres::Postgres;
 pub use reach::Reach;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub use sql::Parameters;
+#[cfg(feature = "sqlite")]
+pub use sqlite::Sqlite;
+#[cfg(feature = "upstream")]
+pub(crate) use upstream::Settings as UpstreamSettings;
+#[cfg(feature = "upstream")]
+pub use upstream::Upstream;
+
+/// A source's reach. It counts as enforced by the source's type alone, which an author cannot claim.
+pub(crate) fn reach_of<T: ReadOnly + ?Sized>(source: &T) -> Reach {
+    let ours: &[TypeId] = &[
+        #[cfg(feature = "dir")]
+        TypeId::of::<Dir>(),
+        #[cfg(feature = "http")]
+        TypeId::of::<Http>(),
+        #[cfg(feature = "postgres")]
+        TypeId::of::<Postgres>(),
+        #[cfg(feature = "sqlite")]
+        TypeId::of::<Sqlite>(),
+        #[cfg(feature = "upstream")]
+        TypeId::of::<Upstream>(),
+        #[cfg(feature = "upstream")]
+        TypeId::of::<crate::grounding::Grounding>(),
+    ];
+    source.reach().enforced(ours.contains(&TypeId::of::<T>()))
+}
 
 /// A source of data that offers only reads. A tool takes one as `&T`.
 ///

@@ -16,6 +16,8 @@ pub struct Reach {
     connects: Vec<(String, u16)>,
     reads: Vec<PathBuf>,
     notes: Vec<String>,
+    warnings: Vec<String>,
+    is_enforced: bool,
 }
 
 impl Reach {
@@ -30,7 +32,13 @@ impl Reach {
     /// }
     /// ```
     pub fn none() -> Self {
-        Self { connects: Vec::new(), reads: Vec::new(), notes: Vec::new() }
+        Self {
+            connects: Vec::new(),
+            reads: Vec::new(),
+            notes: Vec::new(),
+            warnings: Vec::new(),
+            is_enforced: false,
+        }
     }
 
     /// Adds a TCP endpoint.
@@ -43,7 +51,8 @@ impl Reach {
         self
     }
 
-    /// Adds a file, or a folder with all that is beneath it.
+    /// Adds a file, or a folder with all that is beneath it. The sandbox follows the file that is there
+    /// at start-up, so name the folder of one that gets replaced.
     ///
     /// ```
     /// let reach = mcp_gateway::Reach::none().read("/srv/handbook");
@@ -63,7 +72,48 @@ impl Reach {
         self
     }
 
-    /// A line for each host, path and note.
+    /// Adds all of another reach, for a source that holds several.
+    ///
+    /// ```
+    /// # use mcp_gateway::Reach;
+    /// let reach = Reach::none().read("/srv/handbook").and(Reach::none().connect("wiki.internal", 443));
+    /// ```
+    pub fn and(mut self, other: Self) -> Self {
+        self.connects.extend(other.connects);
+        self.reads.extend(other.reads);
+        self.notes.extend(other.notes);
+        self.warnings.extend(other.warnings);
+        self
+    }
+
+    #[cfg(any(feature = "http", feature = "postgres", feature = "upstream"))]
+    pub(crate) fn warn(mut self, text: impl Into<String>) -> Self {
+        self.warnings.push(text.into());
+        self
+    }
+
+    pub(super) fn enforced(self, is_enforced: bool) -> Self {
+        Self { is_enforced, ..self }
+    }
+
+    /// Whose word it is that the source only reads.
+    pub(crate) fn standing(&self) -> &'static str {
+        if self.is_enforced { "enforced" } else { "declared by its author" }
+    }
+
+    pub(crate) fn paths(&self) -> &[PathBuf] {
+        &self.reads
+    }
+
+    pub(crate) fn ports(&self) -> impl Iterator<Item = u16> {
+        self.connects.iter().map(|(_, port)| *port)
+    }
+
+    pub(crate) fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// A line for each host, path, note and warning.
     pub(crate) fn in_words(&self) -> Vec<String> {
         let connects =
             self.connects.iter().map(|(host, port)| format!("connects to {host}, port {port}"));
@@ -74,6 +124,7 @@ impl Reach {
             lines.push("reaches nothing outside the process".into());
         }
         lines.extend(self.notes.iter().map(|note| format!("note: {note}")));
+        lines.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
         lines
     }
 
@@ -87,6 +138,8 @@ impl Reach {
             connects: list("connect").filter_map(endpoint).collect(),
             reads: list("read").filter_map(Value::as_str).map(Into::into).collect(),
             notes: list("notes").filter_map(Value::as_str).map(Into::into).collect(),
+            warnings: list("warnings").filter_map(Value::as_str).map(Into::into).collect(),
+            is_enforced: stored["enforced"] == true,
         }
     }
 
@@ -99,6 +152,8 @@ impl Reach {
             "connect": connects.collect::<Value>(),
             "read": reads.collect::<Value>(),
             "notes": self.notes,
+            "warnings": self.warnings,
+            "enforced": self.is_enforced,
         })
     }
 }

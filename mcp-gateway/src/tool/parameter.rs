@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::definition::{Context, Sources};
 use super::progress::Progress;
 use crate::access::{Caller, Tenant};
-use crate::sources::{Reach, ReadOnly};
+use crate::sources::{Reach, ReadOnly, reach_of};
 
 /// One parameter of a tool.
 #[derive(Debug)]
@@ -144,7 +144,7 @@ macro_rules! lent_by_tuples {
             }
 
             fn parameter(written: &'static str) -> Parameter {
-                let reach = |sources: &Sources| T::reach(tuple::<Self>(sources).$position.held());
+                let reach = |sources: &Sources| reach_of::<T>(tuple::<Self>(sources).$position.held());
                 Parameter { written, needs_tenant: false, reach: Some(reach) }
             }
         }

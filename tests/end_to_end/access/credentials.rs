@@ -38,6 +38,7 @@ fn listings(server: &Server, headers: &[(&str, &str)]) -> [Answer; 3] {
 }
 
 #[test]
+#[expect(clippy::too_many_lines, reason = "most of it is the table")]
 fn each_credential_meets_the_same_fate_on_every_route_and_none_is_ever_written_down() {
     use Fate::{Hidden, LacksScope, Served, Unauthenticated};
 
@@ -146,6 +147,12 @@ fn each_credential_meets_the_same_fate_on_every_route_and_none_is_ever_written_d
         (
             "another's signature",
             Issuer::start().token(&issuer.claims(&json!({}))),
+            Unauthenticated,
+            json!([null, null]),
+        ),
+        (
+            "an ID token",
+            token(json!({ "scope": null, "nonce": "n" })),
             Unauthenticated,
             json!([null, null]),
         ),

@@ -59,6 +59,8 @@ fn a_mistake_on_the_command_line_changes_nothing_and_names_the_fix() {
         ("add new --expires 90", "neither a span like 90d"),
         ("add new --expires 2020-01-01", "in the past"),
         ("add new --expires 6M", "`mo` for months"),
+        ("add new --tools mcpg_0_0", "stored in the clear"),
+        ("add new --expires 0d", "of no use"),
         ("add new --tenant=", "--tenant must have"),
         ("add anonymous", "choose another name"),
         ("add ../x", "letters, digits"),
@@ -193,7 +195,20 @@ fn a_mounted_file_is_followed_when_its_link_is_swapped() {
     assert_eq!(call_as(&server, &old, "whoami").status, 401);
 
     comes_to(&server, &keys(&server, "add third"), 200);
+    fs::remove_file(server.path("data")).unwrap();
+    server.run(&["keys", "add", "fourth"]).assert_refused(&["leads nowhere"]);
     assert!(server.path("keys.json").is_symlink());
+}
+
+#[test]
+fn a_replica_that_loses_its_keys_file_setting_does_not_open() {
+    let maker = fixture();
+    keys(&maker, "add bot");
+    let replica =
+        fixture().config("keys_file = 'keys.json'").file("keys.json", key_file(&maker)).serve();
+    eventually("the marker", || replica.path("state/keys-in-use").exists().then_some(()));
+    fs::write(replica.path("gateway.toml"), "").unwrap();
+    replica.run(&SERVE).assert_refused(&["keys were set up"]);
 }
 
 #[test]

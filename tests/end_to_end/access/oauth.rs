@@ -150,6 +150,7 @@ fn a_setting_that_would_weaken_the_check_stops_start_up() {
     let sound = format!("[oauth]\nissuer = 'https://id.example'\naudience = '{AUDIENCE}'\n");
     for (config, cause) in [
         (sound.replace("https://id", "http://id"), "`oauth.issuer`: it must be an https URL"),
+        (sound.replace("https://id", "https://me:pw@id"), "no password"),
         (sound.clone() + "jwks_url = 'http://id.example/keys'", "`oauth.jwks_url`"),
         (sound.replace(AUDIENCE, "api://default"), "set `oauth.resource`"),
         ("[oauth]\nissuer = 'https://id.example'".into(), "missing key `audience`"),

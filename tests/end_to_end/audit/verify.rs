@@ -160,7 +160,7 @@ fn a_wrong_or_missing_key_is_reported_as_that() {
 fn a_changed_key_id_does_not_pass_for_a_wrong_key() {
     let installation = three_days();
     edit_lines(&files(&installation)[0], |lines| {
-        lines[0] = lines[0].replace("key_id\":\"", "key_id\":\"0")
+        lines[0] = lines[0].replace("key_id\":\"", "key_id\":\"0");
     });
     audit(&installation, "verify").assert_printed(1, &["seq 1: the record was changed"]);
 }

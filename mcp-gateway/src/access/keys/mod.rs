@@ -8,4 +8,4 @@ mod token;
 pub(crate) use file::{Holder, Key, KeyFile, Standing, check_name};
 pub(super) use ring::KeyRing;
 pub(crate) use store::KeyStore;
-pub(super) use token::PREFIX;
+pub(crate) use token::PREFIX;

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::file::KeyFile;
 use crate::config::Config;
@@ -51,9 +51,15 @@ impl KeyStore {
         KeyFile::parse(text).with_context(|| self.cannot("use"))
     }
 
-    /// Notes, for later starts, that keys are in use. A configured file says so by itself.
+    /// Notes, for later starts, that keys are in use. A replica's state directory may be read-only,
+    /// and then its `keys_file` must say so.
     pub(super) fn remember(&self) -> io::Result<()> {
-        if self.is_configured { Ok(()) } else { self.mark() }
+        let made = self
+            .marker
+            .parent()
+            .map_or(Ok(()), state::create_private_dir)
+            .and_then(|()| self.mark());
+        if self.is_configured { Ok(()) } else { made }
     }
 
     /// One command at a time edits the file. `record` runs once only the last step is left, and
@@ -65,6 +71,11 @@ impl KeyStore {
     ) -> Result<T> {
         // Through a link, so that the link stays one.
         let path = self.path.canonicalize().or_else(|_| std::path::absolute(&self.path))?;
+        ensure!(
+            !path.is_symlink(),
+            "the key file {} is a link that leads nowhere; restore what it points to",
+            path.display()
+        );
         let lock = state::create_private_file(&path.with_added_extension("lock"))
             .with_context(|| self.cannot("change"))?;
         lock.lock().with_context(|| self.cannot("lock"))?;

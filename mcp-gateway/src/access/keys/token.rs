@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 
 use crate::random;
 
-pub(in crate::access) const PREFIX: &str = "mcpg_";
+pub(crate) const PREFIX: &str = "mcpg_";
 
 /// The id, and the whole key.
 pub(super) fn generate() -> Result<(String, String)> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::jwk::{Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
 use serde::Deserialize;
 use serde_json::Value;
@@ -45,14 +45,14 @@ impl Issuer {
         })
     }
 
-    pub(super) async fn keys(&mut self) -> Result<Vec<SigningKey>> {
+    pub(super) async fn keys(&self) -> Result<Vec<SigningKey>> {
         let keys = tokio::time::timeout(FETCH_WITHIN, self.fetch_keys())
             .await
             .context("it did not answer in time");
         keys.flatten().with_context(|| format!("cannot get the keys of the issuer {}", self.name))
     }
 
-    async fn fetch_keys(&mut self) -> Result<Vec<SigningKey>> {
+    async fn fetch_keys(&self) -> Result<Vec<SigningKey>> {
         let url = match self.jwks_url.clone() {
             Some(url) => url,
             None => self
@@ -62,7 +62,6 @@ impl Issuer {
         };
         let document = self.get(&url).await?;
         let listed = document["keys"].as_array().with_context(|| format!("{url} is not a JWKS"))?;
-        self.jwks_url = Some(url);
         // One key of a kind that is not known here must not cost the others.
         Ok(listed.iter().filter_map(SigningKey::of).take(MAX_KEYS).collect())
     }
@@ -105,11 +104,12 @@ impl SigningKey {
         let key =
             DecodingKey::from_jwk(&jwk).ok().filter(|key| key.family() != AlgorithmFamily::Hmac)?;
         let algorithm = jwk.common.key_algorithm.map(Algorithm::try_from).transpose().ok()?;
-        matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature)).then_some(Self {
-            id: jwk.common.key_id,
-            algorithm,
-            key,
-        })
+        let may_verify = jwk
+            .common
+            .key_operations
+            .is_none_or(|operations| operations.contains(&KeyOperations::Verify));
+        (may_verify && matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature)))
+            .then_some(Self { id: jwk.common.key_id, algorithm, key })
     }
 
     pub(super) fn is_named_by(&self, header: &Header) -> bool {

@@ -29,6 +29,7 @@ pub(super) struct Jwks {
 struct Cache {
     keys: Option<(Arc<[SigningKey]>, Instant)>,
     demands_served: u64,
+    is_failing: bool,
 }
 
 impl Jwks {
@@ -46,7 +47,7 @@ impl Jwks {
 
     pub(super) fn probe(&self) -> Result<usize> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(runtime.block_on(self.issuer.clone().keys())?.len())
+        Ok(runtime.block_on(self.issuer.keys())?.len())
     }
 
     /// Fetches anew first, if the header names none of them. None if the issuer is out of reach.
@@ -60,7 +61,8 @@ impl Jwks {
         drop(
             timeout(FETCH_WITHIN * 2, cache.wait_for(|cache| cache.demands_served >= demand)).await,
         );
-        self.cached()
+        let is_failing = self.cache.borrow().is_failing;
+        self.cached().filter(|keys| !is_failing && !keys.is_empty())
     }
 
     fn cached(&self) -> Option<Arc<[SigningKey]>> {
@@ -83,18 +85,14 @@ impl Jwks {
     }
 }
 
-async fn refresh(
-    mut issuer: Issuer,
-    cache: watch::Sender<Cache>,
-    mut demands: watch::Receiver<u64>,
-) {
+async fn refresh(issuer: Issuer, cache: watch::Sender<Cache>, mut demands: watch::Receiver<u64>) {
     let mut was_failing = false;
     loop {
         let served = *demands.borrow_and_update();
         let fetched = issuer.keys().await;
         match &fetched {
             Ok(keys) if was_failing || cache.borrow().keys.is_none() => {
-                tracing::info!(keys = keys.len(), "fetched the issuer's keys")
+                tracing::info!(keys = keys.len(), "fetched the issuer's keys");
             }
             Err(error) if !was_failing => tracing::error!(
                 cause = format!("{error:#}"),
@@ -106,7 +104,7 @@ async fn refresh(
         cache.send_modify(|cache| {
             cache.keys =
                 fetched.map(|keys| (keys.into(), Instant::now())).ok().or(cache.keys.take());
-            cache.demands_served = served;
+            (cache.demands_served, cache.is_failing) = (served, was_failing);
         });
         let pause = if was_failing { RETRY_EVERY } else { REFRESH_EVERY };
         if let Ok(Err(_gateway_is_gone)) = timeout(pause, demands.changed()).await {

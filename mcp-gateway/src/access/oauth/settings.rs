@@ -97,7 +97,7 @@ pub(super) fn secure_url(text: &str) -> Result<Uri> {
         Some("http") => url.host().is_some_and(net::is_loopback),
         _ => false,
     };
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\#".contains(&byte));
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\#@".contains(&byte));
     let url = text.parse().ok().filter(|url| is_plain && is_secure(url));
-    url.context("it must be an https URL, or an http one on loopback")
+    url.context("it must be an https URL, or an http one on loopback, with no password in it")
 }

@@ -21,6 +21,7 @@ const SCOPE_CLAIMS: [&str; 2] = ["scope", "scp"];
 /// A token that names no key could otherwise cost a check against each.
 const MAX_KEYS_TRIED: usize = 4;
 const NOT_SIGNED: Denial = Denial::Invalid("the token is not signed by a key of the issuer");
+const NOT_FOR_ACCESS: Denial = Denial::Invalid("the token is not an access token");
 
 pub(super) struct Tokens {
     settings: Settings,
@@ -46,10 +47,17 @@ impl Tokens {
     }
 
     pub(super) async fn identify(&self, token: &[u8]) -> Result<Caller, Denial> {
-        let header = jsonwebtoken::decode_header(token)
-            .map_err(|_| Denial::Invalid("the credential is not a signed JWT"))?;
+        let header = jsonwebtoken::decode_header(token).map_err(|_| {
+            Denial::Invalid(
+                "the credential is not a JWT that is signed with RS*, PS*, ES256, ES384 or EdDSA",
+            )
+        })?;
         if header.alg.family() == AlgorithmFamily::Hmac {
             return Err(Denial::Invalid("the token is not signed with an asymmetric algorithm"));
+        }
+        let kind = header.typ.as_deref().unwrap_or("jwt").to_ascii_lowercase();
+        if !matches!(kind.trim_start_matches("application/"), "jwt" | "at+jwt") {
+            return Err(NOT_FOR_ACCESS);
         }
         let keys = self.jwks.keys_for(&header).await.ok_or(Denial::IssuerUnreachable)?;
 
@@ -86,6 +94,10 @@ impl Tokens {
             Some(path) => claim(claims, path),
             None => SCOPE_CLAIMS.iter().find_map(|name| claims.get(name)),
         };
+        // An ID token, which can have the same audience.
+        if scopes.is_none() && ["nonce", "at_hash"].iter().any(|name| claims.get(name).is_some()) {
+            return Err(NOT_FOR_ACCESS);
+        }
         let scopes = match scopes {
             Some(Value::String(spaced)) => spaced.split(' ').collect(),
             Some(Value::Array(listed)) => listed.iter().filter_map(Value::as_str).collect(),

@@ -93,7 +93,7 @@ mod tests {
     fn callers_whose_allowance_is_full_again_are_forgotten() {
         let limit = RateLimit::per_minute(NonZeroU32::MAX, None);
         (0..100_000).for_each(|caller| {
-            limit.admit_here(Account::named("key", &caller.to_string())).unwrap()
+            limit.admit_here(Account::named("key", &caller.to_string())).unwrap();
         });
         assert!(limit.own.len() <= 2 * SWEEP_EVERY as usize, "{}", limit.own.len());
     }

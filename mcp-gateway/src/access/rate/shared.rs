@@ -64,8 +64,8 @@ impl SharedLimit {
             Account::Named(digest) => hex::encode(digest),
             Account::Address(peer) => peer.map_or("unknown".into(), |peer| peer.to_string()),
         };
-        let counted = counter.count(counter.connection()?, &name).await;
-        let wait_us = counted.inspect_err(|error| counter.lose(error)).ok()?;
+        let answer = counter.count(counter.connection()?, &name).await;
+        let wait_us = answer.inspect_err(|error| counter.lose(error)).ok()?;
         Some(if wait_us == 0 { Ok(()) } else { Err(Duration::from_micros(wait_us)) })
     }
 }

@@ -45,6 +45,7 @@ pub(crate) struct Stored<'a> {
     pub(super) key_id: Option<Text<'a>>,
     pub(crate) manifest: Option<&'a RawValue>,
     pub(crate) reach: Option<&'a RawValue>,
+    pub(crate) sandbox: Option<&'a RawValue>,
 
     pub(super) before: Option<Timestamp>,
     pub(super) cuts: Option<Vec<Head>>,

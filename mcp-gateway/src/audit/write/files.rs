@@ -12,6 +12,7 @@ use jiff::civil::Date;
 use super::chain::{Place, Sink, SyncJob};
 use crate::audit::layout::{self, TrailFile};
 use crate::config::Syncing;
+use crate::sandbox::Unconfined;
 use crate::state;
 
 const MAX_FILE: u64 = 64 << 20;
@@ -21,6 +22,8 @@ pub(crate) struct Files {
     syncing: Syncing,
     max_file: u64,
     current: Option<Open>,
+    /// Records are appended on the tools' threads, which may open no file for writing.
+    rotation: Unconfined,
 }
 
 struct Open {
@@ -38,14 +41,21 @@ struct OnDisk {
 }
 
 impl Files {
-    pub(crate) fn beneath(root: PathBuf, syncing: Syncing) -> Self {
-        Self { root, syncing, max_file: MAX_FILE, current: None }
+    pub(crate) fn beneath(root: PathBuf, syncing: Syncing) -> io::Result<Self> {
+        Ok(Self {
+            root,
+            syncing,
+            max_file: MAX_FILE,
+            current: None,
+            rotation: Unconfined::start("audit files")?,
+        })
     }
+}
 
-    fn open(&self, Place { run, seq, time }: Place<'_>) -> io::Result<Open> {
-        let name = TrailFile::starting_with(run, seq, time);
-        let path = name.beneath(&self.root);
-        state::create_private_dir(path.parent().unwrap_or(&self.root))?;
+impl Open {
+    fn create(root: &Path, name: &TrailFile) -> io::Result<Self> {
+        let path = name.beneath(root);
+        state::create_private_dir(path.parent().unwrap_or(root))?;
         let handle = state::create_private_file(&path)?;
         // The lock tells a reader that this run is still alive. On Windows it would bar reading.
         if cfg!(unix) {
@@ -54,11 +64,9 @@ impl Files {
         // A new file outlives a power cut only once the folders that lead to it are synced.
         path.ancestors().skip(1).take(3).try_for_each(state::sync_folder)?;
         let file = Arc::new(OnDisk { handle, path, synced_length: AtomicU64::new(0) });
-        Ok(Open { file, day: name.day, length: 0, is_torn: false })
+        Ok(Self { file, day: name.day, length: 0, is_torn: false })
     }
-}
 
-impl Open {
     fn mend(&mut self) -> io::Result<()> {
         if self.is_torn {
             self.file.handle.set_len(self.length)?;
@@ -100,8 +108,13 @@ impl Sink for Files {
         let open = match &mut self.current {
             Some(open) if open.day == layout::day_of(place.time) && fits(open) => open,
             finished => {
-                finished.as_ref().map_or(Ok(()), |open| open.file.sync(open.length))?;
-                let next = self.open(place)?;
+                let finished = finished.as_ref().map(|open| (Arc::clone(&open.file), open.length));
+                let (root, name) =
+                    (self.root.clone(), TrailFile::starting_with(place.run, place.seq, place.time));
+                let next = self.rotation.run(move || {
+                    finished.map_or(Ok(()), |(file, length)| file.sync(length))?;
+                    Open::create(&root, &name)
+                })?;
                 self.current.insert(next)
             }
         };
@@ -142,7 +155,7 @@ mod tests {
     fn a_run_moves_to_a_new_file_at_midnight_and_when_one_is_full() {
         let root = tempfile::tempdir().unwrap();
         let mut files =
-            Files { max_file: 4, ..Files::beneath(root.path().into(), Syncing::Interval) };
+            Files { max_file: 4, ..Files::beneath(root.path().into(), Syncing::Interval).unwrap() };
         for (seq, time) in (1..).zip(["22T23:59:59", "23T00:00:00", "23T09:00:00", "23T09:00:01"]) {
             let place = Place { run: "r", seq, time: format!("2026-12-{time}Z").parse().unwrap() };
             files.append(place, format!("{seq}\n").as_bytes()).unwrap();

@@ -77,7 +77,7 @@ pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
     let grants = grants.and_then(|grants| {
         let is_elsewhere = options.verifying.reading.is_export()
             && !grants.has_keys()
-            && !startup.config.has_file();
+            && startup.config.file().is_none();
         ensure!(
             !is_elsewhere,
             "the trail is an export, and the gateway's configuration and keys are not at hand"

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::audit::read::Stored;
+use crate::sandbox::Sandbox;
 use crate::times::Period;
 use crate::tool::Catalog;
 use crate::{Reach, manifest};
@@ -19,6 +20,7 @@ pub(super) struct Offered {
     pub(super) manifest: Value,
     /// Null unless `recorded` is set.
     pub(super) reach: Value,
+    pub(super) sandbox: Option<Sandbox>,
     /// When the run began that this comes from. Without one, it comes from this program.
     pub(super) recorded: Option<Timestamp>,
     /// What changed within the period, and when, also if it was changed back.
@@ -32,6 +34,7 @@ struct Start {
     version: String,
     manifest: String,
     reach: String,
+    sandbox: Option<Sandbox>,
 }
 
 pub(super) struct Starts {
@@ -76,12 +79,15 @@ impl Starts {
         }
 
         let reach = record.reach.map_or("null", |reach| reach.get());
+        let sandbox: Option<Sandbox> =
+            record.sandbox.and_then(|sandbox| serde_json::from_str(sandbox.get()).ok());
         let start = || Start {
             time,
             gateway: record.gateway.as_deref().unwrap_or("").into(),
             version: record.version.as_deref().unwrap_or("").into(),
             manifest: manifest.get().into(),
             reach: reach.into(),
+            sandbox: sandbox.clone(),
         };
         let is_better_baseline = |other: Timestamp| {
             if self.period.holds(other) {
@@ -94,11 +100,11 @@ impl Starts {
             self.baseline = Some(start());
         }
         let has_room = self.versions.len() < MAX_VERSIONS;
-        match self
-            .versions
-            .iter_mut()
-            .find(|known| known.manifest == manifest.get() && known.reach == reach)
-        {
+        match self.versions.iter_mut().find(|known| {
+            known.manifest == manifest.get()
+                && known.reach == reach
+                && gap(known.sandbox.as_ref()) == gap(sandbox.as_ref())
+        }) {
             _ if !self.period.holds(time) => {}
             Some(known) => known.time = known.time.min(time),
             None if has_room => self.versions.push(start()),
@@ -121,6 +127,7 @@ impl Starts {
                 version,
                 manifest: manifest::of(catalog),
                 reach: Value::Null,
+                sandbox: None,
                 recorded: None,
                 changes: Vec::new(),
             };
@@ -139,6 +146,7 @@ impl Starts {
             version: latest.version,
             manifest,
             reach,
+            sandbox: latest.sandbox,
             recorded: Some(latest.time),
             changes,
         }
@@ -161,8 +169,17 @@ impl Start {
             changes
                 .extend((!words.is_empty()).then(|| format!("`{tool}`: now {}", words.join("; "))));
         }
+        let now = gap(self.sandbox.as_ref());
+        changes.extend(
+            (now != gap(old.sandbox.as_ref()))
+                .then(|| now.unwrap_or("the sandbox holds again").into()),
+        );
         changes.into_iter().map(|change| (self.time, change)).collect()
     }
+}
+
+fn gap(sandbox: Option<&Sandbox>) -> Option<&'static str> {
+    sandbox?.gap()
 }
 
 fn parsed(json: &str) -> Value {

@@ -28,6 +28,13 @@ pub(super) fn of(Review { clock, offered, .. }: &Review<'_>) -> Markup {
             thead { tr { th { "Tool" } th { "Reach" } th { "Limits" } th { "Approval" } } }
             @for tool in tools { (row(tool, &offered.reach)) }
         }
+        @if let Some(sandbox) = &offered.sandbox {
+            h3 { "What the kernel holds all tools to" }
+            ul #sandbox {
+                @for words in sandbox.in_words() { li { (plain(&words)) } }
+                @if let Some(gap) = sandbox.gap() { li.missing { "warning: " (gap) } }
+            }
+        }
         @if !offered.changes.is_empty() {
             h3 { "Changed within the period" }
             ul #changes {
@@ -52,8 +59,9 @@ fn row(tool: &Value, reach: &Value) -> Markup {
                     None => span.aside { "Not recorded; " code { "check" } " prints it" },
                     Some(sources) if sources.is_empty() => span.aside { "takes no source" },
                     Some(sources) => @for source in sources {
-                        div { (name(source["source"].as_str().unwrap_or(""))) " " span.aside { "declared by its author" } }
-                        ul { @for words in Reach::from_json(&source["reach"]).in_words() { li { (plain(&words)) } } }
+                        @let reach = Reach::from_json(&source["reach"]);
+                        div { (name(source["source"].as_str().unwrap_or(""))) " " span.aside { (reach.standing()) } }
+                        ul { @for words in reach.in_words() { li.missing[words.starts_with("warning:")] { (plain(&words)) } } }
                     },
                 }
             }

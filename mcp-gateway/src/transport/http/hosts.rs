@@ -13,7 +13,7 @@ use crate::text;
 
 pub(super) struct Hosts {
     /// One without a port is allowed on any.
-    hosts: Vec<Authority>,
+    names: Vec<Authority>,
     origins: Vec<WebOrigin>,
     warnings: Throttle,
 }
@@ -34,7 +34,7 @@ impl Hosts {
             WebOrigin::parse(origin).with_context(|| format!("`allowed_origins`: {origin:?} is not an origin; write it like \"https://app.example.com\", with no path or wildcard"))
         });
         Ok(Self {
-            hosts: hosts.collect::<Result<_>>()?,
+            names: hosts.collect::<Result<_>>()?,
             origins: origins.collect::<Result<_>>()?,
             warnings: Throttle::default(),
         })
@@ -42,7 +42,7 @@ impl Hosts {
 
     /// The first allowed host that is not a name for this machine's loopback.
     pub(super) fn first_public(&self) -> Option<&str> {
-        self.hosts.iter().map(Authority::host).find(|host| !is_loopback(host))
+        self.names.iter().map(Authority::host).find(|host| !is_loopback(host))
     }
 
     pub(super) fn check(&self, head: &Parts) -> Result<(), Refusal> {
@@ -94,7 +94,7 @@ impl Hosts {
             allowed.host().eq_ignore_ascii_case(host.host())
                 && allowed.port_u16().is_none_or(|port| host.port_u16() == Some(port))
         };
-        is_loopback(host.host()) || self.hosts.iter().any(matches)
+        is_loopback(host.host()) || self.names.iter().any(matches)
     }
 
     fn allows_origin(&self, origin: &HeaderValue) -> bool {

@@ -64,7 +64,12 @@ mod tests {
         ] {
             let headers = forwarded
                 .iter()
-                .map(|value| ("x-forwarded-for".parse().unwrap(), value.parse().unwrap()))
+                .map(|value| {
+                    (
+                        "x-forwarded-for".parse().unwrap(),
+                        http::HeaderValue::from_bytes(value.as_bytes()).unwrap(),
+                    )
+                })
                 .collect();
             assert_eq!(proxies.client(peer.parse().unwrap(), &headers).to_string(), client);
         }

@@ -6,12 +6,12 @@
 )]
 #[test]
 fn each_mistake_gives_its_error_in_the_pinned_compiler() {
-    trybuild::TestCases::new().compile_fail("ui/*.rs");
+    trybuild::TestCases::new().compile_fail("*.rs");
 }
 
 #[test]
 fn each_case_expects_one_error_on_the_authors_own_tokens() {
-    let files = std::fs::read_dir("ui").unwrap().map(|entry| entry.unwrap().path());
+    let files = std::fs::read_dir(".").unwrap().map(|entry| entry.unwrap().path());
     for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "stderr"))
     {
         let expected = std::fs::read_to_string(&file).unwrap();
@@ -26,7 +26,10 @@ fn each_case_expects_one_error_on_the_authors_own_tokens() {
             file.display()
         );
         assert!(
-            expected.lines().find(|line| line.contains("-->")).unwrap().contains("--> ui/"),
+            expected.lines().find(|line| line.contains("-->")).unwrap().contains(&format!(
+                "--> {}",
+                file.with_extension("rs").file_name().unwrap().display()
+            )),
             "{}",
             file.display()
         );

@@ -1,0 +1,96 @@
+//! The Landlock rules.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, LandlockStatus, NetPort, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, RulesetStatus, path_beneath_rules,
+};
+
+use super::Holds;
+
+/// Pinned, so that a newer kernel forbids nothing that was never tested. It is the first with TCP.
+const PINNED: ABI = ABI::V4;
+
+const FOR_THE_C_LIBRARY: [&str; 10] = [
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/usr/share/zoneinfo",
+    "/dev/null",
+    "/dev/urandom",
+    "/sys/devices/system/cpu",
+];
+const FOR_CONNECTING: [&str; 14] = [
+    "/etc/hosts",
+    "/etc/host.conf",
+    "/etc/resolv.conf",
+    "/etc/nsswitch.conf",
+    "/etc/gai.conf",
+    "/etc/services",
+    "/etc/ssl/certs",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/openssl.cnf",
+    "/etc/pki/tls/certs",
+    "/etc/pki/ca-trust",
+    "/etc/ca-certificates",
+    "/usr/share/ca-certificates",
+    "/usr/local/share/ca-certificates",
+];
+
+/// Confines this thread, for good.
+pub(super) fn confine(paths: &BTreeSet<PathBuf>, ports: &BTreeSet<u16>) -> Result<Holds> {
+    let readable = paths.iter().cloned().chain(system_paths(!ports.is_empty()));
+    let confine = || {
+        Ruleset::default()
+            .handle_access(AccessFs::from_all(PINNED))?
+            .handle_access(AccessNet::from_all(PINNED))?
+            .create()?
+            .add_rules(path_beneath_rules(readable, AccessFs::ReadFile | AccessFs::ReadDir))?
+            .add_rules(ports.iter().map(|port| {
+                Ok::<_, landlock::RulesetError>(NetPort::new(*port, AccessNet::ConnectTcp))
+            }))?
+            .restrict_self()
+    };
+    let status =
+        confine().context("cannot set up the sandbox; `sandbox = \"off\"` does without it")?;
+    Ok(match status.landlock {
+        LandlockStatus::Available { effective_abi, .. }
+            if status.ruleset != RulesetStatus::NotEnforced =>
+        {
+            Holds {
+                files: true,
+                truncation: effective_abi >= ABI::V3,
+                tcp: effective_abi >= ABI::V4,
+            }
+        }
+        _ => Holds::default(),
+    })
+}
+
+fn system_paths(connects: bool) -> Vec<PathBuf> {
+    // The program itself, for the names in a backtrace.
+    let mut paths: Vec<_> =
+        FOR_THE_C_LIBRARY.iter().map(PathBuf::from).chain(env::current_exe()).collect();
+    if connects {
+        paths.extend(FOR_CONNECTING.map(PathBuf::from));
+        paths.extend(
+            ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().filter_map(env::var_os).map(PathBuf::from),
+        );
+        // A rule follows the inode, and a resolver's daemon replaces this file in a folder of its own.
+        let resolver = Path::new("/etc/resolv.conf")
+            .canonicalize()
+            .ok()
+            .and_then(|file| Some(file.parent()?.to_owned()));
+        paths.extend(
+            resolver.filter(|folder| folder.starts_with("/run") && folder != Path::new("/run")),
+        );
+    }
+    paths
+}

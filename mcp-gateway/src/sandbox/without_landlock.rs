@@ -1,0 +1,11 @@
+//! Stands in for `kernel` where there is no Landlock.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::Holds;
+
+#[expect(clippy::unnecessary_wraps, reason = "as on Linux")]
+pub(super) fn confine(_: &BTreeSet<PathBuf>, _: &BTreeSet<u16>) -> anyhow::Result<Holds> {
+    Ok(Holds::default())
+}

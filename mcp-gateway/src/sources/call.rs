@@ -1,0 +1,43 @@
+//! What a source knows of the call that it is read for, without the tool's passing it on.
+
+use std::time::{Duration, Instant};
+
+use crate::access::Caller;
+
+/// So that a tool's timeout is told as that, and not as its source's failure.
+const AFTER_THE_TOOL: Duration = Duration::from_millis(20);
+
+tokio::task_local! {
+    static CALL: CallScope;
+}
+
+pub(crate) struct CallScope {
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+    caller: Caller,
+    #[cfg_attr(not(feature = "_sources"), expect(dead_code))]
+    deadline: Instant,
+}
+
+impl CallScope {
+    pub(crate) fn new(caller: Caller, timeout: Duration) -> Self {
+        Self { caller, deadline: Instant::now() + timeout + AFTER_THE_TOOL }
+    }
+
+    pub(crate) fn around<F: Future>(self, tool: F) -> impl Future<Output = F::Output> {
+        CALL.scope(self, tool)
+    }
+
+    pub(crate) fn around_blocking<T>(self, tool: impl FnOnce() -> T) -> T {
+        CALL.sync_scope(self, tool)
+    }
+}
+
+#[cfg(feature = "_sources")]
+pub(super) fn deadline() -> Option<Instant> {
+    CALL.try_with(|call| call.deadline).ok()
+}
+
+#[cfg(feature = "postgres")]
+pub(super) fn tenant() -> Option<String> {
+    CALL.try_with(|call| call.caller.tenant().map(String::from)).ok().flatten()
+}

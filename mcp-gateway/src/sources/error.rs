@@ -1,0 +1,96 @@
+//! Why a read failed.
+
+use std::error::Error;
+use std::fmt;
+
+use anyhow::anyhow;
+
+/// Why a source gave no answer. With `?` it goes to the log, and the model reads `<tool> failed`.
+///
+/// ```
+/// # use mcp_gateway::{ToolError, sources::SourceError};
+/// fn explained(error: SourceError) -> ToolError {
+///     if error.is_too_large() { ToolError::for_model("too many orders; narrow the dates") } else { error.into() }
+/// }
+/// ```
+#[derive(Debug)]
+pub struct SourceError {
+    source: String,
+    cause: Cause,
+}
+
+#[derive(Debug)]
+pub(crate) struct Cause {
+    kind: Kind,
+    error: anyhow::Error,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    TooLarge,
+    TimedOut,
+    NotFound,
+    Other,
+}
+
+impl SourceError {
+    /// Whether the answer was past the source's bound on bytes, rows or entries.
+    #[must_use]
+    pub fn is_too_large(&self) -> bool {
+        self.cause.kind == Kind::TooLarge
+    }
+
+    /// Whether the source's own timeout, or the tool's, ran out.
+    #[must_use]
+    pub fn is_timeout(&self) -> bool {
+        self.cause.kind == Kind::TimedOut
+    }
+
+    /// Whether there is no such file, or the service answered 404.
+    #[must_use]
+    pub fn is_not_found(&self) -> bool {
+        self.cause.kind == Kind::NotFound
+    }
+}
+
+impl Cause {
+    pub(crate) fn of(self, source: &str) -> SourceError {
+        SourceError { source: source.into(), cause: self }
+    }
+
+    /// `setting` is the key that sets the bound.
+    pub(crate) fn too_large(setting: &str, bound: usize) -> Self {
+        Self {
+            kind: Kind::TooLarge,
+            error: anyhow!(
+                "the answer is past `{setting}`, which is {bound}, so none of it is given"
+            ),
+        }
+    }
+
+    pub(crate) fn timed_out() -> Self {
+        Self {
+            kind: Kind::TimedOut,
+            error: anyhow!("it did not answer within its `timeout`, or the tool's"),
+        }
+    }
+
+    #[cfg(any(feature = "dir", feature = "http"))]
+    pub(crate) fn not_found(error: impl Into<anyhow::Error>) -> Self {
+        Self { kind: Kind::NotFound, error: error.into() }
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Cause {
+    fn from(error: E) -> Self {
+        Self { kind: Kind::Other, error: error.into() }
+    }
+}
+
+impl fmt::Display for SourceError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "source `{}`: {:#}", self.source, self.cause.error)
+    }
+}
+
+impl Error for SourceError {}

@@ -1,0 +1,173 @@
+//! One request to an [`Http`] source, and its response.
+
+use std::fmt;
+
+use anyhow::{Context, anyhow};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use http::{HeaderMap, StatusCode};
+use reqwest::{Response, Url};
+use serde::de::DeserializeOwned;
+
+use super::Http;
+use crate::net::client;
+use crate::sources::endpoint;
+use crate::sources::error::{Cause, SourceError};
+
+const MAX_REDIRECTS: usize = 3;
+
+/// A request that is yet to be sent.
+#[must_use = "it is sent by `json`, `text` or `send`"]
+pub struct HttpRequest<'a> {
+    http: &'a Http,
+    /// With a body, it is a `POST`.
+    target: Result<(Url, Option<Vec<u8>>), Cause>,
+}
+
+/// A whole response, of any status.
+pub struct HttpResponse {
+    source: String,
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Vec<u8>,
+}
+
+impl<'a> HttpRequest<'a> {
+    pub(super) fn new(http: &'a Http, target: Result<(Url, Option<Vec<u8>>), Cause>) -> Self {
+        Self { http, target }
+    }
+
+    /// Adds a parameter to the query, encoded.
+    #[expect(clippy::needless_pass_by_value, reason = "so that a number needs no `&`")]
+    pub fn query(mut self, name: &str, value: impl ToString) -> Self {
+        if let Ok((url, _)) = &mut self.target {
+            url.query_pairs_mut().append_pair(name, &value.to_string());
+        }
+        self
+    }
+
+    /// Sends it, and reads the response as JSON.
+    ///
+    /// # Errors
+    ///
+    /// As [`send`](Self::send) and [`HttpResponse::json`].
+    pub async fn json<T: DeserializeOwned>(self) -> Result<T, SourceError> {
+        self.send().await?.json()
+    }
+
+    /// Sends it, and reads the response as text.
+    ///
+    /// # Errors
+    ///
+    /// As [`send`](Self::send) and [`HttpResponse::text`].
+    pub async fn text(self) -> Result<String, SourceError> {
+        self.send().await?.text().map(String::from)
+    }
+
+    /// Sends it, for a tool that tells statuses apart. A `GET` follows redirects beneath the base.
+    ///
+    /// # Errors
+    ///
+    /// When the path is refused, the service cannot be reached or redirects elsewhere, or a bound is passed.
+    pub async fn send(self) -> Result<HttpResponse, SourceError> {
+        let Self { http, target } = self;
+        let read = |_| async move {
+            let (mut url, body) = target?;
+            for _ in 0..=MAX_REDIRECTS {
+                let mut response = request(http, url.clone(), body.clone()).await?;
+                let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+                let Some(location) = headers.get(LOCATION).filter(|_| status.is_redirection())
+                else {
+                    let body = client::body_within(response, http.max_bytes)
+                        .await?
+                        .ok_or_else(|| Cause::too_large("max_bytes", http.max_bytes))?;
+                    return Ok(HttpResponse { source: http.name.clone(), status, headers, body });
+                };
+                let next = location.to_str().ok().and_then(|location| url.join(location).ok());
+                url = next.filter(|next| body.is_none() && http.holds(next)).context("it redirects a POST, or to somewhere outside the base URL, which is not followed")?;
+            }
+            Err(anyhow!("it redirects more than {MAX_REDIRECTS} times").into())
+        };
+        http.timeout.bound(&http.name, read).await
+    }
+}
+
+async fn request(http: &Http, url: Url, body: Option<Vec<u8>>) -> Result<Response, Cause> {
+    let mut request = match body {
+        Some(json) => {
+            http.endpoint.client.post(url).header(CONTENT_TYPE, "application/json").body(json)
+        }
+        None => http.endpoint.client.get(url),
+    };
+    if let Some(bearer) = &http.bearer {
+        let token = bearer()
+            .await
+            .map_err(anyhow::Error::from_boxed)
+            .context("cannot get its bearer token")?;
+        request = request.header(
+            AUTHORIZATION,
+            endpoint::secret_header(&format!("Bearer {token}")).context("its bearer token")?,
+        );
+    }
+    Ok(request.send().await?)
+}
+
+impl HttpResponse {
+    /// Its status.
+    #[must_use]
+    pub fn status(&self) -> StatusCode {
+        self.status
+    }
+
+    /// Its headers.
+    #[must_use]
+    pub fn headers(&self) -> &HeaderMap {
+        &self.headers
+    }
+
+    /// Its body, whatever its status.
+    #[must_use]
+    pub fn bytes(&self) -> &[u8] {
+        &self.body
+    }
+
+    /// Its body, as text.
+    ///
+    /// # Errors
+    ///
+    /// When the status is not a success, or the body is not UTF-8.
+    pub fn text(&self) -> Result<&str, SourceError> {
+        let failure = || anyhow!("it answered {}", self.status);
+        let text = match self.status {
+            StatusCode::NOT_FOUND => Err(Cause::not_found(failure())),
+            status if !status.is_success() => Err(failure().into()),
+            _ => str::from_utf8(&self.body).map_err(Cause::from),
+        };
+        text.map(|text| text.trim_start_matches('\u{feff}')).map_err(|cause| cause.of(&self.source))
+    }
+
+    /// Its body, as JSON.
+    ///
+    /// # Errors
+    ///
+    /// When the status is not a success, or the body does not fit `T`.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, SourceError> {
+        serde_json::from_str(self.text()?)
+            .context("its answer is not the JSON that was expected")
+            .map_err(|error| Cause::from(error).of(&self.source))
+    }
+}
+
+impl fmt::Debug for HttpRequest<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("HttpRequest")
+            .field("source", &self.http.name)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for HttpResponse {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("HttpResponse").field("status", &self.status).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,217 @@
+//! A `PostgreSQL` database.
+
+mod parameter;
+mod pool;
+
+use std::fmt;
+use std::pin::pin;
+use std::time::Instant;
+
+use anyhow::{Context, anyhow};
+use deadpool_postgres::{Object, Pool};
+use futures_util::TryStreamExt;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
+
+use super::bounds::{self, Timeout};
+use super::error::{Cause, SourceError};
+use super::sql::{self, Budget, Parameters};
+use super::{Reach, ReadOnly, call};
+use crate::setup::{Setup, SetupError};
+use parameter::AsText;
+
+/// A pool of connections, on which each query is one `SELECT` in a read-only transaction.
+///
+/// ```
+/// # use mcp_gateway::{Tenant, ToolError, sources::Postgres, tool};
+/// # #[derive(serde::Deserialize, schemars::JsonSchema)] struct Since { day: String }
+/// #[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+/// struct Order { id: i64, placed: String }
+///
+/// /// List the caller's orders. Row-level security keeps them to the caller's tenant.
+/// #[tool(read_only)]
+/// async fn orders(args: Since, shop: &Postgres, _: &Tenant) -> Result<Vec<Order>, ToolError> {
+///     Ok(shop.rows("SELECT id, placed FROM orders WHERE placed >= $1 ORDER BY id", (args.day,)).await?)
+/// }
+/// ```
+pub struct Postgres {
+    name: String,
+    pool: Pool,
+    reach: Reach,
+    timeout: Timeout,
+    budget: Budget,
+    tenant_setting: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Settings {
+    url: String,
+    password: Option<String>,
+    ca_file: Option<std::path::PathBuf>,
+    tenant_setting: Option<String>,
+    connections: Option<std::num::NonZeroU8>,
+    #[serde(default)]
+    timeout: Timeout,
+    #[serde(default = "bounds::max_rows")]
+    max_rows: usize,
+    #[serde(default = "bounds::max_bytes")]
+    max_bytes: usize,
+}
+
+impl Postgres {
+    /// Reads `[sources.NAME]` and connects: `url`, and optionally `password`, `ca_file`,
+    /// `tenant_setting`, `connections`, `timeout`, `max_rows` and `max_bytes`.
+    ///
+    /// # Errors
+    ///
+    /// When the table is wrong, or the database cannot be reached.
+    pub async fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
+        let mut settings: Settings = setup.config(name)?;
+        settings.ca_file = settings.ca_file.map(|file| setup.path(file));
+        if settings.tenant_setting.as_ref().is_some_and(|setting| !setting.contains('.')) {
+            return Err(format!(
+                "`sources.{name}.tenant_setting` must have a dot, like \"app.tenant\""
+            )
+            .into());
+        }
+        let (pool, mut reach) = pool::of(&settings).with_context(|| format!("`sources.{name}`"))?;
+        let Settings { tenant_setting, timeout, max_rows, max_bytes, .. } = settings;
+
+        let inspect = |_| async {
+            Ok(pool
+                .get()
+                .await?
+                .query(include_str!("powers.sql"), &[&tenant_setting.is_some()])
+                .await?)
+        };
+        for power in timeout.bound(name, inspect).await? {
+            reach = reach.warn(power.try_get::<_, String>(0)?);
+        }
+        if let Some(setting) = &tenant_setting {
+            reach = reach.note(format!("each query has the caller's tenant in `{setting}`"));
+        }
+        Ok(Self {
+            name: name.into(),
+            pool,
+            reach,
+            timeout,
+            budget: Budget::new(max_rows, max_bytes),
+            tenant_setting,
+        })
+    }
+
+    /// Runs one `SELECT`, with `$1`, `$2`… bound, and fills a `T` from each row as `row_to_json` has it.
+    ///
+    /// # Errors
+    ///
+    /// When the statement is not one read, a row does not fit `T`, or a bound is passed; and, with
+    /// `tenant_setting`, when the caller has no tenant.
+    pub async fn rows<T: DeserializeOwned + Send>(
+        &self,
+        sql: &'static str,
+        parameters: impl Parameters,
+    ) -> Result<Vec<T>, SourceError> {
+        let values = parameters.values();
+        let read = |deadline| async move {
+            let (values, mut lent) = (values?, Lent(None));
+            let client = lent.0.insert(self.pool.get().await?);
+            self.begin(client, deadline).await?;
+            let rows = self.select(client, sql, values).await?;
+            // Rolling back undoes settings too. These locks alone would outlast it.
+            client.batch_execute("ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()").await?;
+            drop(lent.0.take());
+            Ok(rows)
+        };
+        self.timeout.bound(&self.name, read).await
+    }
+
+    /// As [`rows`](Self::rows), for a query that gives one row or none.
+    ///
+    /// # Errors
+    ///
+    /// Also when it gives more.
+    pub async fn row<T: DeserializeOwned + Send>(
+        &self,
+        sql: &'static str,
+        parameters: impl Parameters,
+    ) -> Result<Option<T>, SourceError> {
+        sql::at_most_one(self.rows(sql, parameters).await?).map_err(|cause| cause.of(&self.name))
+    }
+
+    async fn begin(&self, client: &Client, deadline: Instant) -> Result<(), Cause> {
+        let milliseconds = deadline.saturating_duration_since(Instant::now()).as_millis() + 1;
+        client
+            .batch_execute(&format!(
+                "BEGIN READ ONLY; SET LOCAL statement_timeout = {milliseconds}"
+            ))
+            .await?;
+        if let Some(setting) = &self.tenant_setting {
+            let tenant = call::tenant().ok_or_else(|| anyhow!("`tenant_setting` needs a caller with a tenant; have the tool take `&Tenant`, and query from its own task"))?;
+            client
+                .execute("SELECT pg_catalog.set_config($1, $2, true)", &[setting, &tenant])
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn select<T: DeserializeOwned + Send>(
+        &self,
+        client: &Client,
+        sql: &str,
+        values: Vec<Value>,
+    ) -> Result<Vec<T>, Cause> {
+        let mut budget = self.budget;
+        // As a subquery it can be nothing but a `SELECT`. A row past the bound is never sent.
+        let wrapped = format!(
+            "SELECT CASE WHEN pg_catalog.octet_length(json) <= {} THEN json END FROM \
+             (SELECT pg_catalog.row_to_json(\"the row\")::text AS json FROM (\n{}\n) \"the row\" LIMIT {}) encoded",
+            budget.max_bytes,
+            sql.trim_end().trim_end_matches(';'),
+            budget.max_rows.saturating_add(1)
+        );
+        let explained = |error: tokio_postgres::Error| match error.code() {
+            Some(&SqlState::QUERY_CANCELED) => Cause::timed_out(),
+            Some(&SqlState::SYNTAX_ERROR) => {
+                anyhow::Error::new(error).context("the statement must be one SELECT").into()
+            }
+            _ => error.into(),
+        };
+        let mut rows = pin!(
+            client.query_raw(&*wrapped, values.into_iter().map(AsText)).await.map_err(explained)?
+        );
+        let mut found = Vec::new();
+        while let Some(row) = rows.try_next().await.map_err(explained)? {
+            let json: Option<&str> = row.try_get(0)?;
+            budget.take_row(json.map_or(usize::MAX, str::len))?;
+            found.push(json.unwrap_or_default().to_owned());
+        }
+        found
+            .iter()
+            .map(|json| Ok(serde_json::from_str(json).context("a row does not fit its struct")?))
+            .collect()
+    }
+}
+
+/// Unless it is taken out, its connection is closed: it may be in the middle of a transaction.
+struct Lent(Option<Object>);
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        drop(self.0.take().map(Object::take));
+    }
+}
+
+impl ReadOnly for Postgres {
+    fn reach(&self) -> Reach {
+        self.reach.clone()
+    }
+}
+
+impl fmt::Debug for Postgres {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Postgres").field("name", &self.name).finish_non_exhaustive()
+    }
+}

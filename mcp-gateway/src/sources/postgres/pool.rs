@@ -1,0 +1,105 @@
+//! Connections, which beyond loopback have verified TLS unless the operator says otherwise.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, ensure};
+use deadpool_postgres::{Manager, ManagerConfig, Pool, RecyclingMethod};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio_postgres::Config;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::Settings;
+use crate::net;
+use crate::sources::Reach;
+
+const DEFAULT_PORT: u16 = 5432;
+
+pub(super) fn of(
+    Settings { url, password, ca_file, connections, .. }: &Settings,
+) -> Result<(Pool, Reach)> {
+    // Here `require` verifies the certificate and the name, and the client knows no other word for it.
+    let url = url
+        .replace("sslmode=verify-full", "sslmode=require")
+        .replace("sslmode=verify-ca", "sslmode=require");
+    // The parser's own error may quote the password.
+    let mut config: Config = url.parse().map_err(|_| anyhow!("`url` must be like \"postgres://reader@db.internal:5432/shop\"; a certificate goes in `ca_file`"))?;
+    ensure!(
+        !config.get_hosts().is_empty() && config.get_hostaddrs().is_empty(),
+        "`url` must name a host, and no `hostaddr`"
+    );
+    if let Some(password) = password {
+        config.password(password);
+    }
+    if config.get_application_name().is_none() {
+        config.application_name("mcp-gateway");
+    }
+
+    let (mut reach, mut is_local) = (Reach::none(), true);
+    for (index, host) in config.get_hosts().iter().enumerate() {
+        let port = config
+            .get_ports()
+            .get(index)
+            .or(config.get_ports().first())
+            .copied()
+            .unwrap_or(DEFAULT_PORT);
+        reach = match host {
+            Host::Tcp(name) => {
+                is_local &= net::is_loopback(name);
+                reach.connect(name, port)
+            }
+            #[cfg(unix)]
+            Host::Unix(folder) => {
+                reach.note(format!("connects to the socket in {}", folder.display()))
+            }
+        };
+    }
+    match config.get_ssl_mode() {
+        SslMode::Disable if !is_local => {
+            reach = reach.warn("`sslmode=disable` sends its queries and rows in the clear");
+        }
+        SslMode::Prefer if is_local && ca_file.is_none() => _ = config.ssl_mode(SslMode::Disable),
+        SslMode::Prefer => _ = config.ssl_mode(SslMode::Require),
+        _ => {}
+    }
+    let reach =
+        reach.note(format!("as the role {}", config.get_user().unwrap_or("of the OS user")));
+
+    // Trying each before it is lent is what gets past a restart of the server.
+    let recycling = ManagerConfig { recycling_method: RecyclingMethod::Verified };
+    let manager = match config.get_ssl_mode() {
+        SslMode::Disable => Manager::from_config(config, tokio_postgres::NoTls, recycling),
+        _ => Manager::from_config(
+            config,
+            MakeRustlsConnect::new(tls(ca_file.as_deref())?),
+            recycling,
+        ),
+    };
+    Ok((
+        Pool::builder(manager)
+            .max_size(connections.map_or(8, |count| count.get().into()))
+            .build()?,
+        reach,
+    ))
+}
+
+fn tls(ca_file: Option<&Path>) -> Result<ClientConfig> {
+    let builder = ClientConfig::builder_with_provider(Arc::new(
+        rustls::crypto::aws_lc_rs::default_provider(),
+    ))
+    .with_safe_default_protocol_versions()?;
+    let Some(file) = ca_file else {
+        return Ok(builder.with_platform_verifier()?.with_no_client_auth());
+    };
+    let mut roots = RootCertStore::empty();
+    for authority in net::authorities(file, |pem| {
+        Ok(CertificateDer::pem_slice_iter(pem).collect::<Result<_, _>>()?)
+    })? {
+        roots.add(authority)?;
+    }
+    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+}

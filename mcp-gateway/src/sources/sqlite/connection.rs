@@ -1,0 +1,118 @@
+//! One connection that can only read.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::limits::Limit;
+use rusqlite::types::{self, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::sources::error::Cause;
+use crate::sources::sql::Budget;
+
+const STEPS_BETWEEN_CHECKS: i32 = 1000;
+/// For a writer's lock. It is short because such a wait cannot be interrupted.
+const WAIT_FOR_WRITER: Duration = Duration::from_secs(1);
+/// Whatever their argument, they only describe. FTS5 asks for the last.
+const READING_PRAGMAS: [&str; 8] = [
+    "table_info",
+    "table_xinfo",
+    "table_list",
+    "index_list",
+    "index_info",
+    "index_xinfo",
+    "foreign_key_list",
+    "data_version",
+];
+
+pub(super) fn open(path: &Path, max_bytes: usize) -> rusqlite::Result<Connection> {
+    let mut connection = Connection::open_with_flags(
+        path,
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
+    connection.busy_timeout(WAIT_FOR_WRITER)?;
+    connection.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY")?;
+    // The first read is what opens the side files.
+    connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+    connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
+    connection.set_limit(
+        Limit::SQLITE_LIMIT_LENGTH,
+        max_bytes.max(1 << 20).try_into().unwrap_or(i32::MAX),
+    )?;
+    connection.authorizer(Some(authorise))?;
+    Ok(connection)
+}
+
+fn authorise(context: AuthContext<'_>) -> Authorization {
+    let is_read = match context.action {
+        AuthAction::Select | AuthAction::Read { .. } | AuthAction::Recursive => true,
+        AuthAction::Function { function_name } => function_name != "load_extension",
+        AuthAction::Pragma { pragma_name, .. } => {
+            READING_PRAGMAS.iter().any(|name| name.eq_ignore_ascii_case(pragma_name))
+        }
+        // A virtual table prepares writes as it connects. `query` runs none, and the file takes none.
+        AuthAction::Insert { .. } | AuthAction::Update { .. } | AuthAction::Delete { .. } => {
+            context.database_name == Some("main")
+        }
+        _ => false,
+    };
+    if is_read { Authorization::Allow } else { Authorization::Deny }
+}
+
+pub(super) fn query<T: DeserializeOwned>(
+    connection: &mut Connection,
+    sql: &str,
+    values: Vec<Value>,
+    mut budget: Budget,
+    must_stop: impl FnMut() -> bool + Send + 'static,
+) -> Result<Vec<T>, Cause> {
+    connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(must_stop))?;
+    let max_bytes = budget.max_bytes;
+    let explained = |error: rusqlite::Error| match error.sqlite_error_code() {
+        Some(ErrorCode::OperationInterrupted) => Cause::timed_out(),
+        Some(ErrorCode::TooBig) => Cause::too_large("max_bytes", max_bytes),
+        _ => error.into(),
+    };
+    let mut statement = connection.prepare_cached(sql).map_err(explained)?;
+    if !statement.readonly() {
+        return Err(anyhow!("the statement would write").into());
+    }
+    let values = values.into_iter().map(bound).collect::<Result<Vec<_>, _>>()?;
+    let (mut rows, mut found) = (statement.query(rusqlite::params_from_iter(values))?, Vec::new());
+    let mut columns = None;
+    while let Some(row) = rows.next().map_err(explained)? {
+        // Only now are they sure to be those of the schema as it stands.
+        let columns =
+            columns.get_or_insert_with(|| serde_rusqlite::columns_from_statement(row.as_ref()));
+        budget
+            .take_row((0..columns.len()).flat_map(|column| row.get_ref(column)).map(size).sum())?;
+        found.push(serde_rusqlite::from_row_with_columns(row, columns)?);
+    }
+    Ok(found)
+}
+
+/// A list or a struct becomes JSON text, for `json_each`.
+fn bound(value: Value) -> Result<types::Value, Cause> {
+    Ok(match value {
+        Value::Null => types::Value::Null,
+        Value::Bool(is_so) => is_so.into(),
+        Value::Number(number) if number.is_f64() => number.as_f64().into(),
+        Value::Number(number) => number
+            .as_i64()
+            .ok_or_else(|| anyhow!("a parameter is too large for SQLite's integers"))?
+            .into(),
+        Value::String(text) => text.into(),
+        nested => nested.to_string().into(),
+    })
+}
+
+fn size(value: ValueRef<'_>) -> usize {
+    match value {
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => bytes.len(),
+        _ => size_of::<i64>(),
+    }
+}

@@ -1,0 +1,189 @@
+//! An `SQLite` database.
+
+mod connection;
+
+use std::fmt;
+use std::num::NonZeroU8;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use anyhow::Context;
+use rusqlite::Connection;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::bounds::{self, Timeout};
+use super::error::SourceError;
+use super::sql::{self, Budget, Parameters};
+use super::{Reach, ReadOnly};
+use crate::setup::{Setup, SetupError};
+
+/// An `SQLite` file, opened read-only, which another process may be writing.
+///
+/// ```
+/// # use mcp_gateway::{Tenant, ToolError, sources::Sqlite, tool};
+/// # #[derive(serde::Deserialize, schemars::JsonSchema)] struct Lookup { id: u32 }
+/// #[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+/// struct Order { id: u32, status: String }
+///
+/// /// Look up one of the caller's orders.
+/// #[tool(read_only)]
+/// async fn order(args: Lookup, shop: &Sqlite, tenant: &Tenant) -> Result<Order, ToolError> {
+///     let sql = "SELECT id, status FROM orders WHERE id = ?1 AND tenant = ?2";
+///     shop.row(sql, (args.id, tenant.as_str())).await?.ok_or_else(|| ToolError::for_model("no such order"))
+/// }
+/// ```
+pub struct Sqlite {
+    name: String,
+    /// The database, and the side files that it had at the set-up.
+    files: Vec<PathBuf>,
+    timeout: Timeout,
+    budget: Budget,
+    idle: Arc<Mutex<Vec<Connection>>>,
+    /// One for each that is idle.
+    permits: Arc<Semaphore>,
+}
+
+#[derive(Deserialize)]
+struct Settings {
+    path: PathBuf,
+    connections: Option<NonZeroU8>,
+    #[serde(default)]
+    timeout: Timeout,
+    #[serde(default = "bounds::max_rows")]
+    max_rows: usize,
+    #[serde(default = "bounds::max_bytes")]
+    max_bytes: usize,
+}
+
+impl Sqlite {
+    /// Reads `[sources.NAME]`: `path`, and optionally `connections`, `timeout`, `max_rows` and `max_bytes`.
+    ///
+    /// # Errors
+    ///
+    /// When the table is wrong, or the file is not a database that can be read.
+    pub fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
+        let Settings { path, connections, timeout, max_rows, max_bytes } = setup.config(name)?;
+        let path = setup.path(path);
+        let cannot_open =
+            || format!("`sources.{name}.path`: cannot open the database {}", path.display());
+        let real = path.canonicalize().with_context(cannot_open)?;
+        // All of them now: within the sandbox, the side files could not be opened.
+        let idle =
+            (0..connections.map_or(4, NonZeroU8::get)).map(|_| connection::open(&real, max_bytes));
+        let idle = idle.collect::<Result<Vec<_>, _>>().with_context(cannot_open)?;
+
+        let beside = |suffix| {
+            let mut name = real.clone().into_os_string();
+            name.push(suffix);
+            PathBuf::from(name)
+        };
+        let files = ["", "-wal", "-shm", "-journal"]
+            .into_iter()
+            .map(beside)
+            .filter(|file| file.exists())
+            .collect();
+        let permits = Arc::new(Semaphore::new(idle.len()));
+        Ok(Self {
+            name: name.into(),
+            files,
+            timeout,
+            budget: Budget::new(max_rows, max_bytes),
+            idle: Arc::new(Mutex::new(idle)),
+            permits,
+        })
+    }
+
+    /// Runs one statement, with `?1`, `?2`… bound, and fills a `T` from each row's columns by name.
+    ///
+    /// # Errors
+    ///
+    /// When the statement is not one read, a row does not fit `T`, or a bound is passed.
+    pub async fn rows<T>(
+        &self,
+        sql: &'static str,
+        parameters: impl Parameters,
+    ) -> Result<Vec<T>, SourceError>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        let (values, budget) = (parameters.values(), self.budget);
+        let read = |deadline: Instant| async move {
+            let (values, permit) = (values?, Arc::clone(&self.permits).acquire_owned().await?);
+            let (mut lent, wanted) = (Lent::from(&self.idle, permit), Wanted::default());
+            let is_unwanted = Arc::clone(&wanted.0);
+            let must_stop =
+                move || is_unwanted.load(Ordering::Relaxed) || Instant::now() >= deadline;
+            tokio::task::spawn_blocking(move || {
+                connection::query(lent.connection(), sql, values, budget, must_stop)
+            })
+            .await?
+        };
+        self.timeout.bound(&self.name, read).await
+    }
+
+    /// As [`rows`](Self::rows), for a query that gives one row or none.
+    ///
+    /// # Errors
+    ///
+    /// Also when it gives more.
+    pub async fn row<T>(
+        &self,
+        sql: &'static str,
+        parameters: impl Parameters,
+    ) -> Result<Option<T>, SourceError>
+    where
+        T: DeserializeOwned + Send + 'static,
+    {
+        sql::at_most_one(self.rows(sql, parameters).await?).map_err(|cause| cause.of(&self.name))
+    }
+}
+
+/// Stops the query when its call is given up on.
+#[derive(Default)]
+struct Wanted(Arc<AtomicBool>);
+
+impl Drop for Wanted {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Goes back even after a panic, since no other could be opened in its place.
+struct Lent {
+    connection: Option<Connection>,
+    idle: Arc<Mutex<Vec<Connection>>>,
+    _permit: OwnedSemaphorePermit,
+}
+
+impl Lent {
+    fn from(idle: &Arc<Mutex<Vec<Connection>>>, permit: OwnedSemaphorePermit) -> Self {
+        let connection = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        Self { connection, idle: Arc::clone(idle), _permit: permit }
+    }
+
+    fn connection(&mut self) -> &mut Connection {
+        self.connection.as_mut().expect("there is a connection for each permit")
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.connection.take());
+    }
+}
+
+impl ReadOnly for Sqlite {
+    fn reach(&self) -> Reach {
+        self.files.iter().fold(Reach::none(), Reach::read)
+    }
+}
+
+impl fmt::Debug for Sqlite {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Sqlite").field("name", &self.name).finish_non_exhaustive()
+    }
+}

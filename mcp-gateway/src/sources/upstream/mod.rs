@@ -1,0 +1,251 @@
+//! One tool on another MCP server.
+
+mod template;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, ClientConfig, ProtocolVersion};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt, ServiceError};
+use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::bounds::{self, Timeout};
+use super::endpoint::Endpoint;
+use super::error::{Cause, SourceError};
+use super::{Reach, ReadOnly};
+use crate::json::Document;
+use crate::setup::{Setup, SetupError};
+
+const MAX_PAGES: usize = 100;
+
+/// Calls one fixed tool on another MCP server, and only while that server marks it read-only.
+///
+/// ```
+/// # use mcp_gateway::{ToolError, sources::Upstream, tool};
+/// # #[derive(serde::Deserialize, schemars::JsonSchema)] struct Lookup { id: String }
+/// /// Look up a charge.
+/// #[tool(read_only)]
+/// async fn charge(args: Lookup, billing: &Upstream) -> Result<serde_json::Value, ToolError> {
+///     Ok(billing.call(&serde_json::json!({ "value": args.id })).await?)
+/// }
+/// ```
+pub struct Upstream {
+    name: String,
+    endpoint: Endpoint,
+    tool: String,
+    arguments: Value,
+    select: String,
+    timeout: Timeout,
+    max_bytes: usize,
+}
+
+/// `ActionRail`'s names, and two of the other sources'.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Settings {
+    adapter: Option<String>,
+    pub(crate) endpoint: String,
+    #[serde(default)]
+    pub(crate) headers: BTreeMap<String, String>,
+    tool: String,
+    #[serde(default)]
+    arguments: Map<String, Value>,
+    #[serde(default)]
+    select: String,
+    #[serde(default)]
+    timeout: Timeout,
+    require_read_only: Option<bool>,
+    ca_file: Option<PathBuf>,
+    #[serde(default = "bounds::max_bytes")]
+    max_bytes: usize,
+}
+
+impl Upstream {
+    /// Reads `[sources.NAME]`: `endpoint` and `tool`, and optionally `adapter`, `headers`, `arguments`,
+    /// `select`, `timeout`, `require_read_only`, `ca_file` and `max_bytes`.
+    ///
+    /// # Errors
+    ///
+    /// When the table is wrong. It makes no request.
+    pub fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
+        Ok(Self::new(name, setup.config(name)?, &|file| setup.path(file))?)
+    }
+
+    pub(crate) fn new(
+        name: &str,
+        settings: Settings,
+        locate: &dyn Fn(&Path) -> PathBuf,
+    ) -> Result<Self> {
+        let Settings {
+            adapter,
+            endpoint,
+            headers,
+            tool,
+            arguments,
+            select,
+            timeout,
+            require_read_only,
+            ca_file,
+            max_bytes,
+        } = settings;
+        let arguments =
+            if arguments.is_empty() { json!({ "value": "{value}" }) } else { arguments.into() };
+        let check = || {
+            ensure!(
+                adapter.is_none_or(|adapter| adapter == "mcp"),
+                "`adapter` can only be \"mcp\""
+            );
+            ensure!(
+                require_read_only != Some(false),
+                "`require_read_only` must be true: only a tool that is marked read-only is called"
+            );
+            template::fill(&arguments, &|_| Ok("".into())).context("`arguments`")?;
+            Endpoint::new(
+                "endpoint",
+                &endpoint,
+                &headers,
+                ca_file.as_deref().map(locate).as_deref(),
+            )
+        };
+        let endpoint = check().with_context(|| format!("`sources.{name}`"))?;
+        Ok(Self { name: name.into(), endpoint, tool, arguments, select, timeout, max_bytes })
+    }
+
+    /// Fills `arguments` from the members of `values`, calls the tool, and gives what `select` leads
+    /// to, or null.
+    ///
+    /// # Errors
+    ///
+    /// When a placeholder has no value; the tool is missing, not marked read-only, or answers with an
+    /// error or with no JSON; or a bound is passed.
+    pub async fn call(&self, values: &impl Serialize) -> Result<Value, SourceError> {
+        let arguments = serde_json::to_value(values)
+            .map_err(anyhow::Error::new)
+            .and_then(|values| self.arguments(&|name| values.get(name)));
+        self.call_with(arguments.map_err(|error| Cause::from(error).of(&self.name))?).await
+    }
+
+    pub(crate) fn arguments<'a>(
+        &self,
+        values: &dyn Fn(&str) -> Option<&'a Value>,
+    ) -> Result<Value> {
+        let value = |name: &str| {
+            values(name)
+                .filter(|value| !value.is_null())
+                .cloned()
+                .ok_or_else(|| anyhow!("the placeholder `{{{name}}}` has no value"))
+        };
+        template::fill(&self.arguments, &value)
+    }
+
+    pub(crate) async fn call_with(&self, arguments: Value) -> Result<Value, SourceError> {
+        let read = |_| async move {
+            let data = data_of(&self.exchange(arguments).await?)?;
+            let mut steps = self.select.split('.').filter(|step| !step.is_empty());
+            let selected = steps.try_fold(&data, |within, step| {
+                within.get(step).or_else(|| within.get(step.parse::<usize>().ok()?))
+            });
+            Ok(selected.cloned().unwrap_or_default())
+        };
+        self.timeout.bound(&self.name, read).await
+    }
+
+    /// Each time as a new client, so that no cached listing can vouch for a tool that has changed.
+    async fn exchange(&self, arguments: Value) -> Result<Value, Cause> {
+        let config = StreamableHttpClientTransportConfig::with_uri(self.endpoint.url.as_str())
+            .max_json_response_size(self.max_bytes)
+            .max_sse_event_size(self.max_bytes);
+        let transport =
+            StreamableHttpClientTransport::with_client(self.endpoint.client.clone(), config);
+        let lifecycle = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            legacy_version: Some(ProtocolVersion::V_2025_11_25),
+        };
+        let exchange = async {
+            let client = ClientConfig::default().serve_with_lifecycle(transport, lifecycle).await?;
+            let listed = client.list_all_tools_with_max_pages(MAX_PAGES).await?.items;
+            let found: Vec<_> = listed.iter().filter(|tool| tool.name == self.tool).collect();
+            ensure!(!found.is_empty(), "the server lists no tool `{}` for this caller", self.tool);
+            let is_read_only = found.iter().all(|tool| {
+                tool.annotations
+                    .as_ref()
+                    .is_some_and(|annotations| annotations.read_only_hint == Some(true))
+            });
+            ensure!(
+                is_read_only,
+                "the tool `{}` is not marked `readOnlyHint`, so it is not called",
+                self.tool
+            );
+
+            let call = CallToolRequestParams::deserialize(
+                json!({ "name": self.tool, "arguments": arguments }),
+            )?;
+            match client.call_tool_once(call).await? {
+                CallToolResponse::Complete(result) => Ok(serde_json::to_value(result)?),
+                _ => bail!("the tool asks for more input, or gives a task, in place of a result"),
+            }
+        };
+        exchange.await.map_err(|error| self.explained(error))
+    }
+
+    /// The client tells of too large a body only in words, and of too large an event not at all.
+    fn explained(&self, error: anyhow::Error) -> Cause {
+        let max_bytes = self.max_bytes;
+        if format!("{error:#}").contains(&format!(" {max_bytes} bytes")) {
+            Cause::too_large("max_bytes", max_bytes)
+        } else if matches!(error.downcast_ref(), Some(ServiceError::TransportClosed)) {
+            anyhow!("its streamed answer broke off, or is past `max_bytes`, which is {max_bytes}")
+                .into()
+        } else {
+            error.into()
+        }
+    }
+}
+
+fn data_of(result: &Value) -> Result<Value> {
+    let texts: Vec<_> = result["content"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|block| block["text"].as_str())
+        .collect();
+    ensure!(
+        result["isError"] != true,
+        "the tool answered with an error: {}",
+        crate::text::bounded(&texts.join("; "), 500)
+    );
+    let parse = |text: &&str| {
+        let document = serde_json::from_str::<Document>(text)
+            .ok()
+            .filter(|document| document.repeated.is_none());
+        document
+            .map(|document| document.value)
+            .context("the tool's result is neither structured nor JSON text")
+    };
+    match (&result["structuredContent"], &texts[..]) {
+        (Value::Null, []) => bail!("the tool's result is empty"),
+        (Value::Null, [text]) => parse(text),
+        (Value::Null, texts) => texts.iter().map(parse).collect(),
+        (structured, _) => Ok(structured.clone()),
+    }
+}
+
+impl ReadOnly for Upstream {
+    fn reach(&self) -> Reach {
+        self.endpoint.reach.clone().note(format!(
+            "calls `{}` at {}, while that server marks it read-only",
+            self.tool, self.endpoint.url
+        ))
+    }
+}
+
+impl fmt::Debug for Upstream {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Upstream").field("name", &self.name).finish_non_exhaustive()
+    }
+}

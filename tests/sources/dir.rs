@@ -1,0 +1,72 @@
+use gateway_tests::Installation;
+use mcp_gateway::sources::Dir;
+
+use crate::{assert_fails, fixture, setup};
+
+fn open(settings: &str) -> (Installation, Dir) {
+    let files = fixture()
+        .file("secret", "hidden")
+        .file("docs/b.md", "\u{feff}Text")
+        .file("docs/a/bytes", [0xff; 10]);
+    let dir =
+        Dir::open(&setup(&format!("path = '{}'\n{settings}", files.path("docs").display())), "it")
+            .unwrap();
+    (files, dir)
+}
+
+#[tokio::test]
+async fn it_reads_and_lists_beneath_its_folder() {
+    let (files, dir) = open("");
+    assert_eq!(dir.read_to_string("a/../b.md").await.unwrap(), "Text");
+    let listed = dir.list("").await.unwrap();
+    assert_eq!(
+        listed.iter().map(|entry| (entry.name(), entry.is_dir())).collect::<Vec<_>>(),
+        [("a", true), ("b.md", false)]
+    );
+    assert_eq!(dir.list("a").await.unwrap()[0].size(), 10);
+    assert!(dir.read("absent").await.unwrap_err().is_not_found());
+    assert_fails(dir.read_to_string("a/bytes").await, "utf-8");
+
+    for path in ["../secret".into(), "a/../../secret".into(), files.path("secret")] {
+        assert_fails(dir.read(&path).await, "outside");
+        assert_fails(dir.list(path.parent().unwrap()).await, "outside");
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_link_cannot_lead_out_and_a_pipe_is_not_waited_for() {
+    let (files, dir) = open("");
+    for (target, link) in [("../secret", "out"), ("..", "up"), ("b.md", "within")] {
+        std::os::unix::fs::symlink(target, files.path("docs").join(link)).unwrap();
+    }
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(files.path("docs/pipe"))
+            .status()
+            .unwrap()
+            .success()
+    );
+
+    assert_fails(dir.read("out").await, "outside");
+    assert_fails(dir.read("up/secret").await, "outside");
+    assert_fails(dir.read("pipe").await, "not a plain file");
+    assert_eq!(dir.read_to_string("within").await.unwrap(), "Text");
+    assert_eq!(
+        dir.list(".")
+            .await
+            .unwrap()
+            .iter()
+            .map(mcp_gateway::sources::DirEntry::name)
+            .collect::<Vec<_>>(),
+        ["a", "b.md", "within"]
+    );
+}
+
+#[tokio::test]
+async fn past_a_bound_nothing_is_given() {
+    let (_files, dir) = open("max_bytes = 9\nmax_entries = 1");
+    assert_fails(dir.read("a/bytes").await, "past `max_bytes`");
+    assert_fails(dir.list("").await, "past `max_entries`");
+    assert_eq!(dir.list("a").await.unwrap().len(), 1);
+}

@@ -1,0 +1,133 @@
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use mcp_gateway::sources::Http;
+use serde_json::{Value, json};
+
+use crate::web::{Certificates, Web};
+use crate::{assert_fails, fixture, setup};
+
+fn open(web: &Web, settings: &str) -> Http {
+    Http::open(&setup(&format!("url = 'http://127.0.0.1:{}/api/v1/'\n{settings}", web.port)), "it")
+        .unwrap()
+}
+
+#[tokio::test]
+async fn no_argument_leaves_the_base() {
+    let web = Web::start(None).await;
+    let http = open(&web, "");
+    for (segment, sent) in [
+        ("//other", "%2F%2Fother"),
+        ("a%2fb", "a%252fb"),
+        ("a?b#c", "a%3Fb%23c"),
+        ("http://x@y", "http%3A%2F%2Fx%40y"),
+        ("a\r\nb", "a%0D%0Ab"),
+        ("v1..2 é", "v1..2%20%C3%A9"),
+    ] {
+        let asked =
+            http.get(["items", segment]).query("q", "a&b=c#").query("n", 7).text().await.unwrap();
+        assert_eq!(asked, format!("/api/v1/items/{sent}?q=a%26b%3Dc%23&n=7"));
+    }
+    web.asked.lock().unwrap().clear();
+    for segment in
+        ["..", ".", "", "../admin", "a/../../admin", "..\\admin", "..;x", "%2e%2e", "..%2fadmin"]
+    {
+        assert_fails(http.get(["items", segment]).text().await, "could lead out of the base URL");
+    }
+    assert!(web.asked.lock().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_redirect_is_followed_only_beneath_the_base() {
+    let (web, elsewhere) = (Web::start(None).await, Web::start(None).await);
+    let http = open(&web, "").with_post("moved");
+    assert_eq!(
+        http.get(["moved"]).query("to", "/api/v1/there/").text().await.unwrap(),
+        "/api/v1/there/"
+    );
+    for to in [
+        "/admin",
+        "/api/v10",
+        "../x",
+        "/api/v1/..%2fx",
+        &format!("http://127.0.0.1:{}/api/v1/x", elsewhere.port),
+    ] {
+        assert_fails(http.get(["moved"]).query("to", to).text().await, "not followed");
+    }
+    assert_fails(http.post("moved", &1).query("to", "/api/v1/delete").text().await, "not followed");
+    assert_eq!((web.asked.lock().unwrap().len(), elsewhere.asked.lock().unwrap().len()), (8, 0));
+}
+
+#[tokio::test]
+async fn post_goes_only_to_the_paths_that_the_set_up_named() {
+    let web = Web::start(None).await;
+    let http = open(&web, "").with_post("index/search");
+    assert_eq!(
+        http.post("index/search", &json!({ "q": 1 })).json::<Value>().await.unwrap(),
+        json!({ "q": 1 })
+    );
+    assert_fails(http.post("index", &1).text().await, "`with_post`");
+    assert_eq!(*web.asked.lock().unwrap(), ["POST /api/v1/index/search"]);
+}
+
+#[tokio::test]
+async fn each_bound_and_status_is_an_error_that_says_so() {
+    let web = Web::start(None).await;
+    let http = open(&web, "max_bytes = 1000\ntimeout = 1");
+    let error = async |path| http.get([path]).json::<Value>().await.unwrap_err();
+    assert!(
+        error("large").await.is_too_large()
+            && error("slow").await.is_timeout()
+            && error("absent").await.is_not_found()
+    );
+    assert_eq!(
+        error("large").await.to_string(),
+        "source `it`: the answer is past `max_bytes`, which is 1000, so none of it is given"
+    );
+    assert_fails(http.get(["plain"]).json::<Value>().await, "not the JSON that was expected");
+    assert_eq!(http.get(["absent"]).send().await.unwrap().status(), 404);
+    assert_eq!(open(&web, "max_bytes = 1001").get(["large"]).text().await.unwrap().len(), 1001);
+}
+
+#[tokio::test]
+async fn it_sends_its_headers_and_a_fresh_bearer_and_prints_neither() {
+    let (web, count) = (Web::start(None).await, AtomicU32::new(1));
+    let http = open(&web, "headers = { X-Api-Key = 'hunter2' }").with_bearer(move || {
+        std::future::ready(Ok::<_, String>(count.fetch_add(1, Ordering::Relaxed).to_string()))
+    });
+    for expected in ["hunter2 Bearer 1", "hunter2 Bearer 2"] {
+        assert_eq!(http.get(["headers"]).text().await.unwrap(), expected);
+    }
+    assert!(
+        !format!("{http:?} {:?} {:?}", http.get(["x"]), mcp_gateway::ReadOnly::reach(&http))
+            .contains("hunter2")
+    );
+    for (settings, cause) in [
+        ("url = 'https://me:hunter2@localhost'", "credentials go in `headers`"),
+        ("url = 'localhost:80'", "starts with https://"),
+        ("url = 'http://localhost'\ntimeout = 0", "1 to 300"),
+    ] {
+        assert_fails(Http::open(&setup(settings), "it"), cause);
+    }
+}
+
+#[tokio::test]
+async fn a_private_authority_is_trusted_only_when_it_is_named() {
+    let certificates = Certificates::new();
+    let (web, files) = (
+        Web::start(Some(&certificates)).await,
+        fixture()
+            .file("ours", &certificates.authority)
+            .file("other", Certificates::new().authority),
+    );
+    let get = async |host: &str, authority: &str| {
+        let settings = format!(
+            "url = 'https://{host}:{}'\nca_file = '{}'",
+            web.port,
+            files.path(authority).display()
+        );
+        Http::open(&setup(&settings), "it").unwrap().get(["x"]).text().await
+    };
+    assert_eq!(get("localhost", "ours").await.unwrap(), "/x");
+    assert_fails(get("localhost", "other").await, "certificate");
+    assert_fails(get("127.0.0.1", "ours").await, "certificate");
+}

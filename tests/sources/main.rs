@@ -1,0 +1,29 @@
+//! The sources, the sandbox and grounding, against real files, databases and servers.
+
+mod dir;
+mod grounding;
+mod http;
+#[cfg(unix)]
+mod postgres;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod sqlite;
+mod web;
+
+use gateway_tests::Installation;
+use mcp_gateway::Setup;
+
+fn fixture() -> Installation {
+    Installation::of(env!("CARGO_BIN_EXE_fixture-gateway"))
+}
+
+/// With these settings for the source `it`.
+fn setup(settings: &str) -> Setup {
+    mcp_gateway::testing::setup(&format!("[sources.it]\n{settings}"))
+}
+
+#[track_caller]
+fn assert_fails<T: std::fmt::Debug>(result: Result<T, impl ToString>, cause: &str) {
+    let message = result.map_err(|error| error.to_string()).unwrap_err();
+    assert!(message.contains(cause), "{cause:?} is not in {message:?}");
+}

@@ -1,0 +1,216 @@
+use std::collections::BTreeMap;
+
+use gateway_tests::Installation;
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+/// `dir` is the folder `docs`, and `names` are the other sources.
+fn sandboxed(settings: &str, names: &[&str]) -> Installation {
+    let config =
+        format!("{settings}\n[sources.dir]\npath = 'docs'\n[sources.wanted]\nnames = {names:?}");
+    Installation::of(env!("CARGO_BIN_EXE_sandboxed-gateway"))
+        .config(&config)
+        .file("docs/page", "Text")
+        .file("outside", "as it was")
+}
+
+#[test]
+fn a_reach_that_holds_the_state_or_the_configuration_stops_start_up() {
+    for (path, cause) in [
+        (".", "the state directory"),
+        ("link", "the state directory"),
+        ("state/audit", "the state directory"),
+        ("keys", "the audit key"),
+    ] {
+        let config = format!(
+            "sandbox = 'off'\naudit.key = '${{file:keys/audit}}'\nsources.dir.path = '{path}'\nsources.wanted.names = []"
+        );
+        let installation =
+            sandboxed("", &[]).config(&config).file("keys/audit", gateway_tests::trail::KEY);
+        std::os::unix::fs::symlink("state", installation.path("link")).unwrap();
+        installation.run(&["call", "read_all"]).assert_refused(&["overlaps", cause]);
+    }
+    let (elsewhere, installation) = (
+        sandboxed("", &[]),
+        sandboxed("", &[]).config("sources.dir.path = '.'\nsources.wanted.names = []"),
+    );
+    let mut check = std::process::Command::new(env!("CARGO_BIN_EXE_sandboxed-gateway"));
+    check
+        .arg("check")
+        .arg("--config")
+        .arg(installation.path("gateway.toml"))
+        .arg("--state-dir")
+        .arg(elsewhere.path("state"));
+    gateway_tests::Finished::of(&mut check).assert_refused(&["overlaps the configuration"]);
+}
+
+#[test]
+fn where_the_kernel_has_no_landlock_require_refuses_and_auto_says_so_once() {
+    const LANDLOCK_CREATE_RULESET: i64 = 444;
+    let absent = SeccompAction::Errno(rustix::io::Errno::NOSYS.raw_os_error().cast_unsigned());
+    let filter = SeccompFilter::new(
+        BTreeMap::from([(LANDLOCK_CREATE_RULESET, Vec::new())]),
+        SeccompAction::Allow,
+        absent,
+        std::env::consts::ARCH.try_into().unwrap(),
+    );
+    let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
+    // The filter binds this thread alone, and the programs that it starts.
+    std::thread::spawn(move || {
+        seccompiler::apply_filter(&filter).unwrap();
+        sandboxed("sandbox = 'require'", &[])
+            .run(&["call", "read_all"])
+            .assert_refused(&["`sandbox = \"require\"`", "Linux 6.7"]);
+        let installation = sandboxed("", &[]);
+        let called = installation.run(&["call", "read_all"]);
+        assert_eq!(
+            (called.code, called.stderr.matches("no sandbox holds").count()),
+            (Some(0), 1),
+            "{called:?}"
+        );
+        installation
+            .run(&["report", "--out", "-"])
+            .assert_printed(0, &["warning: no sandbox holds"]);
+    })
+    .join()
+    .unwrap();
+}
+
+mod with_landlock {
+    use std::fs;
+    use std::net::TcpListener;
+
+    use gateway_tests::text;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs Landlock, from Linux 6.7 on"]
+    fn a_tool_that_only_claims_to_be_read_only_is_stopped_by_the_kernel() {
+        let undeclared = TcpListener::bind("127.0.0.1:0").unwrap();
+        for mode in ["require", "off"] {
+            let server = sandboxed(&format!("sandbox = '{mode}'"), &[]).serve();
+            let path = |name| server.path(name).display().to_string();
+            let attempts = [
+                ("write", path("outside")),
+                ("write", path("docs/page")),
+                ("write", path("docs/new")),
+                ("read", path("outside")),
+                ("read", path("state/audit.key")),
+                ("read", "/proc/self/environ".into()),
+                ("delete", path("outside")),
+                ("start", "true".into()),
+                ("connect", undeclared.local_addr().unwrap().to_string()),
+                ("listen", "127.0.0.1:0".into()),
+            ];
+            for tool in ["in_async", "in_blocking", "in_thread"] {
+                for (act, target) in &attempts {
+                    let expected =
+                        if mode == "off" { "done".into() } else { format!("{tool} failed") };
+                    assert_eq!(
+                        text(&server.call(tool, json!({ "act": act, "target": target }))),
+                        expected,
+                        "{act} {target}"
+                    );
+                }
+                assert_eq!(
+                    text(&server.call(tool, json!({ "act": "read", "target": path("docs/page") }))),
+                    "done"
+                );
+            }
+            if mode == "require" {
+                gateway_tests::eventually("the hints", || {
+                    (server.log().matches("the sandbox may have denied this").count() == 30)
+                        .then_some(())
+                });
+                assert_eq!(
+                    ["outside", "docs/page"]
+                        .map(|name| fs::read_to_string(server.path(name)).unwrap()),
+                    ["as it was", "Text"]
+                );
+                let arguments = json!({ "act": "delete", "target": path("outside") }).to_string();
+                server
+                    .run(&["call", "in_async", &arguments])
+                    .assert_printed(1, &["in_async failed"]);
+            }
+        }
+    }
+
+    #[test]
+    #[ignore = "needs Landlock, from Linux 6.7 on"]
+    fn check_and_the_report_show_what_is_held() {
+        let installation = sandboxed("[sources.http]\nurl = 'http://127.0.0.1:9'", &["http"]);
+        installation.run(&["call", "in_async", "{}"]);
+        let held = [
+            "no file is written or removed",
+            "docs, what the C library",
+            "TCP connections go only to port 9,",
+            "declared by its author",
+        ];
+        installation.run(&["check"]).assert_printed(0, &[&held[..], &["&Dir, enforced:"]].concat());
+        installation
+            .run(&["report", "--out", "-"])
+            .assert_printed(0, &[&held[..], &["enforced"]].concat());
+    }
+}
+
+/// Key reload, the JWKS and Redis have their own tests, whose gateways run within the sandbox too.
+mod with_postgres {
+    use std::fs;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::postgres::Cluster;
+    use crate::web::{Certificates, Web};
+
+    #[test]
+    #[ignore = "needs PostgreSQL"]
+    fn within_the_sandbox_every_source_resolves_names_speaks_tls_and_reconnects() {
+        let (runtime, certificates, mut cluster) =
+            (tokio::runtime::Runtime::new().unwrap(), Certificates::new(), Cluster::start());
+        let (web, proxy, upstream) = (
+            runtime.block_on(Web::start(Some(&certificates))),
+            runtime.block_on(Web::start(None)),
+            crate::fixture().serve(),
+        );
+        let settings = format!(
+            "[sources.http]\nurl = 'https://localhost:{}'\n[sources.sqlite]\npath = 'words.db'\n[sources.postgres]\n{}\n\
+             [sources.upstream]\nendpoint = '{}'\ntool = 'test.echo'\narguments.word = '{{value}}'\nselect = 'word'",
+            web.port,
+            cluster.settings("writer"),
+            upstream.url().replace("127.0.0.1", "localhost")
+        );
+        let installation = sandboxed(&settings, &["http", "sqlite", "postgres", "upstream"])
+            .file("ca.pem", &certificates.authority);
+        let write = |path: std::path::PathBuf, sql| {
+            rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap();
+        };
+        write(
+            installation.path("words.db"),
+            "PRAGMA journal_mode = WAL; CREATE TABLE words AS SELECT 'old' AS word",
+        );
+        let trusted = installation.path("ca.pem").display().to_string();
+        let server = installation
+            .env("SSL_CERT_FILE", &trusted)
+            .env("ALL_PROXY", &format!("http://127.0.0.1:{}", proxy.port))
+            .env("NO_PROXY", "")
+            .env("no_proxy", "")
+            .serve();
+
+        let read = || server.call("read_all", json!({}))["structuredContent"]["result"].take();
+        let expected = |word| json!({ "dir": "Text", "http": "/echo", "sqlite": word, "postgres": { "ssl": true }, "upstream": "far" });
+        assert_eq!(read(), expected("old"), "{}", server.log());
+
+        write(
+            server.path("words.db"),
+            "INSERT INTO words VALUES ('new'); PRAGMA wal_checkpoint(TRUNCATE)",
+        );
+        cluster.restart();
+        fs::remove_dir_all(server.path("state/audit")).unwrap();
+        server.logged("goes on in a new one");
+        assert_eq!(read(), expected("new"), "{}", server.log());
+        assert!(server.outcomes() == ["ok"] && proxy.asked.lock().unwrap().is_empty());
+        server.run(&["check"]).assert_printed(0, &["warning: the role writer could write"]);
+    }
+}
