@@ -125,7 +125,7 @@ impl GatewayService {
         let prepared = startup.prepare_server(&gate.authenticator, || Ok(std::io::stdout()))?;
         startup.check_manifest()?;
 
-        let setup = Setup::new(config);
+        let setup = Setup::new(config, Some(startup.state.clone()));
         let sources: Sources = Arc::new(set_up(&setup).await.map_err(|error| anyhow!("{error}"))?);
         setup.refuse_unread_tables()?;
         let sandbox = Sandbox::plan(Sandboxing::Off, &startup.reach(&sources)?)?;

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::de::DeserializeOwned;
 
 use crate::config::Config;
+use crate::state::StateDir;
 use crate::text;
 
 /// Gives the set-up its part of the configuration.
@@ -27,12 +28,18 @@ use crate::text;
 /// ```
 pub struct Setup {
     config: Arc<Config>,
+    state: Option<StateDir>,
+    is_for_stdio: bool,
     tables_read: Mutex<BTreeSet<String>>,
 }
 
 impl Setup {
-    pub(crate) fn new(config: Arc<Config>) -> Self {
-        Self { config, tables_read: Mutex::default() }
+    pub(crate) fn new(config: Arc<Config>, state: Option<StateDir>) -> Self {
+        Self { config, state, is_for_stdio: false, tables_read: Mutex::default() }
+    }
+
+    pub(crate) fn for_stdio(self, is_for_stdio: bool) -> Self {
+        Self { is_for_stdio, ..self }
     }
 
     /// Reads `[sources.NAME]`, with its `${env:..}` and `${file:..}` filled in. An absent table
@@ -67,6 +74,32 @@ impl Setup {
     /// ```
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.config.path(path.as_ref())
+    }
+
+    /// The state directory, which may not exist yet; none in a test, or for a user with no home.
+    ///
+    /// Tools cannot read it, so load what you keep there in the set-up.
+    #[must_use]
+    pub fn state_dir(&self) -> Option<&Path> {
+        self.state.as_ref().map(StateDir::path)
+    }
+
+    /// Makes the state directory if it is not there, for a command of your own to keep files in.
+    ///
+    /// # Errors
+    ///
+    /// When there is none, or it cannot be made.
+    pub fn create_state_dir(&self) -> Result<&Path, SetupError> {
+        let state = self.state.as_ref().ok_or("there is no state directory; pass --state-dir")?;
+        state.create()?;
+        Ok(state.path())
+    }
+
+    /// Whether a client has started this process for `stdio`. It gives up on a slow start, so leave
+    /// long work to a thread.
+    #[must_use]
+    pub fn is_for_stdio(&self) -> bool {
+        self.is_for_stdio
     }
 
     #[cfg(feature = "upstream")]

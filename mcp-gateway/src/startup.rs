@@ -142,8 +142,11 @@ impl Startup {
             ("the key file", self.config.keys_file()?),
             ("the audit key", self.config.audit_key_file()),
         ];
-        let secrets: Vec<_> =
+        let mut secrets: Vec<_> =
             secrets.into_iter().filter_map(|(name, path)| Some((name, path?))).collect();
+        secrets.extend(
+            self.config.secret_files().iter().map(|file| ("a secret's file", file.clone())),
+        );
         sandbox::keep_out_of(&reach, &secrets)?;
         for warning in reach.warnings().iter().collect::<BTreeSet<_>>() {
             tracing::warn!("{}", text::printable_line(warning));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+#[derive(Clone)]
 pub(crate) struct StateDir(PathBuf);
 
 impl StateDir {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::{Context, Result};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::audit::checkpoint;
@@ -37,6 +37,8 @@ pub(crate) fn init(verbosity: Verbosity) -> Result<()> {
     let filter = Targets::new()
         .with_default(asked.default_level().unwrap_or(level.into()))
         .with_target(checkpoint::LOG_TARGET, checkpoints)
+        // `Upstream`'s client narrates each call, and its failures are logged as the tool's.
+        .with_target("rmcp", LevelFilter::OFF)
         .with_targets(asked);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     if tracing_subscriber::registry().with(lines).with(filter).try_init().is_ok() {

@@ -58,7 +58,7 @@ use crate::tool::{Catalog, Progress, Tools};
 #[must_use]
 pub fn setup(toml: &str) -> Setup {
     match Config::parse(toml) {
-        Ok(config) => Setup::new(Arc::new(config)),
+        Ok(config) => Setup::new(Arc::new(config), None),
         Err(error) => panic!("{error:#}"),
     }
 }

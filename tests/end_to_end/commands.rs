@@ -62,7 +62,10 @@ fn a_mistake_in_the_configuration_stops_start_up_with_the_key() {
             "[sources.database]\npassword = '${env:BLANK}'",
             &["`sources.database.password`", "BLANK is empty"],
         ),
-        ("[sources.database]\nport = '${env:TOKEN}'", &["`sources.database.port`", "must be u16"]),
+        (
+            "[sources.database]\nport = '${env:TOKEN}'",
+            &["`sources.database.port`", "must be a whole number"],
+        ),
         ("audit = 'hunter2'", &["`audit`: must be a table"]),
         ("[audit]\nsync = 'never'", &["`audit.sync`", "`interval`"]),
         ("manifest = 'absent.json'", &["cannot read the manifest", "absent.json"]),

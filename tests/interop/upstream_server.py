@@ -12,7 +12,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
-TOOLS = ["unmarked", "fickle", "structured", "as_text", "prose", "flaky", "slow", "large"]
+TOOLS = ["unmarked", "fickle", "structured", "as_text", "prose", "flaky", "slow", "large", "empty"]
 server = Server("records")
 calls = dict.fromkeys(TOOLS, 0)
 
@@ -43,7 +43,7 @@ async def call_tool(name: str, arguments: dict) -> types.CallToolResult:
         name, json.dumps(data)
     )
     return types.CallToolResult(
-        content=[types.TextContent(type="text", text=text)],
+        content=[] if name == "empty" else [types.TextContent(type="text", text=text)],
         structuredContent=data if name == "structured" else None,
         isError=name == "flaky" and calls[name] % 3 != 0,
     )

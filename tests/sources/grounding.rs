@@ -2,6 +2,7 @@ use std::process::Command;
 
 use gateway_tests::{Finished, Installation, Server, free_port};
 use mcp_gateway::grounding::{Grounding, Verdict};
+use mcp_gateway::sources::Upstream;
 use serde_json::{Value, json};
 
 use crate::assert_fails;
@@ -84,13 +85,30 @@ async fn an_outage_gives_on_error_and_what_is_missing_never_allows() {
         (lenient.clone(), &arguments, &context, Verdict::Allow),
         (lenient.clone(), &json!({}), &context, Verdict::Hold),
         (lenient.clone(), &arguments, &json!({ "shop": 1 }), Verdict::Hold),
-        (lenient, &arguments, &json!({ "user": "u" }), Verdict::Hold),
+        (lenient.clone(), &arguments, &json!({ "user": "u" }), Verdict::Hold),
+        (lenient, &json!({ "id": 7, "shop": 1 }), &json!({ "user": "u" }), Verdict::Hold),
     ] {
         let decision = Grounding::from_yaml(&rules(&source, &check))
             .unwrap()
             .decide("refund", arguments, context)
             .await;
         assert_eq!(decision.verdict(), verdict, "{check} {arguments} {context}: {decision:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_cannot_be_used_is_told_with_its_cause() {
+    let (server, _) = payments();
+    for (endpoint, cause) in [
+        (server.url(), "401 Unauthorized"),
+        (server.url() + "x", "404 Not Found"),
+        (format!("http://127.0.0.1:{}/mcp", free_port()), "refused"),
+    ] {
+        let setup = crate::setup(&format!("endpoint = '{endpoint}'\ntool = 'stripe.get_charge'"));
+        assert_fails(
+            Upstream::open(&setup, "it").unwrap().call(&json!({ "value": 1 })).await,
+            cause,
+        );
     }
 }
 
@@ -176,7 +194,6 @@ mod with_redis {
 
 mod with_sdks {
     use gateway_tests::{interop, listening};
-    use mcp_gateway::sources::Upstream;
 
     use super::*;
 
@@ -226,6 +243,7 @@ mod with_sdks {
             "no. 7"
         );
         assert_eq!(call("fickle", "select = 'rows.1'").await.unwrap(), Value::Null);
+        assert_eq!(call("empty", "").await.unwrap(), Value::Null);
         assert_fails(call("fickle", "").await, "not marked `readOnlyHint`");
         assert_fails(call("unmarked", "").await, "not marked `readOnlyHint`");
         assert_fails(call("absent", "").await, "lists no tool `absent`");

@@ -10,6 +10,7 @@ use crate::web::Certificates;
 
 const SCHEMA: &str = "
     CREATE ROLE reader LOGIN; CREATE ROLE writer LOGIN;
+    CREATE ROLE deputy LOGIN NOINHERIT IN ROLE writer; CREATE ROLE builder LOGIN; GRANT CREATE ON SCHEMA public TO builder;
     CREATE TABLE orders (id bigint, tenant text, placed date, total numeric, tags text[], more jsonb);
     INSERT INTO orders VALUES (9007199254740993, 'acme', '2026-01-20', 12.5, '{a,b}', '{\"x\": 1}'), (2, 'globex', '2026-01-21', 1, '{}', NULL);
     CREATE TABLE ledger AS SELECT id, tenant FROM orders;
@@ -243,6 +244,8 @@ mod with_postgres {
         assert!(
             reach("writer").await.contains("could write: it may change 1 table(s), such as orders")
         );
+        assert!(reach("deputy").await.contains("could write: it may change 1 table(s)"));
+        assert!(reach("builder").await.contains("it may create tables in the schema public"));
         let superuser = reach("postgres").await;
         assert!(
             superuser.contains("it is a superuser")

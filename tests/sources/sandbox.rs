@@ -29,6 +29,11 @@ fn a_reach_that_holds_the_state_or_the_configuration_stops_start_up() {
         std::os::unix::fs::symlink("state", installation.path("link")).unwrap();
         installation.run(&["call", "read_all"]).assert_refused(&["overlaps", cause]);
     }
+    sandboxed("", &[])
+        .config("sources.dir.path = 'pages'\nsources.wanted.names = ['${file:pages/token}']\nsources.http.url = 'http://localhost'")
+        .file("pages/token", "http")
+        .run(&["check"])
+        .assert_refused(&["overlaps a secret's file"]);
     let (elsewhere, installation) = (
         sandboxed("", &[]),
         sandboxed("", &[]).config("sources.dir.path = '.'\nsources.wanted.names = []"),

@@ -1,64 +1,92 @@
-//! The source that the tools read: a corpus and its index.
+//! The source that the tools read.
 
 use std::fmt;
-use std::path::PathBuf;
 
+use anyhow::Result;
 use mcp_gateway::{Reach, ReadOnly, Setup, SetupError};
-use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use crate::corpus::Corpus;
-use crate::search::{Findings, Index};
+use crate::findings::Findings;
+use crate::library::Library;
+use crate::remote::Remote;
 
-/// Regulation text, held in memory and indexed for search.
-pub struct Citeline {
-    pub(crate) corpus: Corpus,
-    index: Index,
-}
+/// Its table in the configuration is `[sources.citeline]`.
+pub(crate) const NAME: &str = "citeline";
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Settings {
-    corpus: Option<PathBuf>,
+/// Regulation text that is held in memory and indexed for search, or a citeline service.
+pub struct Citeline(pub(crate) Backend);
+
+pub(crate) enum Backend {
+    Local(Library),
+    Remote(Box<Remote>),
 }
 
 impl Citeline {
-    /// Loads the `corpus` that `[sources.citeline]` names or, without one, the built-in digest.
+    /// Opens what `[sources.citeline]` names; or else the text that was fetched, or the built-in digest.
+    ///
+    /// It waits for the model and the first indexing, except under `stdio`.
     ///
     /// # Errors
     ///
-    /// When the corpus is missing, empty or malformed. The message names the file.
-    pub fn open(setup: &Setup) -> Result<Self, SetupError> {
-        let corpus = match setup.config::<Settings>("citeline")?.corpus {
-            Some(path) if path.as_os_str().is_empty() => {
-                return Err(
-                    "`sources.citeline.corpus` is empty; name a file or a folder, or remove it"
-                        .into(),
-                );
+    /// When the table is wrong, or the corpus or the model that it names cannot be read.
+    pub async fn open(setup: &Setup) -> Result<Self, SetupError> {
+        let table: Map<String, Value> = setup.config(NAME)?;
+        if !table.contains_key("url") {
+            return Ok(Self(Backend::Local(Library::open(setup).await?)));
+        }
+        let local = ["corpus", "semantic", "model", "cache"];
+        if let Some(key) = local.iter().find(|key| table.contains_key(**key)) {
+            return Err(format!("`sources.{NAME}` has both `url` and `{key}`, but a citeline service searches a text of its own; remove one").into());
+        }
+        Ok(Self(Backend::Remote(Box::new(Remote::open(setup)?))))
+    }
+
+    /// Its error may be a [`Refusal`](crate::remote::Refusal).
+    pub(crate) async fn search(&self, question: String, limit: usize) -> Result<Findings> {
+        match &self.0 {
+            Backend::Local(library) => library.search(question, limit).await,
+            Backend::Remote(remote) => remote.search(&question, limit).await,
+        }
+    }
+
+    pub(crate) fn coverage(&self) -> String {
+        match &self.0 {
+            Backend::Local(library) => library.corpus().coverage(),
+            Backend::Remote(_) => Remote::COVERAGE.into(),
+        }
+    }
+
+    pub(crate) fn provenance(&self) -> String {
+        match &self.0 {
+            Backend::Local(library) => library.corpus().provenance(),
+            Backend::Remote(_) => Remote::PROVENANCE.into(),
+        }
+    }
+
+    /// How search is working, as the end of "It searches ..".
+    pub(crate) fn method(&self) -> String {
+        match &self.0 {
+            Backend::Local(library) => library.method(),
+            Backend::Remote(_) => {
+                "through a citeline service, which gives citations and no text".into()
             }
-            Some(path) => Corpus::load(&setup.path(path))?,
-            None => Corpus::digest()?,
-        };
-        tracing::info!("loaded {}. {}", corpus.coverage(), corpus.provenance());
-        Ok(Self { index: Index::of(&corpus), corpus })
-    }
-
-    pub(crate) fn search(&self, question: &str, limit: usize) -> Findings<'_> {
-        self.index.search(&self.corpus, question, limit)
-    }
-
-    pub(crate) fn passages(&self) -> usize {
-        self.index.len()
+        }
     }
 }
 
 impl ReadOnly for Citeline {
     fn reach(&self) -> Reach {
-        Reach::none().note(format!("{}, held in memory since start-up", self.corpus.coverage()))
+        match &self.0 {
+            Backend::Local(_) => Reach::none()
+                .note(format!("{}, held in memory since start-up", self.coverage()))
+                .note(format!("searches {}", self.method())),
+            Backend::Remote(remote) => remote.reach(),
+        }
     }
 }
 
 impl fmt::Debug for Citeline {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Citeline").field(&self.corpus.coverage()).finish()
+        formatter.debug_tuple("Citeline").field(&self.coverage()).finish()
     }
 }

@@ -6,9 +6,17 @@
 
 mod citation;
 mod citeline;
+pub mod commands;
 mod corpus;
+mod download;
+mod embedding;
+mod findings;
+mod library;
+mod outline;
+mod remote;
 mod search;
 mod section;
+mod store;
 mod tools;
 
 pub use citeline::Citeline;

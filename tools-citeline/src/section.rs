@@ -32,6 +32,10 @@ pub(crate) struct Table {
 }
 
 impl Section {
+    pub(crate) fn defines_terms(&self) -> bool {
+        self.title.contains("efinitions") || self.title.contains("Acronyms")
+    }
+
     pub(crate) fn words(&self) -> usize {
         let count = |text: &String| text.split_whitespace().count();
         let in_block = |block: &Block| match block {

@@ -40,7 +40,7 @@ async fn get_charge(
     tenant: &Tenant,
 ) -> Result<Reply<Found>, ToolError> {
     let sql = "SELECT id, customer_id, status, amount FROM charges WHERE id = ?1 AND tenant = ?2";
-    // No charge is an answer, not an error: a rule may allow on errors, and must not on this.
+    // No charge is an answer, not an error, which a rule would retry.
     let charge = payments.row(sql, (&args.charge_id, tenant.as_str())).await?;
     Ok(Reply::new(Found { data: Data { charge } }).touched(args.charge_id))
 }

@@ -23,6 +23,7 @@ pub(crate) type SetUp<'a> = Box<dyn FnOnce(&Setup, &Runtime) -> Result<Sources, 
 pub(super) struct Launch<'a> {
     pub(super) startup: Startup,
     pub(super) set_up: SetUp<'a>,
+    pub(super) is_for_stdio: bool,
 }
 
 impl Launch<'_> {
@@ -57,7 +58,9 @@ impl Launch<'_> {
         self.startup.check_manifest()?;
         // The runtime stays alive for the tasks that sources start, such as a pool's upkeep.
         on_set_up_runtime(|runtime| {
-            let setup = Setup::new(Arc::clone(&self.startup.config));
+            let setup =
+                Setup::new(Arc::clone(&self.startup.config), Some(self.startup.state.clone()))
+                    .for_stdio(self.is_for_stdio);
             let sources = (self.set_up)(&setup, runtime).map_err(|error| anyhow!("{error}"))?;
             let result = setup
                 .refuse_unread_tables()

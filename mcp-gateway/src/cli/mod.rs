@@ -130,10 +130,11 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
 
     let flags = Flags::from_arg_matches(&matches)?;
     let config = Arc::new(Config::load(flags.config.as_deref())?);
+    let state = StateDir::locate(flags.state_dir.clone(), &catalog.name);
     let command = match matches.subcommand() {
         None => Command::Serve(serve::Options::default()),
         Some((name, arguments)) => match own.into_iter().find(|command| command.name == name) {
-            Some(command) => return command.run(&Setup::new(config), arguments),
+            Some(command) => return command.run(&Setup::new(config, state.ok()), arguments),
             None => Command::from_arg_matches(&matches)?,
         },
     };
@@ -141,8 +142,9 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
     if flags.portable_names || config.portable_names {
         catalog.list_portable_names();
     }
-    let state = StateDir::locate(flags.state_dir.clone(), &catalog.name)?;
-    let launch = Launch { startup: Startup { catalog, config, state }, set_up };
+    let is_for_stdio = matches!(command, Command::Stdio(_));
+    let launch =
+        Launch { startup: Startup { catalog, config, state: state? }, set_up, is_for_stdio };
     let catalog = &launch.startup.catalog;
     match command {
         Command::Serve(options) => serve::run(options, launch),

@@ -2,8 +2,10 @@
 
 mod placeholders;
 
+use std::collections::BTreeSet;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
@@ -29,6 +31,9 @@ pub(crate) struct Config {
     /// Where the file is. Paths in it are relative to its folder.
     #[serde(skip)]
     file: Option<PathBuf>,
+    /// Each that a `${file:..}` has been read from.
+    #[serde(skip)]
+    secret_files: Mutex<BTreeSet<PathBuf>>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -180,6 +185,10 @@ impl Config {
         Some(self.path(file.as_ref()))
     }
 
+    pub(crate) fn secret_files(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
+        self.secret_files.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Where a setting belongs, for an error message.
     pub(crate) fn place(&self) -> String {
         match &self.file {
@@ -197,7 +206,10 @@ impl Config {
     }
 
     pub(crate) fn resolve<T: DeserializeOwned>(&self, key: &str, mut value: Value) -> Result<T> {
-        let mut resolver = placeholders::Resolver::new(|path| self.path(path));
+        let mut resolver = placeholders::Resolver::new(|path| {
+            self.secret_files().insert(self.path(path));
+            self.path(path)
+        });
         resolver.resolve(key, &mut value).with_context(|| self.place())?;
         typed(value, key)
             .map_err(|error| anyhow!(resolver.redact(error.to_string())).context(self.place()))
@@ -232,12 +244,27 @@ fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T> {
 /// Serde's message in TOML's terms, and without the value, which may be a secret.
 fn reworded(message: &str) -> String {
     match message.rsplit_once(", expected ") {
-        Some((found, expected)) if found.starts_with("invalid ") => format!("must be {expected}"),
+        Some((found, expected)) if found.starts_with("invalid ") => {
+            format!("must be {}", in_plain_words(expected))
+        }
         _ => message.replacen("unknown field", "unknown key", 1).replacen(
             "missing field",
             "missing key",
             1,
         ),
+    }
+}
+
+fn in_plain_words(expected: &str) -> &str {
+    match expected {
+        "f32" | "f64" => "a number, without quotes",
+        "u8" => "a whole number up to 255",
+        "u16" => "a whole number up to 65535",
+        "u32" | "u64" | "usize" | "i32" | "i64" => "a whole number",
+        "a nonzero u8" => "a whole number from 1 to 255",
+        "a nonzero u16" => "a whole number from 1 to 65535",
+        "a nonzero u32" => "a whole number from 1",
+        _ => expected,
     }
 }
 

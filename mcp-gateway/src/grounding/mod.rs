@@ -108,9 +108,8 @@ impl Grounding {
         let Some(rule) = self.actions.get(action) else { return Decision::without_rule(action) };
         let mut decision = Decision::allowing();
         for (argument, check, retry) in rule.checks() {
-            let finding = self
-                .verify(check, retry, Attempt { value: &arguments[argument], arguments, context })
-                .await;
+            let attempt = Attempt { value: &arguments[argument], arguments, context };
+            let finding = self.verify(rule, check, retry, attempt).await;
             let verdict = match finding {
                 Finding::Holds => Verdict::Allow,
                 Finding::Mismatch(_) => check.on_fail.into(),
@@ -121,10 +120,16 @@ impl Grounding {
         decision
     }
 
-    async fn verify(&self, check: &Check, retry: Retry, attempt: Attempt<'_>) -> Finding {
+    async fn verify(
+        &self,
+        rule: &Action,
+        check: &Check,
+        retry: Retry,
+        attempt: Attempt<'_>,
+    ) -> Finding {
         let source = &self.sources[&check.source];
         // Before the call, so that `on_error: allow` cannot excuse what is missing.
-        let arguments = match attempt.prepare(check, source) {
+        let arguments = match attempt.prepare(rule, check, source) {
             Ok(arguments) => arguments,
             Err(missing) => return Finding::Mismatch(format!("{missing:#}")),
         };
@@ -144,15 +149,17 @@ impl Grounding {
 }
 
 impl Attempt<'_> {
-    fn prepare(self, check: &Check, source: &Upstream) -> Result<Value> {
+    fn prepare(self, rule: &Action, check: &Check, source: &Upstream) -> Result<Value> {
         anyhow::ensure!(!self.value.is_null(), "the action has no such argument");
         check.conditions.iter().try_for_each(|condition| condition.target(self).map(drop))?;
-        // The context comes first, so that the model cannot stand in for it.
+        // Only an argument that is itself checked, or the model could stand in for the context.
         source.arguments(&|name| {
             if name == "value" {
                 Some(self.value)
             } else {
-                self.context.get(name).or_else(|| self.arguments.get(name))
+                self.context
+                    .get(name)
+                    .or_else(|| self.arguments.get(name).filter(|_| rule.grounds(name)))
             }
         })
     }

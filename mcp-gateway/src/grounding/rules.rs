@@ -129,6 +129,10 @@ fn typed<T: DeserializeOwned>(document: Value) -> Result<T> {
 }
 
 impl Action {
+    pub(super) fn grounds(&self, argument: &str) -> bool {
+        self.args.contains_key(argument)
+    }
+
     /// Each with the argument that it grounds.
     pub(super) fn checks(&self) -> impl Iterator<Item = (&str, &Check, Retry)> {
         let checks: Vec<_> = self

@@ -148,7 +148,8 @@ fn resolved(path: &Path) -> PathBuf {
 
 /// For the log, where a tool's failure may be the sandbox's doing.
 pub(crate) fn hint(cause: &str) -> Option<&'static str> {
-    let is_denial = ["os error 13", "PermissionDenied", "ermission denied"]
+    // The C library's words have a capital, and a database's own refusal has none.
+    let is_denial = ["os error 13", "PermissionDenied", "Permission denied"]
         .iter()
         .any(|sign| cause.contains(sign));
     (is_denial && IS_IN_FORCE.load(Ordering::Relaxed)).then_some("the sandbox may have denied this; `check` prints what it allows, which a source's `Reach` widens")

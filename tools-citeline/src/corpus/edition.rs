@@ -1,10 +1,11 @@
-//! Dates a corpus. The files do not say when they were fetched, but each section lists its amendments.
+//! Dates a corpus. Only what `corpus fetch` kept says when it was fetched, but each section lists its amendments.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::section::{Block, Section};
+use super::Text;
+use crate::section::Block;
 
 const MONTHS: [&str; 12] = [
     "January",
@@ -25,7 +26,10 @@ static DATE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"([A-Z][a-z]{2})[a-z]*\.? ([0-9]{1,2}), ([0-9]{4})").expect("the pattern is fixed")
 });
 
-pub(super) fn of(sections: &[Section]) -> String {
+pub(super) fn of(Text { sections, dates, .. }: &Text) -> String {
+    if let Some(dates) = dates.iter().cloned().collect::<Option<Vec<_>>>() {
+        return format!("the eCFR as of {}", dates.join(" and "));
+    }
     let histories =
         sections.iter().flat_map(|section| &section.blocks).filter_map(|block| match block {
             Block::History(text) => Some(text),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
-use super::{DRINKING_WATER, markdown, xml};
+use super::{DRINKING_WATER, Text, fetched, markdown, xml};
 use crate::citation::title_in_path;
 use crate::section::Section;
 
@@ -17,11 +17,14 @@ enum Format {
     Markdown,
 }
 
-pub(super) fn sections(root: &Path) -> Result<Vec<Section>> {
+pub(super) fn text(root: &Path) -> Result<Text> {
+    let mut all = Text::default();
     let mut found: HashMap<_, (Section, PathBuf)> = HashMap::new();
     for (path, format) in files(root)? {
-        let sections = read(&path, format, path == root)
+        let Text { sections, subjects, dates } = read(&path, format, path == root)
             .with_context(|| format!("cannot load the corpus file {}", path.display()))?;
+        all.subjects.extend(subjects);
+        all.dates.extend(dates);
         for section in sections {
             match found.entry(section.citation.clone()) {
                 Entry::Vacant(slot) => drop(slot.insert((section, path.clone()))),
@@ -40,7 +43,7 @@ pub(super) fn sections(root: &Path) -> Result<Vec<Section>> {
         "the corpus {} is empty: it has no .xml or .md file with a section",
         root.display()
     );
-    Ok(found.into_values().map(|(section, _)| section).collect())
+    Ok(Text { sections: found.into_values().map(|(section, _)| section).collect(), ..all })
 }
 
 fn files(root: &Path) -> Result<Vec<(PathBuf, Format)>> {
@@ -78,17 +81,17 @@ fn format(path: &Path) -> Option<Format> {
     }
 }
 
-fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Vec<Section>> {
+fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Text> {
     let text = std::fs::read_to_string(path)?;
     let text = text.trim_start_matches('\u{feff}');
     ensure!(!text.trim().is_empty(), "it is empty");
 
     let title = path.to_str().and_then(title_in_path).unwrap_or(DRINKING_WATER.0);
-    let sections = match format {
-        Format::Xml => xml::sections(text, title)?,
-        Format::Markdown => markdown::sections(text, title)?,
+    let mut read = match format {
+        Format::Xml => xml::read(text, title)?,
+        Format::Markdown => Text { sections: markdown::sections(text, title)?, ..Text::default() },
     };
-    if sections.is_empty() {
+    if read.sections.is_empty() {
         // A README may lie beside the text, but a file that is named for a section must hold one.
         let is_numbered = path
             .file_stem()
@@ -104,6 +107,8 @@ fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Vec<Sectio
                 tracing::warn!(?path, "passed over a file that has no section's heading");
             }
         }
+    } else {
+        read.dates.insert(fetched::date_in(text));
     }
-    Ok(sections)
+    Ok(read)
 }

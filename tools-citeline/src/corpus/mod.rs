@@ -1,58 +1,87 @@
 //! The loaded sections, and what can be said of them as a whole.
 
 mod edition;
+mod fetched;
 mod files;
 mod heading;
 mod markdown;
 mod xml;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
+
+pub(crate) use fetched::{fetched_in, keep_fetched};
 
 use crate::citation::Reference;
 use crate::section::Section;
 
 const DIGEST: &str = include_str!("../../digest/40-cfr-141.md");
-const DIGEST_NOTICE: &str = "This is a model-written summary, not the official text; check it before relying on \
-    it. To load the official text, download it from www.ecfr.gov as XML, set `corpus = \"PATH\"` under \
-    `[sources.citeline]` in a TOML file, and start the gateway with `--config FILE`.";
-const DRINKING_WATER: (u8, u32) = (40, 141);
+const DIGEST_NOTICE: &str = "This is a model-written summary, of the rules as amended through October 30, 2024, \
+    and not the official text; check it before relying on it. To load the official text, run `citeline-gateway corpus \
+    fetch`, or set `corpus = \"PATH\"` under `[sources.citeline]`, and restart the gateway.";
+pub(crate) const DRINKING_WATER: Part = (40, 141);
 const MAX_PARTS_NAMED: usize = 12;
+
+/// A title of the CFR, and one of its parts.
+pub(crate) type Part = (u8, u32);
 
 pub(crate) struct Corpus {
     /// In the regulation's order.
     pub(crate) sections: Vec<Section>,
     pub(crate) is_digest: bool,
     pub(crate) edition: String,
-    /// Each title and part.
-    parts: BTreeSet<(u8, u32)>,
+    pub(crate) words: usize,
+    parts: BTreeSet<Part>,
+    subjects: BTreeMap<Part, String>,
+}
+
+/// What files hold.
+#[derive(Default)]
+struct Text {
+    sections: Vec<Section>,
+    /// What the parts' headings say.
+    subjects: BTreeMap<Part, String>,
+    /// The eCFR's edition of each file, if it was fetched.
+    dates: BTreeSet<Option<String>>,
 }
 
 impl Corpus {
     pub(crate) fn digest() -> Result<Self> {
-        let sections = markdown::sections(DIGEST, DRINKING_WATER.0)?;
-        Ok(Self::new(
-            sections,
-            true,
-            "built-in digest, of the rules as amended through October 30, 2024".into(),
-        ))
+        let text =
+            Text { sections: markdown::sections(DIGEST, DRINKING_WATER.0)?, ..Text::default() };
+        let edition = "built-in digest, of the rules as amended through October 30, 2024".into();
+        Ok(Self { is_digest: true, edition, ..Self::of(text) })
     }
 
     /// Reads eCFR XML and Markdown from a file, or from a folder and all beneath it.
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let sections = files::sections(path)?;
-        let edition = edition::of(&sections);
-        Ok(Self::new(sections, false, edition))
+        files::text(path).map(Self::of)
     }
 
-    fn new(mut sections: Vec<Section>, is_digest: bool, edition: String) -> Self {
+    fn of(text: Text) -> Self {
+        let (edition, Text { mut sections, subjects, .. }) = (edition::of(&text), text);
         sections.sort_by_cached_key(|section| section.citation.order());
         let parts = sections
             .iter()
             .filter_map(|section| Some((section.citation.title, section.citation.part()?)));
-        Self { parts: parts.collect(), sections, is_digest, edition }
+        Self {
+            parts: parts.collect(),
+            words: sections.iter().map(Section::words).sum(),
+            sections,
+            is_digest: false,
+            edition,
+            subjects,
+        }
+    }
+
+    pub(crate) fn has_drinking_water(&self) -> bool {
+        self.parts.contains(&DRINKING_WATER)
+    }
+
+    pub(crate) fn is_drinking_water_alone(&self) -> bool {
+        self.has_drinking_water() && self.parts.len() == 1
     }
 
     /// The positions of the sections that a reference may mean.
@@ -73,7 +102,7 @@ impl Corpus {
     /// Such as `66 sections and 3 appendices of 40 CFR Part 141 (..)`.
     pub(crate) fn coverage(&self) -> String {
         let mut parts: Vec<_> =
-            self.parts.iter().take(MAX_PARTS_NAMED).copied().map(part_name).collect();
+            self.parts.iter().take(MAX_PARTS_NAMED).map(|part| self.name_of(*part)).collect();
         if self.parts.len() > MAX_PARTS_NAMED {
             parts.push(format!("{} more parts", self.parts.len() - MAX_PARTS_NAMED));
         }
@@ -93,9 +122,17 @@ impl Corpus {
     pub(crate) fn provenance(&self) -> String {
         if self.is_digest { DIGEST_NOTICE.into() } else { format!("Edition: {}.", self.edition) }
     }
-}
 
-fn part_name((title, part): (u8, u32)) -> String {
-    let subject = " (the National Primary Drinking Water Regulations, for US public water systems)";
-    format!("{title} CFR Part {part}{}", if (title, part) == DRINKING_WATER { subject } else { "" })
+    fn name_of(&self, (title, part): Part) -> String {
+        let subject = match (title, part) {
+            DRINKING_WATER => {
+                Some("the National Primary Drinking Water Regulations, for US public water systems")
+            }
+            other => self.subjects.get(&other).map(String::as_str),
+        };
+        format!(
+            "{title} CFR Part {part}{}",
+            subject.map(|subject| format!(" ({subject})")).unwrap_or_default()
+        )
+    }
 }

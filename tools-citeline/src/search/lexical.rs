@@ -1,79 +1,86 @@
-//! Scores passages by BM25, and measures how much of a question each one holds.
+//! Scores texts by BM25, and measures how much of a question each one holds.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+#![expect(clippy::cast_precision_loss, reason = "a weight needs no exact count")]
 
-use bm25::{Embedder, EmbedderBuilder, Scorer, Tokenizer};
+use std::collections::{BTreeSet, HashMap};
 
 use super::terms;
 
+/// BM25's `k1`.
+const SATURATION: f32 = 1.2;
 /// BM25's `b`. Lower than is usual, or the shortest items of lists outrank the rules that they serve.
 const LENGTH_PENALTY: f32 = 0.5;
 
 pub(super) struct Lexical {
-    embedder: Embedder<u64, WordsAndPairs>,
-    scorer: Scorer<usize, u64>,
-    /// The positions of the passages that hold each term.
-    holders: HashMap<String, HashSet<usize>>,
-    passages: usize,
+    /// For each term and pair, the positions of the texts that hold it, and how often.
+    holders: HashMap<String, Vec<(u32, f32)>>,
+    /// Each text's, as a share of the mean.
+    lengths: Vec<f32>,
 }
 
+#[derive(Clone, Copy, Default)]
 pub(super) struct Scored {
-    pub(super) position: usize,
     pub(super) score: f32,
     /// Of the question's terms, weighted by rarity: from 0 to 1.
     pub(super) share: f32,
 }
 
-/// Neighbouring terms count as a pair too, in either order, so that a phrase outranks its scattered words.
-struct WordsAndPairs;
+impl Lexical {
+    pub(super) fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
+        let (mut holders, mut lengths) = (HashMap::<_, Vec<(u32, f32)>>::new(), Vec::new());
+        for (position, text) in (0..).zip(texts) {
+            let terms = terms::of(text);
+            lengths.push(terms.len() as f32);
+            for term in pairs(&terms).into_iter().chain(terms) {
+                let holders = holders.entry(term).or_default();
+                match holders.last_mut() {
+                    Some((last, count)) if *last == position => *count += 1.0,
+                    _ => holders.push((position, 1.0)),
+                }
+            }
+        }
+        let mean = (lengths.iter().sum::<f32>() / lengths.len() as f32).max(1.0);
+        Self { holders, lengths: lengths.iter().map(|length| length / mean).collect() }
+    }
 
-impl Tokenizer for WordsAndPairs {
-    fn tokenize(&self, text: &str) -> Vec<String> {
-        let words = terms::of(text);
-        let pairs = words
-            .iter()
-            .zip(words.iter().skip(1))
-            .map(|(a, b)| format!("{} {}", a.min(b), a.max(b)));
-        pairs.chain(words.iter().cloned()).collect()
+    /// Whether the texts use each word in `text`.
+    pub(super) fn knows(&self, text: &str) -> bool {
+        terms::of(text).iter().all(|term| self.holders.contains_key(term))
+    }
+
+    /// One for each text.
+    pub(super) fn search(&self, question: &str) -> Vec<Scored> {
+        let (terms, mut scored) =
+            (terms::of(question), vec![Scored::default(); self.lengths.len()]);
+        for term in pairs(&terms).iter().chain(&terms) {
+            let (holders, rarity) = self.find(term);
+            for &(position, count) in holders {
+                let norm = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * self.lengths[position as usize];
+                scored[position as usize].score +=
+                    rarity * count * (SATURATION + 1.0) / (count + SATURATION * norm);
+            }
+        }
+        let asked: Vec<_> = BTreeSet::from_iter(terms).iter().map(|term| self.find(term)).collect();
+        let total: f32 = asked.iter().map(|(_, rarity)| rarity).sum();
+        for (holders, rarity) in asked {
+            for &(position, _) in holders {
+                scored[position as usize].share += rarity / total;
+            }
+        }
+        scored
+    }
+
+    /// A term's holders, and its rarity, which is greatest for one that the texts never use.
+    fn find(&self, term: &str) -> (&[(u32, f32)], f32) {
+        let holders = self.holders.get(term).map_or(&[][..], Vec::as_slice);
+        (holders, ((self.lengths.len() as f32 + 1.0) / (holders.len() as f32 + 0.5)).ln())
     }
 }
 
-impl Lexical {
-    pub(super) fn of(passages: &[String]) -> Self {
-        let texts: Vec<_> = passages.iter().map(String::as_str).collect();
-        let embedder = EmbedderBuilder::with_tokenizer_and_fit_to_corpus(WordsAndPairs, &texts)
-            .b(LENGTH_PENALTY)
-            .build();
-        let (mut scorer, mut holders) = (Scorer::new(), HashMap::<_, HashSet<_>>::new());
-        for (position, text) in texts.iter().enumerate() {
-            scorer.upsert(&position, embedder.embed(text));
-            for term in terms::of(text) {
-                holders.entry(term).or_default().insert(position);
-            }
-        }
-        Self { embedder, scorer, holders, passages: texts.len() }
-    }
-
-    /// Every passage that shares a term with the question.
-    pub(super) fn search(&self, question: &str) -> Vec<Scored> {
-        let asked: BTreeSet<_> = terms::of(question).into_iter().collect();
-        let holders = asked.iter().map(|term| self.holders.get(term));
-        let weighted: Vec<_> = holders.map(|holders| (holders, self.rarity(holders))).collect();
-        let total: f32 = weighted.iter().map(|(_, weight)| weight).sum();
-
-        let scored = self.scorer.matches(&self.embedder.embed(question)).into_iter().map(|found| {
-            let held = weighted
-                .iter()
-                .filter(|(holders, _)| holders.is_some_and(|holders| holders.contains(&found.id)));
-            let share = held.map(|(_, weight)| weight).sum::<f32>() / total;
-            Scored { position: found.id, score: found.score, share }
-        });
-        scored.collect()
-    }
-
-    /// BM25's own weight, which is greatest for a word that the corpus never uses.
-    #[expect(clippy::cast_precision_loss, reason = "a weight needs no exact count")]
-    fn rarity(&self, holders: Option<&HashSet<usize>>) -> f32 {
-        ((self.passages as f32 + 1.0) / (holders.map_or(0, HashSet::len) as f32 + 0.5)).ln()
-    }
+/// Neighbouring terms count as a pair too, in either order, so that a phrase outranks its scattered words.
+fn pairs(terms: &[String]) -> Vec<String> {
+    terms
+        .array_windows()
+        .map(|[one, next]| format!("{} {}", one.min(next), one.max(next)))
+        .collect()
 }

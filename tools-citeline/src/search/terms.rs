@@ -1,6 +1,6 @@
 //! Turns text into the terms that are matched: stems of words, and whole figures.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -46,6 +46,15 @@ pub(super) fn of(text: &str) -> Vec<String> {
     words
         .map(|word| figure(word).unwrap_or_else(|| same_thing(&stemmer.stem(word)).into()))
         .collect()
+}
+
+/// The distinct words of these texts, in lower case, that have `least` letters or more.
+pub(super) fn words<'a>(
+    texts: impl IntoIterator<Item = &'a str>,
+    least: usize,
+) -> BTreeSet<String> {
+    let words = texts.into_iter().flat_map(|text| text.split(|c: char| !c.is_alphabetic()));
+    words.filter(|word| word.chars().count() >= least).map(str::to_lowercase).collect()
 }
 
 /// One spelling for `0.010`, `.01` and `0.01`, and for `10,000` and `10000`.

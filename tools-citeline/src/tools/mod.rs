@@ -8,3 +8,15 @@ mod status;
 pub(crate) use search::search_regulations;
 pub(crate) use section::read_section;
 pub(crate) use status::report_status;
+
+use mcp_gateway::ToolError;
+
+use crate::remote::Refusal;
+
+/// The model reads a service's refusal, and nothing of any other failure.
+fn told(error: anyhow::Error) -> ToolError {
+    match error.downcast_ref::<Refusal>() {
+        Some(refusal) => ToolError::for_model(refusal.to_string()),
+        None => error.into(),
+    }
+}

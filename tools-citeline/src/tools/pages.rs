@@ -1,5 +1,6 @@
 //! Lays a section out as pages of Markdown.
 
+use crate::outline::Outline;
 use crate::section::{Block, Section, Table, pieces};
 
 /// In bytes: about 2,000 tokens.
@@ -15,14 +16,15 @@ pub(super) struct Pages {
 impl Pages {
     pub(super) fn of(section: &Section) -> Self {
         let mut pages = Self { texts: vec![String::new()], lettered: Vec::new() };
+        let mut outline = Outline::default();
         for (position, block) in section.blocks.iter().enumerate() {
             match block {
                 Block::Paragraph(text) | Block::History(text) => {
+                    let is_lettered = outline.enter(text, &section.blocks[position + 1..])
+                        && outline.is_at_a_letter();
                     for (index, piece) in pieces(text, PAGE).enumerate() {
                         pages.push(piece);
-                        if index == 0
-                            && pages.is_next_lettered(text, &section.blocks[position + 1..])
-                        {
+                        if index == 0 && is_lettered && pages.is_next_letter(text) {
                             pages.lettered.push(pages.texts.len() - 1);
                         }
                     }
@@ -38,12 +40,10 @@ impl Pages {
         self.lettered.get(('a'..='z').position(|other| other == letter)?).copied()
     }
 
-    /// The numeral (i) looks like the letter, but is followed by (ii) or (A).
-    fn is_next_lettered(&self, text: &str, following: &[Block]) -> bool {
-        let Some(letter) = ('a'..='z').nth(self.lettered.len()) else { return false };
-        let is_numeral = letter == 'i'
-            && matches!(following, [Block::Paragraph(next), ..] if next.starts_with("(ii)") || next.starts_with("(A)"));
-        text.starts_with(&format!("({letter})")) && !is_numeral
+    fn is_next_letter(&self, text: &str) -> bool {
+        ('a'..='z')
+            .nth(self.lettered.len())
+            .is_some_and(|letter| text.starts_with(&format!("({letter})")))
     }
 
     fn has_room(&self, bytes: usize) -> bool {

@@ -7,10 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Citeline;
-use crate::search::Hit;
+use crate::findings::Hit;
 
 const CITE: &str = "Answer from these passages alone, and cite each by its CFR reference. If none of them \
     answers the question, say so. regulations.section gives a section's whole text.";
+const CITATIONS_ALONE: &str = "These are the sections that may answer, without their text. Give their citations \
+    and links, and do not guess at what they say.";
 const ABSTAIN: &str = "The loaded text does not support an answer to this question. Say so, and do not \
     guess. If the question is within what is covered, search again in a few of the regulation's own terms.";
 const MISSING: &str =
@@ -53,7 +55,10 @@ struct Found {
     /// The passage or table row that matched.
     #[serde(skip_serializing_if = "Option::is_none")]
     excerpt: Option<String>,
-    /// How it matched, such as `on exact terms`.
+    /// How near the excerpt is to the question in meaning, up to 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    similarity: Option<f64>,
+    /// How it matched, such as `on meaning and on exact terms`.
     matched: String,
     /// The section's page in the eCFR.
     url: String,
@@ -63,15 +68,17 @@ struct Found {
 /// question: contaminant limits, treatment, monitoring, reporting and public notice.
 ///
 /// Gives each section's citation and the passage that matched, best first. When the loaded text
-/// does not support an answer it abstains, and gives no passages.
-#[tool(read_only, name = "regulations.search", title = "Search the regulations")]
-pub(crate) fn search_regulations(
+/// does not support an answer it abstains, and gives no passages. Other parts of the CFR may be
+/// loaded too, or instead; regulations.status says which.
+#[tool(read_only, name = "regulations.search", title = "Search the regulations", concurrency = 64)]
+pub(crate) async fn search_regulations(
     args: Question,
     citeline: &Citeline,
 ) -> Result<Reply<Answer>, ToolError> {
-    let findings = citeline.search(&args.question, args.limit.into());
+    let findings = citeline.search(args.question, args.limit.into()).await.map_err(super::told)?;
     let abstained = findings.hits.is_empty();
     let guidance = match (abstained, findings.cites_missing) {
+        (false, _) if findings.hits[0].excerpt.is_none() => CITATIONS_ALONE.into(),
         (false, false) => CITE.into(),
         (false, true) => format!("{CITE} Another section that the question cites is not loaded."),
         (true, false) => ABSTAIN.into(),
@@ -79,23 +86,26 @@ pub(crate) fn search_regulations(
     };
     let answer = Answer {
         abstained,
-        results: findings.hits.iter().map(Found::from).collect(),
+        results: findings.hits.into_iter().map(Found::from).collect(),
         guidance,
-        coverage: citeline.corpus.coverage(),
-        source: citeline.corpus.provenance(),
+        coverage: citeline.coverage(),
+        source: citeline.provenance(),
     };
     let text = answer.to_string();
     Ok(Reply::new(answer).text(text))
 }
 
-impl From<&Hit<'_>> for Found {
-    fn from(hit: &Hit<'_>) -> Self {
+impl From<Hit> for Found {
+    fn from(hit: Hit) -> Self {
         Self {
-            citation: hit.section.citation.to_string(),
-            title: hit.section.title.clone(),
-            excerpt: Some(hit.excerpt.into()),
-            matched: if hit.is_cited { "on its citation" } else { "on exact terms" }.into(),
-            url: hit.section.citation.link(),
+            citation: hit.citation.to_string(),
+            title: hit.title,
+            excerpt: hit.excerpt,
+            similarity: hit
+                .similarity
+                .map(|similarity| (f64::from(similarity) * 1000.0).round() / 1000.0),
+            matched: hit.matched.in_words().into(),
+            url: hit.citation.link(),
         }
     }
 }
@@ -107,7 +117,11 @@ impl fmt::Display for Answer {
             if let Some(excerpt) = &found.excerpt {
                 writeln!(formatter, "{excerpt}")?;
             }
-            writeln!(formatter, "(matched {}) {}\n", found.matched, found.url)?;
+            let similarity = found
+                .similarity
+                .map(|similarity| format!("similarity {similarity:.3}, "))
+                .unwrap_or_default();
+            writeln!(formatter, "({similarity}matched {}) {}\n", found.matched, found.url)?;
         }
         writeln!(formatter, "{}", self.guidance)?;
         if self.abstained {

@@ -9,10 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::pages::Pages;
 use crate::Citeline;
 use crate::citation::Reference;
+use crate::citeline::Backend;
 use crate::corpus::Corpus;
 use crate::section::{Section, squeezed};
 
 const MAX_CHOICES_NAMED: usize = 10;
+const NO_TEXT: &str = "This gateway searches through a citeline service, which cannot give a section's text. \
+    Give the section's link from regulations.search.";
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Lookup {
@@ -49,7 +52,10 @@ pub(crate) struct Reading {
 /// citation, with its tables. A long one comes in pages.
 #[tool(read_only, name = "regulations.section", title = "Read a section")]
 pub(crate) fn read_section(args: Lookup, citeline: &Citeline) -> Result<Reply<Reading>, ToolError> {
-    let corpus = &citeline.corpus;
+    let Backend::Local(library) = &citeline.0 else {
+        return Err(ToolError::for_model(NO_TEXT));
+    };
+    let corpus = library.corpus();
     let refuse = |cause: String| ToolError::for_model(format!("{cause}\n{}", corpus.provenance()));
     let (section, paragraph) = find(corpus, &args.citation).map_err(refuse)?;
     let citation = section.citation.to_string();

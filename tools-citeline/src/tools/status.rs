@@ -5,10 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Citeline;
-use crate::section::Section;
-
-const SEARCH: &str = "on exact terms (BM25) and on citations, not on meaning; it abstains when no \
-                      passage holds most of a question's terms";
+use crate::citeline::Backend;
+use crate::section::squeezed;
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Status {
@@ -21,7 +19,10 @@ pub(crate) struct Status {
     sections: usize,
     /// The paragraphs and table rows that search can match.
     passages: usize,
-    words: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    words: Option<usize>,
+    /// Whether search matches on meaning as well as on exact terms.
+    semantic: bool,
     /// How search is working.
     search: String,
     /// Where the text comes from, and how far to trust it.
@@ -30,22 +31,48 @@ pub(crate) struct Status {
 
 /// Report which regulation text is loaded, its edition and size, and how search is working.
 #[tool(read_only, name = "regulations.status", title = "What is loaded")]
-pub(crate) fn report_status(citeline: &Citeline) -> Result<Reply<Status>, ToolError> {
-    let corpus = &citeline.corpus;
-    let status = Status {
-        coverage: corpus.coverage(),
-        digest: corpus.is_digest,
-        edition: corpus.edition.clone(),
-        sections: corpus.sections.len(),
-        passages: citeline.passages(),
-        words: corpus.sections.iter().map(Section::words).sum(),
-        search: SEARCH.into(),
-        source: corpus.provenance(),
+pub(crate) async fn report_status(citeline: &Citeline) -> Result<Reply<Status>, ToolError> {
+    let (coverage, search, source) =
+        (citeline.coverage(), citeline.method(), citeline.provenance());
+    let status = match &citeline.0 {
+        Backend::Local(library) => {
+            let corpus = library.corpus();
+            let (edition, sections, words) =
+                (corpus.edition.clone(), corpus.sections.len(), corpus.words);
+            Status {
+                coverage,
+                digest: corpus.is_digest,
+                edition,
+                sections,
+                passages: library.passages(),
+                words: Some(words),
+                semantic: library.is_semantic(),
+                search,
+                source,
+            }
+        }
+        Backend::Remote(remote) => {
+            let stats = remote.stats().await.map_err(super::told)?;
+            let edition = stats
+                .corpus_version
+                .map_or("not stated by the service".into(), |version| squeezed(&version));
+            Status {
+                coverage,
+                digest: false,
+                edition,
+                sections: stats.documents,
+                passages: stats.chunks,
+                words: None,
+                semantic: true,
+                search,
+                source,
+            }
+        }
     };
-    let Status { coverage, edition, passages, words, source, .. } = &status;
-    let notice = if corpus.is_digest { format!("\n{source}") } else { String::new() };
+    let Status { coverage, edition, sections, passages, search, source, .. } = &status;
+    let notice = if status.digest { format!("\n{source}") } else { String::new() };
     let text = format!(
-        "Loaded: {coverage}.\nEdition: {edition}.\nSize: {words} words in {passages} passages.\nSearch: {SEARCH}.{notice}"
+        "Loaded: {coverage}.\nEdition: {edition}.\nSize: {sections} sections in {passages} passages.\nSearch: {search}.{notice}"
     );
     Ok(Reply::new(status).text(text))
 }

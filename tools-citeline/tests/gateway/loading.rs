@@ -1,17 +1,9 @@
-use gateway_tests::Installation;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::with_corpus;
+use crate::{status, with_corpus};
 
 const MARKDOWN: &str = "## § 900.1 Tin.\n\nTin may not exceed 2 mg/L.\n";
 const XML: &str = "<?xml version=\"1.0\"?>\n<DIV8 N=\"900.2\"><HEAD>§ 900.2 Zinc.</HEAD><P>Zinc is listed.</P></DIV8>\n";
-
-fn status(installation: &Installation) -> Value {
-    let finished = installation.run(&["call", "regulations.status", "--json"]);
-    let result: Value =
-        serde_json::from_str(&finished.stdout).unwrap_or_else(|_| panic!("{finished:?}"));
-    result["structuredContent"].clone()
-}
 
 #[test]
 fn a_folder_tree_loads_both_formats_and_passes_over_what_is_not_text_of_the_rules() {
@@ -49,6 +41,10 @@ fn a_missing_empty_or_malformed_corpus_stops_start_up_and_names_the_file() {
         (
             beside_a_good_file("rules/cut.xml", &XML.as_bytes()[..70]),
             ["cut.xml", "cannot be read as XML"],
+        ),
+        (
+            beside_a_good_file("rules/deep.xml", "<P>".repeat(50_000).as_bytes()),
+            ["deep.xml", "nested"],
         ),
         (beside_a_good_file("rules/error.xml", b"<error/>"), ["error.xml", "has no section"]),
         (beside_a_good_file("rules/900.3.md", b"900.3 Lead"), ["900.3.md", "has no section"]),

@@ -2,15 +2,38 @@
 
 mod clients;
 mod digest;
+mod eval;
+mod fetch;
 mod figures;
 mod loading;
+mod meaning;
 mod real_text;
+mod remote;
 
 use gateway_tests::{Installation, Server, shared, text};
 use serde_json::{Value, json};
 
+/// With an empty cache, and no model to be had.
 fn gateway() -> Installation {
-    Installation::of(env!("CARGO_BIN_EXE_citeline-gateway"))
+    let installation = Installation::of(env!("CARGO_BIN_EXE_citeline-gateway"));
+    let cache = installation.path("cache");
+    installation.env("HF_HUB_OFFLINE", "1").env("CACHE_DIRECTORY", cache.to_str().unwrap())
+}
+
+/// Serves on loopback until the test's process ends, and gives its URL.
+fn stand_in(routes: axum::Router) -> String {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || runtime.block_on(axum::serve(listener, routes).into_future()));
+    url
+}
+
+fn status(installation: &Installation) -> Value {
+    let finished = installation.run(&["call", "regulations.status", "--json"]);
+    let result: Value =
+        serde_json::from_str(&finished.stdout).unwrap_or_else(|_| panic!("{finished:?}"));
+    result["structuredContent"].clone()
 }
 
 fn with_corpus(path: &str) -> Installation {
@@ -55,7 +78,7 @@ fn assert_does_the_main_job(server: &Server) {
     let results = found["structuredContent"]["results"].as_array().unwrap();
     assert_eq!((results.len(), &results[0]["citation"]), (2, &json!("40 CFR 141.80")));
     assert!(results[0]["excerpt"].as_str().unwrap().contains("0.010 mg/L"));
-    assert_eq!(results[0]["matched"], "on exact terms");
+    assert!(results[0]["matched"].as_str().unwrap().ends_with("on exact terms"));
     assert_eq!(results[0]["url"], "https://www.ecfr.gov/current/title-40/part-141/section-141.80");
     assert!(
         text(&found).starts_with("[1] 40 CFR 141.80 - General requirements and action level\n")

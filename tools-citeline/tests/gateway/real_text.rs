@@ -1,8 +1,11 @@
 mod with_shared {
     use gateway_tests::{shared, text};
-    use serde_json::{Value, json};
+    use serde_json::json;
 
-    use crate::{assert_does_the_main_job, best, pages, search, section, serve_shared};
+    use crate::eval::assert_scores;
+    use crate::{
+        assert_does_the_main_job, best, pages, search, section, serve_shared, with_corpus,
+    };
 
     #[test]
     #[ignore = "needs the regulation text in ../shared"]
@@ -105,36 +108,86 @@ mod with_shared {
 
         let abstained = search(&server, "lead in tap samples");
         assert!(
-            text(&abstained).contains("1 CFR Part 51, 3 CFR Part 100")
+            text(&abstained)
+                .contains("1 CFR Part 51 (incorporation by reference), 3 CFR Part 100 (standards")
                 && !text(&abstained).contains("141")
         );
     }
 
-    /// The figures in `docs/regulations.md` are what this prints.
     #[test]
     #[ignore = "needs the regulation text and the questions in ../shared"]
-    fn search_answers_and_abstains_as_well_as_documented() {
-        let server = serve_shared("40-cfr-141");
-        let (mut answered, mut first, mut in_five, mut refused) = (0, 0, 0, 0);
-        for line in std::fs::read_to_string(shared("corpus/questions.jsonl")).unwrap().lines() {
-            let labelled: Value = serde_json::from_str(line).unwrap();
-            let right = labelled["sections"].as_array().unwrap();
-            let found = search(&server, labelled["question"].as_str().unwrap());
-            let results = found["structuredContent"]["results"].as_array().unwrap();
-            let is_right = |hit: &Value| {
-                right
-                    .iter()
-                    .any(|name| hit["citation"] == format!("40 CFR {}", name.as_str().unwrap()))
-            };
+    fn on_exact_terms_it_answers_and_abstains_as_well_as_documented() {
+        let installation = with_corpus(shared("corpus/40-cfr-141").to_str().unwrap());
+        assert_scores(&installation, &shared("corpus/questions.jsonl"), [42, 29, 40, 42]);
+    }
+}
 
-            refused += usize::from(right.is_empty() && results.is_empty());
-            answered += usize::from(!right.is_empty() && !results.is_empty());
-            first += usize::from(results.first().is_some_and(is_right));
-            in_five += usize::from(results.iter().any(is_right));
-        }
-        println!(
-            "answered {answered}, right first {first}, right in five {in_five}, refused {refused}"
+mod with_model {
+    use std::path::Path;
+
+    use gateway_tests::{Installation, shared, text};
+
+    use crate::eval::assert_scores;
+    use crate::{assert_does_the_main_job, best, search, with_corpus};
+
+    /// The tests share a cache, so that the model is fetched and the text indexed once.
+    fn with_model(corpus: &str) -> Installation {
+        let installation = with_corpus(shared(corpus).to_str().unwrap());
+        let installation = installation
+            .env("HF_HUB_OFFLINE", "0")
+            .env("CACHE_DIRECTORY", env!("CARGO_TARGET_TMPDIR"));
+        installation
+            .run(&["check"])
+            .assert_printed(0, &["on meaning (sentence-transformers/all-MiniLM-L6-v2)"]);
+        installation
+    }
+
+    #[test]
+    #[ignore = "needs the model from Hugging Face, and ../shared"]
+    fn it_answers_and_abstains_as_well_as_documented() {
+        let installation = with_model("corpus/40-cfr-141");
+        assert_scores(&installation, &shared("corpus/questions.jsonl"), [52, 28, 45, 51]);
+        let held_out = Path::new(env!("CARGO_MANIFEST_DIR")).join("questions/held-out.jsonl");
+        assert_scores(&installation, &held_out, [0, 0, 0, 0]);
+    }
+
+    #[test]
+    #[ignore = "needs the model from Hugging Face, and ../shared"]
+    fn a_hit_has_its_row_and_says_how_it_matched() {
+        let server = with_model("corpus/40-cfr-141").serve();
+        assert_does_the_main_job(&server);
+        // The similarity is that which sentence-transformers itself gives.
+        let arsenic = search(&server, "arsenic limit for tap water");
+        let expected = "[1] 40 CFR 141.62 - Maximum contaminant levels for inorganic contaminants\n\
+            Contaminant: (16) Arsenic; MCL (mg/l): 0.010\n(similarity 0.539, matched on meaning and on exact terms)";
+        assert!(text(&arsenic).starts_with(expected), "{arsenic}");
+
+        let paraphrased = best(&server, "When can I throw out old bacteria test results?");
+        assert_eq!(
+            [&paraphrased["citation"], &paraphrased["matched"]],
+            ["40 CFR 141.33", "on meaning"]
         );
-        assert!(answered >= 42 && first >= 40 && in_five >= 42 && refused >= 29);
+        assert_eq!(best(&server, "haa5 mcl")["citation"], "40 CFR 141.64");
+        let cited = best(&server, "What does § 141.51 say about arsenic?");
+        assert!(
+            cited["excerpt"].as_str().unwrap().contains("zero ^1\n^1 This value for arsenic"),
+            "{cited}"
+        );
+    }
+
+    #[test]
+    #[ignore = "needs the model from Hugging Face, and ../shared"]
+    fn another_part_answers_on_its_own_subject_alone() {
+        let server = with_model("corpus/other-parts").serve();
+        assert_eq!(
+            best(&server, "Must buildings be accessible to people in wheelchairs?")["citation"]
+                .as_str()
+                .unwrap()[..9],
+            *"3 CFR 102"
+        );
+        assert_eq!(
+            search(&server, "What is the MCL for arsenic?")["structuredContent"]["abstained"],
+            true
+        );
     }
 }

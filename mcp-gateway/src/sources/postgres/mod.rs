@@ -81,8 +81,7 @@ impl Postgres {
         let Settings { tenant_setting, timeout, max_rows, max_bytes, .. } = settings;
 
         let inspect = |_| async {
-            Ok(pool
-                .get()
+            Ok(pool::lend(&pool)
                 .await?
                 .query(include_str!("powers.sql"), &[&tenant_setting.is_some()])
                 .await?)
@@ -117,7 +116,7 @@ impl Postgres {
         let values = parameters.values();
         let read = |deadline| async move {
             let (values, mut lent) = (values?, Lent(None));
-            let client = lent.0.insert(self.pool.get().await?);
+            let client = lent.0.insert(pool::lend(&self.pool).await?);
             self.begin(client, deadline).await?;
             let rows = self.select(client, sql, values).await?;
             // Rolling back undoes settings too. These locks alone would outlast it.

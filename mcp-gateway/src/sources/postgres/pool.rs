@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
-use deadpool_postgres::{Manager, ManagerConfig, Pool, RecyclingMethod};
+use deadpool_postgres::{Manager, ManagerConfig, Object, Pool, PoolError, RecyclingMethod};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
@@ -85,6 +85,16 @@ pub(super) fn of(
             .build()?,
         reach,
     ))
+}
+
+/// The pool's own error would tell its cause twice.
+pub(super) async fn lend(pool: &Pool) -> Result<Object> {
+    pool.get().await.map_err(|error| match error {
+        PoolError::Backend(error) => {
+            anyhow::Error::new(error).context("cannot use the database at `url`")
+        }
+        other => other.into(),
+    })
 }
 
 fn tls(ca_file: Option<&Path>) -> Result<ClientConfig> {

@@ -7,6 +7,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use http::header::{ACCEPT, CONTENT_TYPE};
 use rmcp::model::{CallToolRequestParams, CallToolResponse, ClientConfig, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -167,7 +168,13 @@ impl Upstream {
             legacy_version: Some(ProtocolVersion::V_2025_11_25),
         };
         let exchange = async {
-            let client = ClientConfig::default().serve_with_lifecycle(transport, lifecycle).await?;
+            let client = match ClientConfig::default()
+                .serve_with_lifecycle(transport, lifecycle)
+                .await
+            {
+                Ok(client) => client,
+                Err(error) => return Err(self.diagnosis().await.unwrap_or_else(|| error.into())),
+            };
             let listed = client.list_all_tools_with_max_pages(MAX_PAGES).await?.items;
             let found: Vec<_> = listed.iter().filter(|tool| tool.name == self.tool).collect();
             ensure!(!found.is_empty(), "the server lists no tool `{}` for this caller", self.tool);
@@ -191,6 +198,29 @@ impl Upstream {
             }
         };
         exchange.await.map_err(|error| self.explained(error))
+    }
+
+    /// The client's own error for a failed start loses the status and the cause, so they are asked for again.
+    async fn diagnosis(&self) -> Option<anyhow::Error> {
+        let url = &self.endpoint.url;
+        let ping = self
+            .endpoint
+            .client
+            .post(url.clone())
+            .header(CONTENT_TYPE, "application/json")
+            .header(ACCEPT, "application/json, text/event-stream");
+        let status = match ping.body(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#).send().await {
+            Ok(response) => response.status(),
+            Err(error) => return Some(error.into()),
+        };
+        let fix = match status.as_u16() {
+            401 | 403 => "; check the credentials in `headers`",
+            300..=399 => "; redirects are not followed, so give `endpoint` the final URL",
+            404 | 405 => "; check `endpoint`",
+            429 | 500.. => "",
+            _ => return None,
+        };
+        Some(anyhow!("{url} answered {status}{fix}"))
     }
 
     /// The client tells of too large a body only in words, and of too large an event not at all.
@@ -228,7 +258,8 @@ fn data_of(result: &Value) -> Result<Value> {
             .context("the tool's result is neither structured nor JSON text")
     };
     match (&result["structuredContent"], &texts[..]) {
-        (Value::Null, []) => bail!("the tool's result is empty"),
+        // As the Python SDK sends `None` or `[]`.
+        (Value::Null, []) => Ok(Value::Null),
         (Value::Null, [text]) => parse(text),
         (Value::Null, texts) => texts.iter().map(parse).collect(),
         (structured, _) => Ok(structured.clone()),

@@ -3,10 +3,11 @@
 mod inline;
 mod table;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use roxmltree::{Document, Node};
 
 use super::heading::{Heading, plain_title};
+use super::{Part, Text};
 use crate::citation::{Citation, title_in_path};
 use crate::section::{Block, Section, squeezed};
 use inline::text;
@@ -14,10 +15,39 @@ use inline::text;
 /// Elements that hold paragraphs, and not text of their own.
 const CONTAINERS: &[&str] = &["DIV", "EXTRACT", "EXAMPLE", "NOTE", "FTNT", "EFFDNOT"];
 
-pub(super) fn sections(xml: &str, cfr_title: u8) -> Result<Vec<Section>> {
+/// The eCFR nests about 20. The parser recurses, and would overflow its stack.
+const MAX_DEPTH: i32 = 200;
+
+pub(super) fn read(xml: &str, cfr_title: u8) -> Result<Text> {
+    ensure!(!is_too_deep(xml), "its elements are nested more than {MAX_DEPTH} deep");
     let document = Document::parse(xml.trim_start()).context("it cannot be read as XML")?;
     let is_section = |node: &Node<'_, '_>| node.has_tag_name("DIV8") || node.has_tag_name("DIV9");
-    document.descendants().filter(is_section).map(|node| section(node, cfr_title)).collect()
+    let sections = document.descendants().filter(is_section).map(|node| section(node, cfr_title));
+    let parts = document.descendants().filter(|node| node.has_tag_name("DIV5"));
+    let subjects = parts.filter_map(|node| subject(node, cfr_title)).collect();
+    Ok(Text { sections: sections.collect::<Result<_>>()?, subjects, ..Text::default() })
+}
+
+fn is_too_deep(xml: &str) -> bool {
+    let step = |tag: &str| match tag.split('>').next().unwrap_or(tag) {
+        tag if tag.starts_with('/') => -1,
+        tag => i32::from(!tag.starts_with(['!', '?']) && !tag.ends_with('/')),
+    };
+    let mut depth = 0;
+    xml.split('<').skip(1).any(|tag| {
+        depth = (depth + step(tag)).max(0);
+        depth > MAX_DEPTH
+    })
+}
+
+/// From a heading such as `PART 51—INCORPORATION BY REFERENCE`.
+fn subject(node: Node<'_, '_>, cfr_title: u8) -> Option<(Part, String)> {
+    let head = text(node.children().find(|child| child.has_tag_name("HEAD"))?);
+    let part = (
+        node.ancestors().find_map(title_of).unwrap_or(cfr_title),
+        node.attribute("N")?.parse().ok()?,
+    );
+    Some((part, head.split_once('—')?.1.trim().to_lowercase()))
 }
 
 fn section(node: Node<'_, '_>, cfr_title: u8) -> Result<Section> {
@@ -78,7 +108,9 @@ mod tests {
         let xml = r#"<ECFR><DIV1 N="7"><DIV8 N="§ 900.1"><HEAD>§ 900.1   Limits.</HEAD><!-- a comment -->
             <P>(a) <I>Scope.</I> H<sub>2</sub>O &amp; 10<SU>3</SU>.</P><EXTRACT><FP>One.</FP><FP>Two.</FP></EXTRACT></DIV8>
             <DIV9 N="Appendix A to Part 900"><HEAD>Appendix A to Part 900—Forms <SU>1</SU></HEAD><P>None.</P></DIV9></DIV1></ECFR>"#;
-        let [section, appendix] = &sections(xml, 40).unwrap()[..] else { panic!("two sections") };
+        let [section, appendix] = &read(xml, 40).unwrap().sections[..] else {
+            panic!("two sections")
+        };
         assert_eq!(
             (section.citation.to_string(), section.title.as_str()),
             ("7 CFR 900.1".into(), "Limits")

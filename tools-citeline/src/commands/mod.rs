@@ -1,0 +1,12 @@
+//! The reference gateway's own commands, for [`Gateway::command`](mcp_gateway::Gateway::command).
+
+mod corpus;
+mod eval;
+
+pub use corpus::corpus;
+pub use eval::eval;
+
+/// Prints the usage and exits, if it is asked for or the arguments are wrong.
+fn parse<T: clap::Parser>(command: &str, arguments: Vec<String>) -> T {
+    T::parse_from(std::iter::once(format!("citeline-gateway {command}")).chain(arguments))
+}

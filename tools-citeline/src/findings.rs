@@ -1,0 +1,42 @@
+//! What a search finds, here or through a service.
+
+use crate::citation::Citation;
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// One for each section, best first. None means that the search abstains.
+    pub(crate) hits: Vec<Hit>,
+    /// Whether the question cites a section that is not loaded.
+    pub(crate) cites_missing: bool,
+}
+
+pub(crate) struct Hit {
+    pub(crate) citation: Citation,
+    pub(crate) title: String,
+    pub(crate) excerpt: Option<String>,
+    pub(crate) similarity: Option<f32>,
+    pub(crate) matched: Matched,
+}
+
+#[derive(Clone, Copy, serde::Deserialize)]
+pub(crate) enum Matched {
+    #[serde(skip)]
+    Citation,
+    #[serde(rename = "vector")]
+    Meaning,
+    #[serde(rename = "lexical")]
+    Terms,
+    #[serde(rename = "both")]
+    Both,
+}
+
+impl Matched {
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Citation => "on its citation",
+            Self::Meaning => "on meaning",
+            Self::Terms => "on exact terms",
+            Self::Both => "on meaning and on exact terms",
+        }
+    }
+}

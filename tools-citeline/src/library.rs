@@ -1,0 +1,167 @@
+//! A corpus in memory, with its indexes and the threads that search them.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use anyhow::{Context, Result, anyhow};
+use mcp_gateway::{Setup, SetupError};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use serde::Deserialize;
+use tokio::sync::oneshot;
+
+use crate::citeline::NAME;
+use crate::corpus::{self, Corpus};
+use crate::embedding::{Model, hub};
+use crate::findings::Findings;
+use crate::search::{Index, Meaning};
+use crate::store::Cache;
+
+pub(crate) struct Library {
+    shelf: Arc<Shelf>,
+    /// One fewer than there are cores, so that searches leave one for other calls.
+    threads: usize,
+    /// Started by the first search, and so within the sandbox.
+    searchers: OnceLock<Result<ThreadPool, String>>,
+}
+
+struct Shelf {
+    corpus: Corpus,
+    index: Index,
+    /// Unset while it is being prepared. The error is why there is none, in words for the model.
+    meaning: OnceLock<Result<Meaning, &'static str>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    corpus: Option<PathBuf>,
+    semantic: Option<bool>,
+    model: Option<PathBuf>,
+    cache: Option<PathBuf>,
+}
+
+impl Library {
+    pub(crate) async fn open(setup: &Setup) -> Result<Self, SetupError> {
+        let Settings { corpus, semantic, model, cache } = setup.config(NAME)?;
+        let located = |key: &str, path: Option<PathBuf>| match path {
+            Some(path) if path.as_os_str().is_empty() => {
+                Err(format!("`sources.{NAME}.{key}` is empty; name a path, or remove it"))
+            }
+            path => Ok(path.map(|path| setup.path(path))),
+        };
+        let (model, cache) =
+            (located("model", model)?, Cache::new(located("cache", cache)?, setup.state_dir()));
+        let corpus =
+            match located("corpus", corpus)?.or_else(|| corpus::fetched_in(setup.state_dir()?)) {
+                Some(path) => Corpus::load(&path)?,
+                None => Corpus::digest()?,
+            };
+        tracing::info!("loaded {}. {}", corpus.coverage(), corpus.provenance());
+
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let shelf = Arc::new(Shelf { index: Index::of(&corpus), corpus, meaning: OnceLock::new() });
+        let library = Self { shelf, threads: (cores - 1).max(1), searchers: OnceLock::new() };
+        if semantic == Some(false) {
+            tracing::info!("searching on exact terms alone, since `semantic = false`");
+            library
+                .shelf
+                .meaning
+                .get_or_init(|| Err("the operator has turned search on meaning off"));
+        } else if setup.is_for_stdio() {
+            drop(library.prepare_meaning(model, cache, library.threads)?);
+        } else {
+            library
+                .prepare_meaning(model, cache, cores)?
+                .await
+                .context("the indexing failed")??;
+        }
+        Ok(library)
+    }
+
+    /// On threads of its own. It fails only for a model that the operator named.
+    fn prepare_meaning(
+        &self,
+        folder: Option<PathBuf>,
+        cache: Cache,
+        threads: usize,
+    ) -> Result<oneshot::Receiver<Result<()>>> {
+        let (shelf, (done, outcome)) = (Arc::clone(&self.shelf), oneshot::channel());
+        pool("indexing", threads)?.spawn(move || {
+            let model = match &folder {
+                Some(folder) => Model::in_folder(folder).with_context(|| format!("`sources.{NAME}.model`: cannot load the model in {}", folder.display())),
+                None => hub::model(&cache),
+            };
+            let (meaning, failure) = match model.and_then(|model| Meaning::of(&shelf.corpus, &shelf.index, model, &cache)) {
+                Ok(meaning) => (Ok(meaning), None),
+                Err(error) => (Err("no model could be had; the gateway's log says why"), Some(error)),
+            };
+            if let Some(error) = &failure {
+                tracing::warn!("searching on exact terms alone: {error:#}. Under [sources.{NAME}], `model` names a folder with the model, and `semantic = false` does without");
+            }
+            shelf.meaning.get_or_init(|| meaning);
+            drop(done.send(failure.filter(|_| folder.is_some()).map_or(Ok(()), Err)));
+        });
+        Ok(outcome)
+    }
+
+    pub(crate) async fn search(&self, question: String, limit: usize) -> Result<Findings> {
+        let searchers = self
+            .searchers
+            .get_or_init(|| pool("search", self.threads).map_err(|error| error.to_string()));
+        let (shelf, (done, findings)) = (Arc::clone(&self.shelf), oneshot::channel());
+        searchers.as_ref().map_err(|error| anyhow!("{error}"))?.spawn_fifo(move || {
+            // Its call may have been given up on while it waited.
+            if !done.is_closed() {
+                drop(done.send(shelf.index.search(
+                    &shelf.corpus,
+                    shelf.meaning(),
+                    &question,
+                    limit,
+                )));
+            }
+        });
+        findings.await.context("the search panicked")?
+    }
+
+    pub(crate) fn corpus(&self) -> &Corpus {
+        &self.shelf.corpus
+    }
+
+    pub(crate) fn passages(&self) -> usize {
+        self.shelf.index.len()
+    }
+
+    pub(crate) fn is_semantic(&self) -> bool {
+        self.shelf.meaning().is_some()
+    }
+
+    pub(crate) fn method(&self) -> String {
+        let why = match self.shelf.meaning.get() {
+            Some(Ok(meaning)) => {
+                return format!(
+                    "on meaning ({}), on exact terms and on citations",
+                    meaning.model_name()
+                );
+            }
+            Some(Err(why)) => why,
+            None => "the model is not ready yet",
+        };
+        format!("on exact terms and on citations, not on meaning: {why}")
+    }
+}
+
+impl Shelf {
+    fn meaning(&self) -> Option<&Meaning> {
+        self.meaning.get()?.as_ref().ok()
+    }
+}
+
+fn pool(name: &'static str, threads: usize) -> Result<ThreadPool> {
+    // Without a handler a panic would end the process. It is logged all the same.
+    let builder = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .thread_name(move |_| name.into())
+        .panic_handler(drop);
+    builder.build().context("cannot start a thread")
+}

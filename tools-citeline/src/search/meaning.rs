@@ -1,0 +1,88 @@
+//! How near a question is to each passage, and how far it strays from the text's subject.
+
+use anyhow::Result;
+
+use super::{Index, entries, terms};
+use crate::corpus::Corpus;
+use crate::embedding::{Model, Vectors, embed_all, highest};
+use crate::store::Cache;
+
+const OTHER_SUBJECTS: &str = include_str!("../../scope/other-subjects.txt");
+/// Another part of the CFR is about a subject, if one of its sections is this near to it.
+const ABOUT_A_SUBJECT: f32 = 0.4;
+/// A word is not strange at all if it is this much nearer to one of the text's than to another subject's.
+const FAMILIAR_BY: f32 = 0.4;
+
+pub(crate) struct Meaning {
+    model: Model,
+    passages: Vectors,
+    /// The centre of each one's passages.
+    sections: Vectors,
+    words: Vectors,
+    other_subjects: Vectors,
+    /// Those of the other subjects that the text lacks.
+    other_words: Vectors,
+}
+
+/// A question's similarities.
+pub(super) struct Reading {
+    pub(super) passages: Vec<f32>,
+    pub(super) sections: Vec<f32>,
+    /// To the nearest.
+    pub(super) other_subject: f32,
+    /// Of the word that the text lacks which most carries the question off, as "soil" does in "lead level for soil".
+    pub(super) strangeness: f32,
+}
+
+impl Meaning {
+    pub(crate) fn of(corpus: &Corpus, index: &Index, model: Model, cache: &Cache) -> Result<Self> {
+        let passages = || index.passages.iter().map(|passage| &*passage.indexed);
+        let (words, subjects) =
+            (terms::words(passages(), 3), Vec::from_iter(entries(OTHER_SUBJECTS)));
+        let mut other_words = terms::words(subjects.iter().copied(), 3);
+        other_words.retain(|word| !index.lexical.knows(word));
+
+        let texts = passages()
+            .chain(subjects.iter().copied())
+            .chain(words.iter().chain(&other_words).map(String::as_str));
+        let mut passages = embed_all(&model, &texts.collect::<Vec<_>>(), cache)?;
+        let [other_words, words, subjects] =
+            [other_words.len(), words.len(), subjects.len()].map(|count| passages.split_off(count));
+
+        let start = |section| index.passages.partition_point(|passage| passage.section < section);
+        let sections = passages
+            .centres((0..corpus.sections.len()).map(|section| start(section)..start(section + 1)));
+        let other_subjects = subjects.filter(|subject| {
+            corpus.is_drinking_water_alone()
+                || highest(sections.similarities(subject)) < ABOUT_A_SUBJECT
+        });
+        Ok(Self { model, passages, sections, words, other_subjects, other_words })
+    }
+
+    pub(crate) fn model_name(&self) -> &str {
+        &self.model.name
+    }
+
+    pub(super) fn read(&self, index: &Index, question: &str) -> Result<Reading> {
+        let embedded = self.model.embed(&[index.wording.spelt_out(question)])?;
+        let asked = embedded.row(0);
+
+        // Split at figures, `HAA5` would leave a word that the text may lack.
+        let unknown = question
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !index.lexical.knows(word));
+        let unknown = self.model.embed(&Vec::from_iter(terms::words(unknown, 2)))?;
+        let strangeness =
+            unknown.rows().zip(unknown.similarities(asked)).map(|(word, importance)| {
+                let nearer_to_others = highest(self.other_words.similarities(word))
+                    - highest(self.words.similarities(word));
+                importance * (nearer_to_others + FAMILIAR_BY).max(0.0)
+            });
+        Ok(Reading {
+            passages: self.passages.similarities(asked).collect(),
+            sections: self.sections.similarities(asked).collect(),
+            other_subject: highest(self.other_subjects.similarities(asked)),
+            strangeness: highest(strangeness),
+        })
+    }
+}

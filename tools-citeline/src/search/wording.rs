@@ -1,0 +1,117 @@
+//! Brings a question's abbreviations and everyday words nearer to the regulation's own.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::lexical::Lexical;
+use super::passages::Passage;
+use super::{entries, terms};
+
+const GLOSSARY: &str = include_str!("../../scope/glossary.txt");
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("the pattern is fixed"));
+/// As in `total organic carbon (TOC)`.
+static INTRODUCED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\(([A-Z][A-Za-z]?[A-Z][A-Za-z0-9]{0,5}?)s?\)").expect("the pattern is fixed")
+});
+/// As in a list's `CCR Consumer Confidence Report`.
+static LISTED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^([A-Z]{2,7}[0-9]?) ((?:[A-Z][\w-]+ ?|of |the |and )+)$")
+        .expect("the pattern is fixed")
+});
+
+pub(super) struct Wording {
+    /// Each word that the text lacks, and what the text says for it.
+    glossary: Vec<(Regex, &'static str)>,
+    /// Those that the text itself spells out, in lower case.
+    abbreviations: HashMap<String, String>,
+}
+
+impl Wording {
+    pub(super) fn of(passages: &[Passage], lexical: &Lexical, has_drinking_water: bool) -> Self {
+        let glossary = entries(GLOSSARY)
+            .filter_map(|entry| entry.split_once(" = "))
+            .filter(|(word, _)| has_drinking_water && !lexical.knows(word));
+        let pattern =
+            |word| Regex::new(&format!(r"(?i)\b{word}(?:'?s)?\b")).expect("the glossary is fixed");
+        let mut abbreviations = HashMap::new();
+        for passage in passages {
+            let listed = LISTED
+                .captures(&passage.excerpt)
+                .map(|found| (found[1].to_lowercase(), found[2].to_lowercase()));
+            let introduced = INTRODUCED.captures_iter(&passage.indexed).filter_map(|found| {
+                let short = found[1].to_lowercase();
+                let long = long_form(&short, &passage.indexed[..found.get_match().start()])?;
+                Some((short, long))
+            });
+            for (short, long) in introduced.chain(listed) {
+                abbreviations.entry(short).or_insert(long);
+            }
+        }
+        Self { glossary: glossary.map(|(word, own)| (pattern(word), own)).collect(), abbreviations }
+    }
+
+    pub(super) fn in_its_terms(&self, question: &str) -> String {
+        self.glossary.iter().fold(question.into(), |question, (word, own)| {
+            word.replace_all(&question, *own).into_owned()
+        })
+    }
+
+    /// With each abbreviation's long form after it, since the model knows few of them.
+    pub(super) fn spelt_out(&self, question: &str) -> String {
+        let lowered = question.to_lowercase();
+        let spell = |found: &Captures<'_>| {
+            let (word, short) = (&found[0], found[0].to_lowercase());
+            let long = self
+                .abbreviations
+                .get(&short)
+                .or_else(|| self.abbreviations.get(short.strip_suffix('s')?));
+            // "hi" and "its" are words.
+            let is_a_word = word == short && word.len() < 3 || terms::of(word).is_empty();
+            match long.filter(|long| !is_a_word && !lowered.contains(*long)) {
+                Some(long) => format!("{word} ({long})"),
+                None => word.into(),
+            }
+        };
+        WORD.replace_all(question, spell).into_owned()
+    }
+}
+
+/// The shortest end of `before` that starts with the abbreviation's first letter, and holds the rest in order.
+fn long_form(short: &str, before: &str) -> Option<String> {
+    let letters: Vec<_> = short.chars().filter(char::is_ascii_alphabetic).collect();
+    let clause = before.rsplit(['.', ';', ':', '(']).next()?.trim().to_lowercase();
+    let starts = WORD.find_iter(&clause).map(|word| &clause[word.start()..]).collect::<Vec<_>>();
+    let spells_it = |words: &&str| {
+        let mut rest = words.chars();
+        words.starts_with(letters[0]) && letters.iter().all(|letter| rest.any(|c| c == *letter))
+    };
+    starts.into_iter().rev().take(letters.len() + 2).find(spells_it).map(String::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_text_teaches_its_own_abbreviations_and_the_glossary_gives_way_to_it() {
+        let texts = [
+            "Test for total trihalomethanes (TTHMs) in the lab (EPA).",
+            "CWS Community Water System",
+        ];
+        let passages = texts.map(|text| Passage {
+            section: 0,
+            indexed: text.into(),
+            excerpt: text.into(),
+            weight: 1.0,
+        });
+        let wording = Wording::of(&passages, &Lexical::of(texts.into_iter()), true);
+        assert_eq!(
+            wording.spelt_out("tthm for CWSs, EPA"),
+            "tthm (total trihalomethanes) for CWSs (community water system), EPA"
+        );
+        assert_eq!(wording.in_its_terms("LSLs at the lab"), "lead service line at the lab");
+    }
+}

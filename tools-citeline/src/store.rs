@@ -1,0 +1,72 @@
+//! Files that are kept between runs.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+/// Holds what can be made again: the model, and the embeddings.
+pub(crate) struct Cache(Option<PathBuf>);
+
+impl Cache {
+    /// The operator's folder; else systemd's; else the user's; else one in the state directory.
+    pub(crate) fn new(chosen: Option<PathBuf>, state: Option<&Path>) -> Self {
+        let of_systemd = || {
+            std::env::split_paths(&std::env::var_os("CACHE_DIRECTORY")?)
+                .find(|path| path.is_absolute())
+        };
+        let of_user = || Some(dirs::cache_dir()?.join("citeline-gateway"));
+        Self(chosen.or_else(of_systemd).or_else(of_user).or_else(|| Some(state?.join("cache"))))
+    }
+
+    /// Of several processes that lack a file, one makes it and the others wait. A cache that cannot be
+    /// written costs only time.
+    pub(crate) fn get_or_make(
+        &self,
+        name: &str,
+        is_whole: impl Fn(&[u8]) -> bool,
+        make: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        let Some(folder) = &self.0 else { return make() };
+        let path = folder.join(name);
+        let kept = || fs::read(&path).ok().filter(|bytes| is_whole(bytes));
+        if let Some(bytes) = kept() {
+            return Ok(bytes);
+        }
+        let lock = lock(folder);
+        if let Some(bytes) = kept() {
+            return Ok(bytes);
+        }
+        if path.exists() {
+            tracing::warn!(?path, "a file in the cache is damaged, and is made anew");
+        }
+        let bytes = make()?;
+        if let Err(error) = lock.and_then(|_held| replace(&path, &bytes)) {
+            tracing::warn!(?path, %error, "cannot write to the cache, so the next start is slow too; `cache` under [sources.citeline] names another folder");
+        }
+        Ok(bytes)
+    }
+}
+
+fn lock(folder: &Path) -> io::Result<File> {
+    fs::create_dir_all(folder)?;
+    let file = File::create(folder.join("lock"))?;
+    if file.try_lock().is_err() {
+        tracing::warn!(?folder, "waiting for another process that is filling the cache");
+        file.lock()?;
+    }
+    Ok(file)
+}
+
+/// A reader finds the old file or the new one, whole.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let partial = path.with_file_name(format!(".{}.partial", std::process::id()));
+    let write = || {
+        let mut file = File::create(&partial)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&partial, path)
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&partial)))
+}

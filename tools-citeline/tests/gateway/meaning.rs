@@ -1,0 +1,169 @@
+//! Getting the model and keeping its embeddings. A tiny one, of random weights, stands in for it.
+
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use candle_core::{DType, Device};
+use candle_nn::{VarBuilder, VarMap};
+use candle_transformers::models::bert::BertModel;
+use gateway_tests::{Installation, call, eventually, text};
+use serde_json::json;
+
+use crate::{best, gateway, stand_in, status};
+
+const RULES: &str = "## § 900.1 Tin.\n\nTin may not exceed 2 mg/L.\n";
+
+fn with_tiny_model() -> Installation {
+    let config = json!({
+        "vocab_size": 2, "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8,
+        "hidden_act": "gelu", "hidden_dropout_prob": 0.0, "max_position_embeddings": 64, "type_vocab_size": 2,
+        "initializer_range": 0.02, "layer_norm_eps": 1e-12, "pad_token_id": 0,
+    });
+    let tokenizer = json!({
+        "pre_tokenizer": { "type": "Whitespace" },
+        "model": { "type": "WordLevel", "vocab": { "?": 0, "Tin": 1 }, "unk_token": "?" },
+    });
+    let installation = gateway()
+        .config("[sources.citeline]\ncorpus = 'rules.md'\nmodel = 'model'")
+        .file("rules.md", RULES)
+        .file("model/config.json", config.to_string())
+        .file("model/tokenizer.json", tokenizer.to_string());
+    let weights = VarMap::new();
+    BertModel::load(
+        VarBuilder::from_varmap(&weights, DType::F32, &Device::Cpu),
+        &serde_json::from_value(config).unwrap(),
+    )
+    .unwrap();
+    weights.save(installation.path("model/model.safetensors")).unwrap();
+    installation
+}
+
+fn embeddings(installation: &Installation) -> Vec<PathBuf> {
+    let files = installation.path("cache").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|file| file.extension().is_some_and(|it| it == "embeddings")).collect()
+}
+
+/// How many of `count` processes, started at once, index the text.
+fn indexers(installation: &Installation, count: usize) -> usize {
+    let start = |_| {
+        installation
+            .command(&["check"])
+            .env("RUST_LOG", "info")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    let outputs = (0..count)
+        .map(start)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .map(|child| child.wait_with_output().unwrap());
+    let outputs = outputs.inspect(|output| {
+        assert!(String::from_utf8_lossy(&output.stdout).contains("on meaning (the"), "{output:?}")
+    });
+    outputs
+        .filter(|output| String::from_utf8_lossy(&output.stderr).contains("indexing the text"))
+        .count()
+}
+
+#[test]
+fn embeddings_are_made_once_for_each_text_and_model_even_by_processes_that_start_together() {
+    let installation = with_tiny_model();
+    assert_eq!([indexers(&installation, 4), indexers(&installation, 1)], [1, 0]);
+
+    let installation = installation.file("rules.md", RULES.replace('2', "3"));
+    assert_eq!(indexers(&installation, 1), 1);
+    let installation = installation.file(
+        "model/model.safetensors",
+        fs::read(with_tiny_model().path("model/model.safetensors")).unwrap(),
+    );
+    assert_eq!([indexers(&installation, 1), embeddings(&installation).len()], [1, 3]);
+    assert!(best(&installation.serve(), "Tin in 900.1")["similarity"].is_number());
+}
+
+#[test]
+fn a_damaged_cache_is_rebuilt_and_one_that_cannot_be_written_costs_only_time() {
+    let installation = with_tiny_model();
+    indexers(&installation, 1);
+    let file = &embeddings(&installation)[0];
+    let whole = fs::read(file).unwrap();
+    let flipped = [&[!whole[0]], &whole[1..]].concat();
+    for damaged in [&whole[..100], &[], &flipped] {
+        fs::write(file, damaged).unwrap();
+        assert!(installation.run(&["check"]).stderr.contains("is damaged"));
+        assert_eq!(fs::read(file).unwrap(), whole);
+    }
+
+    fs::remove_dir_all(installation.path("cache")).unwrap();
+    let installation = installation.file("cache", "a file in its way");
+    assert!(installation.run(&["check"]).stderr.contains("cannot write to the cache"));
+    assert_eq!(status(&installation)["semantic"], true);
+}
+
+#[test]
+fn a_model_that_the_operator_names_must_load() {
+    let damaged = with_tiny_model()
+        .file("model/model.safetensors", "version https://git-lfs.github.com/spec/v1");
+    damaged
+        .run(&["check"])
+        .assert_refused(&["`sources.citeline.model`", "model.safetensors is damaged"]);
+    gateway()
+        .config("sources.citeline.model = 'absent'")
+        .run(&["check"])
+        .assert_refused(&["cannot read config.json"]);
+}
+
+#[test]
+fn without_a_model_it_searches_on_exact_terms_and_says_so() {
+    let from = |hub: &str| gateway().env("HF_HUB_OFFLINE", "0").env("HF_ENDPOINT", hub);
+    for (installation, logged, told) in [
+        (gateway(), "HF_HUB_OFFLINE is set", "no model could be had"),
+        (from(&stand_in(axum::Router::new())), "404 Not Found", "no model could be had"),
+        (
+            from(&stand_in(axum::Router::new().fallback(async || "{}"))),
+            "not the file that was expected",
+            "no model could be had",
+        ),
+        (
+            gateway().config("sources.citeline.semantic = false"),
+            "`semantic = false`",
+            "turned search on meaning off",
+        ),
+    ] {
+        let server = installation.serve();
+        assert!(server.logged("on exact terms alone").contains(logged), "{}", server.log());
+        let status = server.call("regulations.status", json!({}));
+        assert!(
+            status["structuredContent"]["semantic"] == false && text(&status).contains(told),
+            "{status}"
+        );
+        assert_eq!(best(&server, "lead action level")["matched"], "on exact terms");
+    }
+}
+
+#[test]
+fn stdio_searches_on_exact_terms_until_the_model_is_ready() {
+    let silent_hub = TcpListener::bind("127.0.0.1:0").unwrap();
+    let hub = format!("http://{}", silent_hub.local_addr().unwrap());
+    let mut session = gateway()
+        .env("HF_HUB_OFFLINE", "0")
+        .env("HF_ENDPOINT", &hub)
+        .env("HF_HUB_DOWNLOAD_TIMEOUT", "600")
+        .stdio(&[]);
+    let found =
+        session.ask(&call("regulations.search", json!({ "question": "lead action level" })));
+    assert!(text(&found["result"]).contains("(matched on exact terms)"));
+    assert!(
+        text(&session.ask(&call("regulations.status", json!({})))["result"])
+            .contains("the model is not ready yet")
+    );
+    session.finish();
+
+    let mut session = with_tiny_model().stdio(&[]);
+    eventually("the model", || {
+        (session.ask(&call("regulations.status", json!({})))["result"]["structuredContent"]["semantic"] == true).then_some(())
+    });
+}
