@@ -12,7 +12,7 @@ const TITLE: &str = r"(?:title\s*)?(?<title>[0-9]{1,2})\s*c\.?\s*f\.?\s*r\.?[\s,
 
 static SECTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"(?:{TITLE})?(?<mark>(?:(?:§+|cfr|sections?|secs?\.|part)\s*)*)(?<name>(?<part>[0-9]+)\.[0-9]+[a-z]?)\b(?:\s*\((?<paragraph>[a-z])\))?"
+        r"(?:{TITLE})?(?<mark>(?:(?:§+|cfr|sections?|secs?\.|part)\s*)*)(?<name>(?<part>[0-9]+)\.[0-9]+[a-z]?)\b(?:\s*\((?<paragraph>[a-z])\))?(?:\(\w{{1,5}}\))*"
     ))
 });
 static APPENDIX: LazyLock<Regex> =

@@ -69,22 +69,24 @@ impl Library {
                 .meaning
                 .get_or_init(|| Err("the operator has turned search on meaning off"));
         } else if setup.is_for_stdio() {
-            drop(library.prepare_meaning(model, cache, library.threads)?);
+            drop(library.prepare_meaning(model, cache, library.threads, false)?);
         } else {
+            let is_required = model.is_some();
             library
-                .prepare_meaning(model, cache, cores)?
+                .prepare_meaning(model, cache, cores, is_required)?
                 .await
                 .context("the indexing failed")??;
         }
         Ok(library)
     }
 
-    /// On threads of its own. It fails only for a model that the operator named.
+    /// On threads of its own. Unless the model `is_required`, a failure is only logged.
     fn prepare_meaning(
         &self,
         folder: Option<PathBuf>,
         cache: Cache,
         threads: usize,
+        is_required: bool,
     ) -> Result<oneshot::Receiver<Result<()>>> {
         let (shelf, (done, outcome)) = (Arc::clone(&self.shelf), oneshot::channel());
         pool("indexing", threads)?.spawn(move || {
@@ -96,11 +98,11 @@ impl Library {
                 Ok(meaning) => (Ok(meaning), None),
                 Err(error) => (Err("no model could be had; the gateway's log says why"), Some(error)),
             };
-            if let Some(error) = &failure {
+            if let Some(error) = failure.as_ref().filter(|_| !is_required) {
                 tracing::warn!("searching on exact terms alone: {error:#}. Under [sources.{NAME}], `model` names a folder with the model, and `semantic = false` does without");
             }
             shelf.meaning.get_or_init(|| meaning);
-            drop(done.send(failure.filter(|_| folder.is_some()).map_or(Ok(()), Err)));
+            drop(done.send(failure.filter(|_| is_required).map_or(Ok(()), Err)));
         });
         Ok(outcome)
     }

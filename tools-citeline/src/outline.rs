@@ -51,6 +51,11 @@ impl<'a> Outline<'a> {
         self.0.last().is_some_and(|open| open.level == Level::Letter)
     }
 
+    /// The `c` of the paragraph (c) that the latest is, or stands under.
+    pub(crate) fn letter(&self) -> Option<char> {
+        self.0.first().filter(|open| open.level == Level::Letter)?.marker.parse().ok()
+    }
+
     /// The paragraph that the latest stands directly under.
     pub(crate) fn parent(&self) -> Option<&'a str> {
         self.0.iter().nth_back(1).map(|open| open.text)

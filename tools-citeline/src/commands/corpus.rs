@@ -74,6 +74,11 @@ pub async fn corpus(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, S
             eprintln!("The gateway serves it from its next start. `check` indexes it in advance.")
         }
     }
+    if !corpus.has_drinking_water() {
+        eprintln!(
+            "Part 141 is served beside it only if that is fetched too, since the digest gives way."
+        );
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -27,8 +27,15 @@ static DATE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(super) fn of(Text { sections, dates, .. }: &Text) -> String {
-    if let Some(dates) = dates.iter().cloned().collect::<Option<Vec<_>>>() {
-        return format!("the eCFR as of {}", dates.join(" and "));
+    let fetched = dates.iter().map(|(part, date)| part.zip(date.as_ref()));
+    if let Some(fetched @ [(_, first), ..]) = fetched.collect::<Option<Vec<_>>>().as_deref() {
+        if fetched.iter().all(|(_, date)| date == first) {
+            return format!("the eCFR as of {first}");
+        }
+        let each = fetched
+            .iter()
+            .map(|((title, part), date)| format!("{date} for {title} CFR Part {part}"));
+        return format!("the eCFR as of {}", each.collect::<Vec<_>>().join(" and "));
     }
     let histories =
         sections.iter().flat_map(|section| &section.blocks).filter_map(|block| match block {

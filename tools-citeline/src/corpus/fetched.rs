@@ -36,10 +36,9 @@ pub(crate) fn keep_fetched(
 ) -> Result<(PathBuf, Corpus)> {
     let check = || {
         let text = format!("{}\n{BEFORE_DATE}{date} -->\n", str::from_utf8(download)?.trim_end());
-        let corpus = Corpus::of(super::Text {
-            dates: [date_in(&text)].into(),
-            ..xml::read(text.trim_start_matches('\u{feff}'), title)?
-        });
+        let mut read = xml::read(text.trim_start_matches('\u{feff}'), title)?;
+        read.note_date(&text);
+        let corpus = Corpus::of(read);
         ensure!(
             corpus.parts.iter().eq([&part]),
             "it does not hold the sections of that part alone"

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
-use super::{DRINKING_WATER, Text, fetched, markdown, xml};
+use super::{DRINKING_WATER, Text, markdown, xml};
 use crate::citation::title_in_path;
 use crate::section::Section;
 
@@ -108,7 +108,7 @@ fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Text> {
             }
         }
     } else {
-        read.dates.insert(fetched::date_in(text));
+        read.note_date(text);
     }
     Ok(read)
 }

@@ -43,8 +43,17 @@ struct Text {
     sections: Vec<Section>,
     /// What the parts' headings say.
     subjects: BTreeMap<Part, String>,
-    /// The eCFR's edition of each file, if it was fetched.
-    dates: BTreeSet<Option<String>>,
+    /// The eCFR's edition of each part, if it was fetched.
+    dates: BTreeSet<(Option<Part>, Option<String>)>,
+}
+
+impl Text {
+    /// For the text of one file, which holds one part if it was fetched.
+    fn note_date(&mut self, file: &str) {
+        let first = self.sections.first().map(|section| &section.citation);
+        let part = first.and_then(|citation| Some((citation.title, citation.part()?)));
+        self.dates.insert((part, fetched::date_in(file)));
+    }
 }
 
 impl Corpus {

@@ -43,9 +43,15 @@ impl Lexical {
         Self { holders, lengths: lengths.iter().map(|length| length / mean).collect() }
     }
 
-    /// Whether the texts use each word in `text`.
+    /// Whether the texts use each word in `text`, and each beside the next.
     pub(super) fn knows(&self, text: &str) -> bool {
-        terms::of(text).iter().all(|term| self.holders.contains_key(term))
+        let terms = terms::of(text);
+        pairs(&terms).iter().chain(&terms).all(|term| self.holders.contains_key(term))
+    }
+
+    /// The share of the texts that hold a term.
+    pub(super) fn spread(&self, term: &str) -> f32 {
+        self.find(term).0.len() as f32 / self.lengths.len() as f32
     }
 
     /// One for each text.

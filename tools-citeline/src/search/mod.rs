@@ -4,6 +4,7 @@
 
 mod lexical;
 mod meaning;
+mod near_miss;
 mod passages;
 mod question;
 mod ranking;
@@ -18,7 +19,7 @@ use lexical::Lexical;
 pub(crate) use meaning::Meaning;
 use passages::Passage;
 use question::Question;
-use ranking::Ranking;
+use ranking::{Ranked, Ranking};
 use wording::Wording;
 
 use crate::corpus::Corpus;
@@ -65,14 +66,18 @@ impl Index {
         };
 
         let section_of = |passage: usize| self.passages[passage].section;
-        let by_citation = cited.into_iter().filter_map(|section| {
-            let best =
-                ranking.best_first.iter().find(|ranked| section_of(ranked.passage) == section)?;
-            Some((best, Matched::Citation))
+        let by_citation = cited.into_iter().filter_map(|(section, paragraph)| {
+            let mut within =
+                ranking.best_first.iter().filter(|ranked| section_of(ranked.passage) == section);
+            let is_named = |ranked: &&Ranked| {
+                paragraph.is_some() && self.passages[ranked.passage].letter == paragraph
+            };
+            Some((within.clone().find(is_named).or_else(|| within.next())?, Matched::Citation))
         });
         // Other sections are no answer to a question about one that is missing.
-        let matching =
-            ranking.best_first.iter().filter(|_| ranking.is_answerable && !cites_missing);
+        let is_answerable =
+            ranking.is_answerable && !cites_missing && !near_miss::is_one(corpus, self, &words);
+        let matching = ranking.best_first.iter().filter(|_| is_answerable);
         let mut seen = HashSet::new();
         let found =
             by_citation.chain(matching.filter_map(|ranked| Some((ranked, ranked.matched?))));

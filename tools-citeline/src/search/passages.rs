@@ -28,19 +28,22 @@ pub(super) struct Passage {
     pub(super) excerpt: String,
     /// How likely it is to be an answer itself, whatever the question.
     pub(super) weight: f32,
+    /// Of the section's paragraph (a), (b), .. that it is in.
+    pub(super) letter: Option<char>,
 }
 
 /// There is always one, so that a section with no text can still be cited.
 pub(super) fn of(position: usize, section: &Section) -> Vec<Passage> {
     let passage = |headings: &[&str], text: &str, excerpt: String, weight| {
         let indexed = [&[&*section.title], headings, &[text]].concat().join(". ");
-        Passage { section: position, indexed, excerpt, weight }
+        Passage { section: position, indexed, excerpt, weight, letter: None }
     };
     let (mut passages, mut outline) = (Vec::new(), Outline::default());
     for (index, block) in section.blocks.iter().enumerate() {
+        let (first, following) = (passages.len(), &section.blocks[index + 1..]);
         match block {
             Block::Paragraph(text) => {
-                let is_marked = outline.enter(text, &section.blocks[index + 1..]);
+                let is_marked = outline.enter(text, following);
                 let parent =
                     outline.parent().filter(|parent| is_marked && parent.ends_with([':', '—']));
                 let lead_in = parent.and_then(|parent| pieces(parent, MAX_LEAD_IN).last());
@@ -56,7 +59,14 @@ pub(super) fn of(position: usize, section: &Section) -> Vec<Passage> {
                 let headings = outline.headings(true);
                 for row in rows(table) {
                     let weight = if STATES_A_LIMIT.is_match(&row) { 1.75 } else { 1.0 };
-                    passages.push(passage(&headings, &row, with_notes(&row, &table.notes), weight));
+                    let excerpt =
+                        [with_notes(&row, &table.notes)].into_iter().chain(key(following));
+                    passages.push(passage(
+                        &headings,
+                        &row,
+                        excerpt.collect::<Vec<_>>().join("\n"),
+                        weight,
+                    ));
                 }
                 for piece in table.notes.iter().flat_map(|note| pieces(note, MAX_PASSAGE)) {
                     passages.push(passage(&headings, piece, piece.into(), prose_weight(piece)));
@@ -64,11 +74,24 @@ pub(super) fn of(position: usize, section: &Section) -> Vec<Passage> {
             }
             Block::History(_) => {}
         }
+        for passage in &mut passages[first..] {
+            passage.letter = outline.letter();
+        }
     }
     if passages.is_empty() {
         passages.push(passage(&[], "", section.title.clone(), 1.0));
     }
     passages
+}
+
+/// What a table's codes stand for, where the paragraph after it says so.
+fn key(following: &[Block]) -> Option<String> {
+    match following {
+        [Block::Paragraph(text), ..] if text.starts_with("Key to ") => {
+            pieces(text, MAX_PASSAGE).next().map(String::from)
+        }
+        _ => None,
+    }
 }
 
 fn prose_weight(text: &str) -> f32 {

@@ -6,8 +6,8 @@ use crate::citation::{Reference, parts_in};
 use crate::corpus::Corpus;
 
 pub(super) struct Question {
-    /// The positions of the sections that it cites.
-    pub(super) cited: Vec<usize>,
+    /// The positions of the sections that it cites, each with the paragraph that it names.
+    pub(super) cited: Vec<(usize, Option<char>)>,
     pub(super) cites_missing: bool,
     /// What is left without the citations.
     pub(super) words: String,
@@ -24,7 +24,9 @@ impl Question {
                 || reference.part.is_some_and(|part| corpus.has_part(part))
             {
                 question.cites_missing |= found.is_empty();
-                question.cited.extend(found);
+                question
+                    .cited
+                    .extend(found.into_iter().map(|section| (section, reference.paragraph)));
                 question.blank(reference.span);
             }
         }

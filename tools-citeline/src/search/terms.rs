@@ -13,7 +13,7 @@ const FILLER: &str = "a about am an and any are as at be been being by can could
     they this those to us was we were what when where which who why will with would you your";
 
 /// Phrases, longest first, and the terms that they stand for.
-const PHRASES: [(&str, &str); 10] = [
+const PHRASES: [(&str, &str); 11] = [
     ("maximum contaminant level goal", "mclg"),
     ("maximum contaminant level", "mcl"),
     ("maximum residual disinfectant level goal", "mrdlg"),
@@ -24,6 +24,7 @@ const PHRASES: [(&str, &str); 10] = [
     ("action level", "limit action level"),
     // The verb, and not the metal.
     ("lead to ", "cause "),
+    ("groundwater", "ground water"),
     // People add these to any question, and they would favour the few rules about taps.
     ("tap water", "water"),
     ("drinking water", "water"),

@@ -106,6 +106,7 @@ mod tests {
             indexed: text.into(),
             excerpt: text.into(),
             weight: 1.0,
+            letter: None,
         });
         let wording = Wording::of(&passages, &Lexical::of(texts.into_iter()), true);
         assert_eq!(

@@ -141,6 +141,10 @@ mod with_shared {
 
         let server = installation.serve();
         assert_eq!(best(&server, "bromate MCL")["citation"], "40 CFR 141.64");
+        assert_eq!(
+            status(&server)["edition"],
+            "the eCFR as of 2024-05-17 for 1 CFR Part 51 and 2026-07-01 for 40 CFR Part 141"
+        );
         assert_eq!(best(&server, "What publications are eligible?")["citation"], "1 CFR 51.7");
     }
 }

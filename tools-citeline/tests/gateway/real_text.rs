@@ -51,6 +51,15 @@ mod with_shared {
 
     #[test]
     #[ignore = "needs the regulation text in ../shared"]
+    fn an_excerpt_comes_from_the_cited_paragraph_and_explains_its_codes() {
+        let server = serve_shared("40-cfr-141");
+        let excerpt = |question| best(&server, question)["excerpt"].as_str().unwrap().to_owned();
+        assert!(excerpt("141.66(e)(99)").starts_with("(e) MCL for uranium"));
+        assert!(excerpt("BAT for thallium in 141.62(c)").contains("1 = Activated Alumina"));
+    }
+
+    #[test]
+    #[ignore = "needs the regulation text in ../shared"]
     fn appendices_count_as_sections() {
         let server = serve_shared("40-cfr-141");
         let citation = "40 CFR Appendix B to Subpart Q of Part 141";
@@ -173,6 +182,22 @@ mod with_model {
             cited["excerpt"].as_str().unwrap().contains("zero ^1\n^1 This value for arsenic"),
             "{cited}"
         );
+    }
+
+    #[test]
+    #[ignore = "needs the model from Hugging Face, and ../shared"]
+    fn a_near_miss_is_refused_and_its_twin_answered() {
+        let server = with_model("corpus/40-cfr-141").serve();
+        for (miss, twin) in [
+            ("arsenic limit in bottled water", "arsenic limit in tap water"),
+            ("nitrate limit for wastewater", "nitrate limit for groundwater systems"),
+            ("benzene limit in air", "benzene limit in water"),
+            ("MCL for 1,4-dioxane", "MCL for TCE"),
+        ] {
+            let abstains =
+                |question| search(&server, question)["structuredContent"]["abstained"] == true;
+            assert!(abstains(miss) && !abstains(twin), "{miss}");
+        }
     }
 
     #[test]

@@ -1,0 +1,49 @@
+//! Questions that are in the text's own words but for the one that matters, which no score tells apart.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Index, entries, terms};
+use crate::corpus::Corpus;
+
+const OTHER_SETTINGS: &str = include_str!("../../scope/other-settings.txt");
+/// A passage that names the setting must hold this share of the question's terms.
+const SHARE_WITH_SETTING: f32 = 0.7;
+/// In a question of more terms than this, a setting may be mere background.
+const SHORT: usize = 7;
+/// A term that this share of the passages hold names no substance.
+const COMMON: f32 = 0.1;
+
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    let any = Vec::from_iter(entries(OTHER_SETTINGS)).join("|");
+    Regex::new(&format!(r"(?i)\b(?:{any})s?\b")).expect("the list is fixed")
+});
+
+pub(super) fn is_one(corpus: &Corpus, index: &Index, question: &str) -> bool {
+    let terms = terms::of(question);
+    asks_the_limit_of_a_stranger(index, &terms)
+        || corpus.is_drinking_water_alone()
+            && terms.len() <= SHORT
+            && is_set_elsewhere(index, question)
+}
+
+/// As "MCL for perchlorate" does, where the nearest passage is the row of another chemical.
+fn asks_the_limit_of_a_stranger(index: &Index, terms: &[String]) -> bool {
+    let is_a_limit = |term: &&String| ["limit", "mclg", "mrdlg"].contains(&term.as_str());
+    let (limits, rest): (Vec<_>, Vec<_>) =
+        terms.iter().filter(|term| term.contains(char::is_alphabetic)).partition(is_a_limit);
+    let spreads = rest.iter().map(|term| index.lexical.spread(term));
+    let mut telling = spreads.filter(|spread| *spread < COMMON).peekable();
+    !limits.is_empty() && telling.peek().is_some() && telling.all(|spread| spread == 0.0)
+}
+
+/// As "arsenic limit in bottled water" is, though the text mentions both.
+fn is_set_elsewhere(index: &Index, question: &str) -> bool {
+    let Some(setting) = SETTING.find(question) else { return false };
+    let (whole, named) = (index.lexical.search(question), index.lexical.search(setting.as_str()));
+    !whole
+        .iter()
+        .zip(named)
+        .any(|(whole, named)| whole.share >= SHARE_WITH_SETTING && named.share > 0.99)
+}
