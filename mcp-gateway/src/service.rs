@@ -130,7 +130,7 @@ impl GatewayService {
         setup.refuse_unread_tables()?;
         let sandbox = Sandbox::plan(Sandboxing::Off, &startup.reach(&sources)?)?;
         let endpoint = Endpoint::new(startup.pipeline(prepared, sources, &sandbox)?);
-        Ok(Self { routes: Arc::new(Routes { endpoint, gate, is_mounted: true }), find_peer })
+        Ok(Self { routes: Arc::new(Routes::new(endpoint, gate).mounted()), find_peer })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -10,10 +11,12 @@ use serde_json::Value;
 use crate::access::{Authenticator, SharedLimit};
 use crate::audit::{AuditKey, Event, Files, Sink, Stream, Trail};
 use crate::config::{Config, Destination, Syncing};
+use crate::net::listen;
 use crate::pipeline::Pipeline;
 use crate::sandbox::{self, Sandbox};
 use crate::sources::Reach;
 use crate::state::StateDir;
+use crate::telemetry::{self, Spans};
 use crate::tool::{Catalog, Sources};
 use crate::{manifest, text};
 
@@ -29,6 +32,13 @@ pub(crate) struct Prepared {
     sink: Box<dyn Sink>,
     place: String,
     shared_limit: Option<SharedLimit>,
+    metrics: Option<TcpListener>,
+}
+
+impl Prepared {
+    fn new(key: AuditKey, sink: impl Sink + 'static, place: String) -> Self {
+        Self { key, sink: Box::new(sink), place, shared_limit: None, metrics: None }
+    }
 }
 
 impl Startup {
@@ -74,6 +84,19 @@ impl Startup {
             .with_context(|| self.config.place())
     }
 
+    pub(crate) fn metrics_address(&self) -> Result<Option<SocketAddr>> {
+        let address = self.config.metrics()?.map(|text| listen::address(&text, "127.0.0.1:9812"));
+        address.transpose().context("`telemetry.metrics`").with_context(|| self.config.place())
+    }
+
+    pub(crate) fn spans(&self) -> Result<Option<Spans>> {
+        let spans = self
+            .config
+            .traces()?
+            .map(|url| Spans::start(&url, &self.catalog.name, &self.catalog.version));
+        spans.transpose().context("`telemetry.traces`").with_context(|| self.config.place())
+    }
+
     /// For a process that serves one local caller, and leaves its standard output to that caller.
     pub(crate) fn prepare_local(&self) -> Result<Prepared> {
         ensure!(
@@ -81,7 +104,7 @@ impl Startup {
             "`audit.to = \"stdout\"` is for `serve` alone, since this command's standard output \
              goes to its caller; give it a configuration with `audit.to = \"files\"`"
         );
-        self.prepare_files(None)
+        self.prepare_files()
     }
 
     /// For a process that serves HTTP. `stdout` is asked for only if the trail goes there.
@@ -90,25 +113,28 @@ impl Startup {
         authenticator: &Authenticator,
         stdout: impl FnOnce() -> Result<W>,
     ) -> Result<Prepared> {
-        let shared_limit = self.shared_limit()?;
+        let bind = |address| {
+            listen::bind(address).with_context(|| {
+                format!("cannot listen on {address}; give `telemetry.metrics` another address")
+            })
+        };
+        let (shared_limit, metrics) =
+            (self.shared_limit()?, self.metrics_address()?.map(bind).transpose()?);
         let prepared = match self.config.audit.to {
-            Destination::Files => self.prepare_files(shared_limit)?,
-            Destination::Stdout => Prepared {
-                key: self.writing_key()?,
-                sink: Box::new(Stream::to(stdout()?)),
-                place: "standard output".into(),
-                shared_limit,
-            },
+            Destination::Files => self.prepare_files()?,
+            Destination::Stdout => {
+                Prepared::new(self.writing_key()?, Stream::to(stdout()?), "standard output".into())
+            }
         };
         authenticator.start()?;
-        Ok(prepared)
+        Ok(Prepared { shared_limit, metrics, ..prepared })
     }
 
-    fn prepare_files(&self, shared_limit: Option<SharedLimit>) -> Result<Prepared> {
+    fn prepare_files(&self) -> Result<Prepared> {
         let key = self.writing_key()?;
         self.state.create()?;
-        let sink = Box::new(Files::beneath(self.state.trail(), self.config.audit.sync)?);
-        Ok(Prepared { key, sink, place: self.state.trail().display().to_string(), shared_limit })
+        let files = Files::beneath(self.state.trail(), self.config.audit.sync)?;
+        Ok(Prepared::new(key, files, self.state.trail().display().to_string()))
     }
 
     /// Records an operator's act, in a run of its own. The act must wait for this to succeed.
@@ -157,11 +183,12 @@ impl Startup {
     /// Writes the first record of a run.
     pub(crate) fn pipeline(
         self,
-        Prepared { key, sink, place, shared_limit }: Prepared,
+        Prepared { key, sink, place, shared_limit, metrics }: Prepared,
         sources: Sources,
         sandbox: &Sandbox,
     ) -> Result<Arc<Pipeline>> {
-        let pipeline = Pipeline::start(
+        let spans = self.spans()?;
+        let mut pipeline = Pipeline::start(
             self.catalog,
             sources,
             sandbox,
@@ -172,6 +199,12 @@ impl Startup {
         )
         .with_context(|| format!("in {place}"))?;
         tracing::info!(trail = place, "recording every call");
+        pipeline.spans = spans;
+        if let Some(listener) = metrics {
+            tracing::info!("metrics are on http://{}/metrics", listener.local_addr()?);
+            let tools = pipeline.catalog.tools().map(|tool| tool.name().into()).collect();
+            telemetry::serve_metrics(listener, tools, &pipeline.trail)?;
+        }
         Ok(Arc::new(pipeline))
     }
 }

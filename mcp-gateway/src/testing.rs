@@ -102,7 +102,7 @@ impl TestGateway {
     #[track_caller]
     #[must_use]
     pub fn new<S: Send + Sync + 'static>(tools: Tools<S>, sources: S) -> Self {
-        telemetry::init_for_tests();
+        telemetry::log::init_for_tests();
         let trail = Memory::default();
         let start = || {
             let catalog =

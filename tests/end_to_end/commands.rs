@@ -51,7 +51,7 @@ fn call_names_the_cause_of_a_refusal_and_records_it() {
 fn a_mistake_in_the_configuration_stops_start_up_with_the_key() {
     for (config, causes) in [
         ("listn = 'x'", &["gateway.toml", "unknown key `listn`", "`listen`"][..]),
-        ("[limits]\ncalls_per_minute = 0", &["`limits.calls_per_minute`", "nonzero"]),
+        ("[limits]\ncalls_per_minute = 0", &["`limits.calls_per_minute`", "a whole number from 1"]),
         ("[sources.databse]", &["nothing reads [sources.databse]", "[sources.database]"]),
         ("[sources.database]\npasword = 'x'", &["`sources.database.pasword`: unknown key"]),
         (
@@ -130,4 +130,11 @@ fn an_authors_command_gets_its_arguments_and_the_configuration() {
         (Some(3), "5432 [\"--date\", \"today\", \"x\"]\n")
     );
     assert!(installation.run(&["--help"]).stdout.contains("Print the database's port"));
+}
+
+#[test]
+fn completions_name_the_program_and_the_authors_commands() {
+    fixture()
+        .run(&["completions", "fish"])
+        .assert_printed(0, &["complete -c fixture-gateway", r#"-a "port""#, "-l grace"]);
 }

@@ -6,6 +6,8 @@ mod bad_input;
 mod client_config;
 mod commands;
 mod conformance;
+#[cfg(target_os = "linux")]
+mod deploy;
 mod guards;
 mod http;
 mod manifest;
@@ -19,6 +21,8 @@ mod stdio;
 #[cfg(unix)]
 mod stopping;
 mod streams;
+#[cfg(unix)]
+mod telemetry;
 
 use gateway_tests::{Installation, REVISIONS};
 

@@ -39,3 +39,18 @@ fn stuck_tools_do_not_keep_the_process_alive_and_are_recorded() {
     assert_eq!(server.outcomes(), ["timed_out", "cancelled"]);
     assert_eq!(events(&server.trail()), ["start", "call", "call", "stop"]);
 }
+
+#[test]
+fn within_the_drain_delay_the_health_check_fails_and_calls_are_still_served() {
+    let server = fixture().config("drain_delay = 300").serve();
+    let health = || server.send("GET", "/healthz", &[], b"").status;
+    assert_eq!(health(), 200);
+    server.terminate();
+    gateway_tests::eventually("the check to fail", || (health() == 503).then_some(()));
+    assert_eq!(gateway_tests::text(&server.call("big", json!({ "bytes": 1 }))), "x");
+
+    fixture()
+        .config("drain_delay = -1")
+        .run(&["check"])
+        .assert_refused(&["`drain_delay`: must be 0 to 300 seconds"]);
+}

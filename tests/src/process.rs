@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::ops::Deref;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use crate::{Installation, eventually};
 
@@ -57,6 +58,22 @@ impl Process {
     /// The memory that it has resident, in bytes. It needs Linux.
     pub fn resident_memory(&self) -> u64 {
         self.memory("VmRSS:")
+    }
+
+    /// That of its living threads, in the kernel and outside it. It needs Linux.
+    pub fn cpu_time(&self) -> Duration {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.id())).unwrap();
+        let counts = threads.filter_map(|thread| {
+            std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()
+        });
+        Duration::from_nanos(
+            counts.map(|counts| counts.split(' ').next().unwrap().parse::<u64>().unwrap()).sum(),
+        )
+    }
+
+    /// How many files and sockets it has open. It needs Linux.
+    pub fn descriptors(&self) -> usize {
+        std::fs::read_dir(format!("/proc/{}/fd", self.id())).unwrap().count()
     }
 
     fn memory(&self, field: &str) -> u64 {

@@ -36,7 +36,10 @@ impl Server {
     /// Runs a command, and waits for it to say where it listens.
     pub fn start(installation: Installation, command: &mut Command) -> Self {
         let process = Process::start(installation, command);
-        let base = process.logged(READY)[READY.len()..].trim_end_matches("/mcp").into();
+        let line = process.logged(READY);
+        // In a JSON log the URL ends at a quote.
+        let url = line.split_once(READY).unwrap().1.split('"').next().unwrap();
+        let base = url.trim_end_matches("/mcp").into();
         let agent =
             Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
         Self { process, base, agent: agent.build().into() }

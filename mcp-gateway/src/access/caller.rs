@@ -10,7 +10,7 @@ use super::keys::Holder;
 use super::oauth::Granted;
 use super::patterns::ToolPattern;
 use super::rate::Account;
-use super::trace::TraceId;
+use super::trace::TraceParent;
 use crate::tool::Tool;
 
 /// The most bytes in a client's name, a subject or a tenant.
@@ -106,7 +106,7 @@ pub(crate) enum Transport {
 pub(crate) struct Origin {
     pub(crate) transport: Transport,
     pub(crate) peer: Option<IpAddr>,
-    pub(crate) trace: Option<TraceId>,
+    pub(crate) trace: Option<TraceParent>,
 }
 
 impl Origin {

@@ -13,4 +13,4 @@ pub use caller::{Caller, Tenant};
 pub(crate) use credentials::{Authenticator, Denial, Denied, Presented, has_secret};
 pub(crate) use patterns::ToolPattern;
 pub(crate) use rate::{RateLimit, SharedLimit};
-pub(crate) use trace::TraceId;
+pub(crate) use trace::{TraceId, TraceParent};

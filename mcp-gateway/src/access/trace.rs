@@ -2,19 +2,28 @@
 
 use serde::{Serialize, Serializer};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct TraceId([u8; 16]);
+#[derive(Debug, Clone, Copy)]
+#[cfg_attr(not(feature = "otel"), expect(dead_code, reason = "a record holds the trace alone"))]
+pub(crate) struct TraceParent {
+    pub(crate) trace: [u8; 16],
+    pub(crate) span: [u8; 8],
+    pub(crate) flags: u8,
+}
 
-impl TraceId {
+/// What a record holds of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct TraceId(pub(crate) [u8; 16]);
+
+impl TraceParent {
     /// Reads a `traceparent`. A malformed one gives none, so no caller's text gets into a record.
-    pub(crate) fn of_parent(traceparent: &str) -> Option<Self> {
+    pub(crate) fn read(traceparent: &str) -> Option<Self> {
         let mut fields = traceparent.trim_matches([' ', '\t']).split('-');
         let [version] = hex_field(fields.next()?)?;
-        let (trace, parent) = (hex_field(fields.next()?)?, hex_field(fields.next()?)?);
-        let [_flags] = hex_field(fields.next()?)?;
+        let (trace, span) = (hex_field(fields.next()?)?, hex_field(fields.next()?)?);
+        let [flags] = hex_field(fields.next()?)?;
         // Only a later version may add fields.
         let is_known_form = version != 0xff && (version > 0 || fields.next().is_none());
-        (is_known_form && trace != [0; 16] && parent != [0; 8]).then_some(Self(trace))
+        (is_known_form && trace != [0; 16] && span != [0; 8]).then_some(Self { trace, span, flags })
     }
 }
 
@@ -48,7 +57,7 @@ mod tests {
             (format!("00-{trace}-{}-01", "0".repeat(16)), false),
             (format!("00-{span}-{span}-01"), false),
         ] {
-            assert_eq!(TraceId::of_parent(&parent).is_some(), is_valid, "{parent}");
+            assert_eq!(TraceParent::read(&parent).is_some(), is_valid, "{parent}");
         }
     }
 }

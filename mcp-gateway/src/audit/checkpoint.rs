@@ -44,6 +44,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
         for (index, line) in BufReader::new(File::open(path)?).split(b'\n').enumerate() {
             let line = line?;
             let line = String::from_utf8_lossy(&line);
+            let line = message_in_json_log(&line).map_or(line, Into::into);
             if let Some(start) = line.find(START) {
                 match serde_json::Value::deserialize(&mut serde_json::Deserializer::from_str(
                     &line[start..],
@@ -65,6 +66,13 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
         Ok(heads)
     };
     read().with_context(|| format!("cannot read checkpoints from {}", path.display()))
+}
+
+/// Of a line that a checkpoint was logged in. Any other may hold a caller's text, which stays escaped.
+fn message_in_json_log(line: &str) -> Option<String> {
+    let event: serde_json::Value =
+        serde_json::from_str(&line[line.find(r#"{"timestamp":"#)?..]).ok()?;
+    event["fields"]["message"].as_str().filter(|_| event["target"] == LOG_TARGET).map(String::from)
 }
 
 fn parse(checkpoint: &serde_json::Value) -> Result<Head> {

@@ -146,7 +146,9 @@ impl Digest {
 
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.to_hex())
+        let mut digits = [0; Self::HEX_DIGITS];
+        hex::encode_to_slice(self.0, &mut digits).expect("each byte has two digits");
+        serializer.serialize_str(str::from_utf8(&digits).expect("they are ASCII"))
     }
 }
 

@@ -12,4 +12,6 @@ mod write;
 
 pub(crate) use key::AuditKey;
 pub(crate) use record::{Event, KeyAction, KeyChange, MAX_TOUCHED, Outcome, Who};
-pub(crate) use write::{Files, Memory, PendingCall, Recorded, Sink, Stream, Trail, Unrecorded};
+pub(crate) use write::{
+    Files, Memory, PendingCall, Recorded, Sink, Stream, Trail, Unrecorded, Watcher,
+};

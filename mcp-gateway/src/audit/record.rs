@@ -189,6 +189,7 @@ pub(crate) struct Who {
 
 impl Who {
     pub(crate) fn new(caller: Option<&Caller>, Origin { transport, peer, trace }: Origin) -> Self {
+        let trace = trace.map(|parent| TraceId(parent.trace));
         Self { caller: caller.cloned(), transport: Some(transport), peer, trace }
     }
 

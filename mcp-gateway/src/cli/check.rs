@@ -24,6 +24,8 @@ pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
     let Exposure { address, gate } = serve::exposure(None, &launch.startup)?;
     launch.startup.configured_key()?;
     launch.startup.shared_limit()?;
+    launch.startup.metrics_address()?;
+    launch.startup.spans()?;
     match gate.authenticator.oauth.as_ref().map(OAuth::probe) {
         Some(Err(error)) => tell(&format!("warning: every token would be refused: {error:#}")),
         Some(Ok(0)) => tell(

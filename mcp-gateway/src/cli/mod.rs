@@ -4,6 +4,7 @@ mod audit;
 mod call;
 mod check;
 mod client_config;
+mod completions;
 mod grants;
 mod keys;
 mod launch;
@@ -31,14 +32,14 @@ pub(crate) use own::OwnCommand;
 
 use crate::access::{Caller, Origin, Transport};
 use crate::audit::Who;
-use crate::config::Config;
+use crate::config::{Config, LogFormat};
 use crate::pipeline::Sender;
 use crate::setup::Setup;
 use crate::startup::Startup;
 use crate::state::StateDir;
-use crate::telemetry::Verbosity;
+use crate::telemetry::log::{self, Verbosity};
+use crate::text;
 use crate::tool::Catalog;
-use crate::{telemetry, text};
 
 /// Serves read-only tools over the Model Context Protocol
 #[derive(Parser)]
@@ -102,6 +103,8 @@ enum Command {
     /// Write one self-contained page for a security review
     #[command(after_help = audit::options::TIMES)]
     Report(report::Options),
+    /// Print the script that completes these commands in a shell
+    Completions(completions::Options),
 }
 
 pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> ExitCode {
@@ -113,23 +116,28 @@ pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>, own: Vec<OwnComm
         {
             return ExitCode::SUCCESS;
         }
-        tell(&format!("error: {error:#}"));
+        if log::is_json() {
+            tracing::error!(target: log::TOLD, "{error:#}");
+        } else {
+            tell(&format!("error: {error:#}"));
+        }
         ExitCode::FAILURE
     })
 }
 
 fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<ExitCode> {
     let cli = Cli::command().name(catalog.name.clone()).version(catalog.version.clone());
-    let matches = OwnCommand::add_all(&own, cli)?
-        .get_matches_from(own::with_shared_flags_first(std::env::args_os()));
-    telemetry::init(match matches.subcommand_name() {
-        None | Some("serve") => Verbosity::Information,
-        Some("stdio") => Verbosity::WarningsAndCheckpoints,
-        Some(_) => Verbosity::Warnings,
-    })?;
-
+    let mut cli = OwnCommand::add_all(&own, cli)?;
+    let matches = cli.clone().get_matches_from(own::with_shared_flags_first(std::env::args_os()));
     let flags = Flags::from_arg_matches(&matches)?;
     let config = Arc::new(Config::load(flags.config.as_deref())?);
+    // The other commands are read by a person.
+    match matches.subcommand_name() {
+        None | Some("serve") => log::init(Verbosity::Information, config.telemetry.log),
+        Some("stdio") => log::init(Verbosity::WarningsAndCheckpoints, config.telemetry.log),
+        Some(_) => log::init(Verbosity::Warnings, LogFormat::Text),
+    }?;
+
     let state = StateDir::locate(flags.state_dir.clone(), &catalog.name);
     let command = match matches.subcommand() {
         None => Command::Serve(serve::Options::default()),
@@ -157,6 +165,7 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
         Command::Keys(command) => keys::run(command, &launch.startup),
         Command::Audit(command) => audit::run(command, &launch.startup),
         Command::Report(options) => report::run(&options, &launch.startup),
+        Command::Completions(options) => completions::run(&options, &mut cli),
     }
 }
 
@@ -167,5 +176,8 @@ fn operator() -> Who {
 
 /// Prints a line for the operator. Unlike `eprintln!`, it survives a closed standard error.
 fn tell(message: &str) {
+    if log::is_json() {
+        return tracing::info!(target: log::TOLD, "{message}");
+    }
     let _ = io::stderr().write_all(format!("{}\n", text::printable(message)).as_bytes());
 }

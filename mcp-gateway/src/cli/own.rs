@@ -11,21 +11,6 @@ use tokio::runtime::Runtime;
 use super::launch;
 use crate::setup::{Setup, SetupError};
 
-/// The framework's commands, with those that it keeps for itself.
-const RESERVED: [&str; 12] = [
-    "audit",
-    "call",
-    "check",
-    "client-config",
-    "completions",
-    "help",
-    "keys",
-    "manifest",
-    "report",
-    "serve",
-    "stdio",
-    "tools",
-];
 const SHARED_FLAGS: [&str; 2] = ["--config", "--state-dir"];
 const ARGUMENTS: &str = "ARGUMENTS";
 
@@ -40,7 +25,7 @@ pub(crate) struct OwnCommand {
 impl OwnCommand {
     pub(super) fn add_all(commands: &[Self], cli: clap::Command) -> Result<clap::Command> {
         commands.iter().try_fold(cli, |cli, Self { name, about, .. }| {
-            let is_free = !RESERVED.contains(&name.as_str()) && cli.find_subcommand(name).is_none();
+            let is_free = name != "help" && cli.find_subcommand(name).is_none();
             ensure!(is_free, "the command name `{name}` is taken; give `Gateway::command` another");
             ensure!(
                 name.starts_with(char::is_alphanumeric),

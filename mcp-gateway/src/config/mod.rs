@@ -1,9 +1,10 @@
 //! The optional TOML file.
 
 mod placeholders;
+mod settings;
+mod typed;
 
 use std::collections::BTreeSet;
-use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -11,6 +12,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
+
+use settings::{Audit, DrainDelay, Telemetry};
+pub(crate) use settings::{Destination, Limits, LogFormat, Sandboxing, Syncing};
+use typed::typed;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,8 +29,10 @@ pub(crate) struct Config {
     pub(crate) portable_names: bool,
     manifest: Option<String>,
     pub(crate) sandbox: Sandboxing,
+    pub(crate) drain_delay: DrainDelay,
     pub(crate) limits: Limits,
     pub(crate) audit: Audit,
+    pub(crate) telemetry: Telemetry,
     oauth: Option<Table>,
     sources: Table,
     /// Where the file is. Paths in it are relative to its folder.
@@ -34,64 +41,6 @@ pub(crate) struct Config {
     /// Each that a `${file:..}` has been read from.
     #[serde(skip)]
     secret_files: Mutex<BTreeSet<PathBuf>>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table")]
-pub(crate) struct Limits {
-    pub(crate) calls_per_minute: NonZeroU32,
-    pub(crate) calls_in_flight: NonZeroU16,
-    redis: Option<String>,
-}
-
-impl Limits {
-    pub(crate) const NONE: Self =
-        Self { calls_per_minute: NonZeroU32::MAX, calls_in_flight: NonZeroU16::MAX, redis: None };
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        const {
-            Self {
-                calls_per_minute: NonZeroU32::new(600).unwrap(),
-                calls_in_flight: NonZeroU16::new(1024).unwrap(),
-                redis: None,
-            }
-        }
-    }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table")]
-pub(crate) struct Audit {
-    key: Option<String>,
-    pub(crate) sync: Syncing,
-    pub(crate) to: Destination,
-}
-
-#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Syncing {
-    #[default]
-    Interval,
-    Always,
-}
-
-#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Destination {
-    #[default]
-    Files,
-    Stdout,
-}
-
-#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Sandboxing {
-    #[default]
-    Auto,
-    Require,
-    Off,
 }
 
 impl Config {
@@ -148,6 +97,14 @@ impl Config {
 
     pub(crate) fn redis(&self) -> Result<Option<String>> {
         self.optional("limits.redis", self.limits.redis.as_deref())
+    }
+
+    pub(crate) fn metrics(&self) -> Result<Option<String>> {
+        self.optional("telemetry.metrics", self.telemetry.metrics.as_deref())
+    }
+
+    pub(crate) fn traces(&self) -> Result<Option<String>> {
+        self.optional("telemetry.traces", self.telemetry.traces.as_deref())
     }
 
     pub(crate) fn oauth<T: DeserializeOwned>(&self) -> Result<Option<T>> {
@@ -213,58 +170,6 @@ impl Config {
         resolver.resolve(key, &mut value).with_context(|| self.place())?;
         typed(value, key)
             .map_err(|error| anyhow!(resolver.redact(error.to_string())).context(self.place()))
-    }
-}
-
-/// Deserialises the value at the dotted `key`, and names the key at fault. A key that `T` would
-/// pass over is refused, whether or not its author remembered `deny_unknown_fields`.
-fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T> {
-    let full =
-        |within: String| [key, within.trim_matches('.')].join(".").trim_matches('.').to_owned();
-    let mut ignored = None;
-    let mut note = |path: serde_ignored::Path<'_>| {
-        ignored.get_or_insert(path.to_string().replace(".?", ""));
-    };
-    let typed =
-        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note));
-    // A misspelt key also leaves the right one missing, so both are told.
-    let unknown = ignored
-        .map(|path| format!("`{}`: unknown key; check its spelling, or remove it", full(path)));
-    match (typed, unknown) {
-        (Ok(typed), None) => Ok(typed),
-        (Ok(_), Some(unknown)) => Err(anyhow!(unknown)),
-        (Err(error), unknown) => {
-            let cause = reworded(error.inner().message());
-            let unknown = unknown.map_or(String::new(), |unknown| format!("; {unknown}"));
-            Err(anyhow!("`{}`: {cause}{unknown}", full(error.path().to_string())))
-        }
-    }
-}
-
-/// Serde's message in TOML's terms, and without the value, which may be a secret.
-fn reworded(message: &str) -> String {
-    match message.rsplit_once(", expected ") {
-        Some((found, expected)) if found.starts_with("invalid ") => {
-            format!("must be {}", in_plain_words(expected))
-        }
-        _ => message.replacen("unknown field", "unknown key", 1).replacen(
-            "missing field",
-            "missing key",
-            1,
-        ),
-    }
-}
-
-fn in_plain_words(expected: &str) -> &str {
-    match expected {
-        "f32" | "f64" => "a number, without quotes",
-        "u8" => "a whole number up to 255",
-        "u16" => "a whole number up to 65535",
-        "u32" | "u64" | "usize" | "i32" | "i64" => "a whole number",
-        "a nonzero u8" => "a whole number from 1 to 255",
-        "a nonzero u16" => "a whole number from 1 to 65535",
-        "a nonzero u32" => "a whole number from 1",
-        _ => expected,
     }
 }
 

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "_client")]
 pub(crate) mod client;
+pub(crate) mod listen;
 
 use std::net::IpAddr;
 
@@ -12,7 +13,6 @@ pub(crate) fn is_loopback(host: &str) -> bool {
 }
 
 /// Runs `work` on a thread of its own, so that it shares neither the tools' load nor their sandbox.
-#[cfg(any(feature = "oauth", feature = "redis"))]
 pub(crate) fn in_background(
     name: &str,
     work: impl Future<Output = ()> + Send + 'static,

@@ -20,6 +20,7 @@ use crate::config::Limits;
 use crate::json::Document;
 use crate::manifest;
 use crate::sandbox::Sandbox;
+use crate::telemetry::Spans;
 use crate::tool::{Catalog, Entry, Output, Progress, Sources, Tool};
 
 const MIN_LISTINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
@@ -42,6 +43,7 @@ pub(crate) struct Pipeline {
     listing_limit: RateLimit,
     in_flight: Semaphore,
     pub(crate) trail: Arc<Trail>,
+    pub(crate) spans: Option<Spans>,
 }
 
 /// An identified caller, and where this request came from. A transport identifies before it reads
@@ -107,6 +109,7 @@ impl Pipeline {
             ),
             in_flight: Semaphore::new(calls_in_flight.get().into()),
             trail,
+            spans: None,
         })
     }
 

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::results::Members;
 use super::revision::Revision;
 use crate::audit::Recorded;
+use crate::json::{self, append};
 use crate::pipeline::Answer;
 use crate::tool::{Block, Contents, Output, Resource};
 
@@ -50,18 +51,29 @@ impl CallResult {
     pub(super) fn members(&self, revision: &Revision) -> Members {
         // Model APIs refuse an empty text, so it is sent only where there would be no block at all.
         let has_text = !self.text().is_empty() || self.blocks().is_empty();
-        let text = has_text.then(|| text_block(self.text()));
-        let others = self.blocks().iter().map(|block| other_block(block, revision));
-        let structured = self.0.as_ref().ok().and_then(|output| output.structured.as_ref());
-        Members::default()
-            .with("content", text.into_iter().chain(others).collect::<Value>())
-            .with_some("structuredContent", structured)
-            .with("isError", self.is_error())
+        let content = |out: &mut Vec<u8>| {
+            out.push(b'[');
+            if has_text {
+                append(out, [r#"{"type":"text","text":"#]);
+                json::write(out, self.text());
+                out.push(b'}');
+            }
+            for (index, block) in self.blocks().iter().enumerate() {
+                append(out, [if has_text || index > 0 { "," } else { "" }]);
+                json::write(out, &other_block(block, revision));
+            }
+            out.push(b']');
+        };
+        let structured = self.0.as_ref().ok().and_then(|output| output.structured.as_deref());
+        // Escapes make JSON about a quarter longer as text.
+        let members =
+            Members::with_room(self.text().len() * 5 / 4 + structured.map_or(0, str::len))
+                .with_written("content", content);
+        structured
+            .into_iter()
+            .fold(members, |members, json| members.with_json("structuredContent", json))
+            .with("isError", &self.is_error())
     }
-}
-
-fn text_block(text: &str) -> Value {
-    json!({ "type": "text", "text": text })
 }
 
 fn other_block(block: &Block, revision: &Revision) -> Value {
@@ -88,6 +100,6 @@ fn resource_block(Resource { uri, media_type, contents }: &Resource, revision: &
         Contents::Link { name } if revision.has_resource_links => {
             described(json!({ "type": "resource_link", "name": name }))
         }
-        Contents::Link { name } => text_block(&format!("{name}: {uri}")),
+        Contents::Link { name } => json!({ "type": "text", "text": format!("{name}: {uri}") }),
     }
 }

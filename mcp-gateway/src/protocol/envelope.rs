@@ -1,14 +1,14 @@
 //! What a transport knows of a message, and the revision that follows from that and the message.
 
-use http::HeaderMap;
-use serde_json::Value;
+use http::{HeaderMap, HeaderName};
 
 use super::error::RpcError;
 use super::message::{META_VERSION, Request};
 use super::revision::{Method, Revision};
+use crate::json::Lent;
 
 const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
-const VERSION_HEADER: &str = "mcp-protocol-version";
+static VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
 
 #[derive(Clone, Copy)]
 pub(crate) enum Envelope<'a> {
@@ -42,7 +42,7 @@ impl<'a> Envelope<'a> {
     }
 
     /// Decides a request's revision. The first rule that fits wins.
-    pub(super) fn revision_of(self, request: &Request) -> Result<&'static Revision, RpcError> {
+    pub(super) fn revision_of(self, request: &Request<'_>) -> Result<&'static Revision, RpcError> {
         if let Some(named) = request.meta(META_VERSION) {
             return self.revision_named_within(named, request);
         }
@@ -61,8 +61,8 @@ impl<'a> Envelope<'a> {
 
     fn revision_named_within(
         self,
-        named: &Value,
-        request: &Request,
+        named: &Lent<'_>,
+        request: &Request<'_>,
     ) -> Result<&'static Revision, RpcError> {
         let name =
             named.as_str().ok_or_else(|| RpcError::missing_meta(META_VERSION, "a string"))?;
@@ -71,19 +71,19 @@ impl<'a> Envelope<'a> {
         if header_agrees && revision.as_ref().is_ok_and(|revision| !revision.is_stateless) {
             return revision;
         }
-        if !request.meta(META_CAPABILITIES).is_some_and(Value::is_object) {
+        if !request.meta(META_CAPABILITIES).is_some_and(Lent::is_object) {
             return Err(RpcError::missing_meta(META_CAPABILITIES, "an object"));
         }
         if !header_agrees {
             let rule = "must be sent, and name the same revision as `_meta`";
-            return Err(RpcError::header(VERSION_HEADER, rule));
+            return Err(RpcError::header(VERSION_HEADER.as_str(), rule));
         }
         revision
     }
 
     fn version_header(self) -> Result<Option<&'a str>, RpcError> {
         let Some(headers) = self.headers() else { return Ok(None) };
-        super::mirrors::only_value(headers, VERSION_HEADER)
+        super::mirrors::only_value(headers, &VERSION_HEADER)
     }
 }
 

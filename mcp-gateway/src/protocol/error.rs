@@ -25,7 +25,7 @@ const RATE_LIMITED: i32 = 429;
 pub(super) struct RpcError {
     #[serde(skip)]
     status: Status,
-    code: i32,
+    pub(super) code: i32,
     message: Cow<'static, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<Value>,

@@ -1,14 +1,14 @@
 //! Decides what to do about each message, without doing any of it.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::envelope::Envelope;
 use super::error::RpcError;
 use super::message::{self, Body, Id, META_VERSION, Message, Request};
 use super::revision::{Method, Revision};
 use super::{cursor, mirrors};
-use crate::access::TraceId;
-use crate::json::Document;
+use crate::access::TraceParent;
+use crate::json::{Document, Lent};
 use crate::pipeline::{Call, Pipeline, Sender};
 
 pub(super) enum Plan {
@@ -18,7 +18,16 @@ pub(super) enum Plan {
 
 pub(super) struct Step {
     pub(super) action: Action,
-    pub(super) trace: Option<TraceId>,
+    pub(super) trace: Option<TraceParent>,
+}
+
+impl Step {
+    pub(super) fn arguments(&mut self) -> Option<&mut Value> {
+        match &mut self.action {
+            Action::Serve { task: Task::Call { call, .. }, .. } => Some(&mut call.arguments.value),
+            _ => None,
+        }
+    }
 }
 
 pub(super) enum Action {
@@ -58,6 +67,23 @@ pub(super) enum Task {
     },
 }
 
+impl Task {
+    pub(super) fn method(&self) -> Method {
+        match self {
+            Self::Initialize { .. } => Method::Initialize,
+            Self::Ping => Method::Ping,
+            Self::Discover => Method::Discover,
+            Self::Listen => Method::Listen,
+            Self::List { .. } => Method::List,
+            Self::Call { .. } => Method::Call,
+        }
+    }
+
+    pub(super) fn tool(&self) -> Option<&str> {
+        if let Self::Call { call, .. } = self { Some(&call.name) } else { None }
+    }
+}
+
 pub(super) struct Planner<'a> {
     pub(super) pipeline: &'a Pipeline,
     pub(super) sender: &'a Sender,
@@ -93,7 +119,7 @@ impl Planner<'_> {
     }
 
     /// `batch` is the revision of the batch that the message is in.
-    fn step(&self, document: Document, batch: Option<&'static Revision>) -> Step {
+    fn step(&self, document: Lent<'_>, batch: Option<&'static Revision>) -> Step {
         let named_within = message::revision_within(&document);
         let mut trace = None;
         let action = match Message::read(document) {
@@ -105,8 +131,8 @@ impl Planner<'_> {
                 Action::Refuse { error, id, revision, tool: None }
             }
             Message::Request(mut request) => {
-                let parent = request.meta("traceparent").and_then(Value::as_str);
-                trace = parent.and_then(TraceId::of_parent);
+                let parent = request.meta("traceparent").and_then(Lent::as_str);
+                trace = parent.and_then(TraceParent::read);
                 match self.task(&mut request, batch) {
                     Ok((revision, task)) => Action::Serve { id: request.id, revision, task },
                     Err(error) => {
@@ -122,7 +148,7 @@ impl Planner<'_> {
     /// The checks of a request, in their order: revision, headers, method, parameters.
     fn task(
         &self,
-        request: &mut Request,
+        request: &mut Request<'_>,
         batch: Option<&'static Revision>,
     ) -> Result<(&'static Revision, Task), RpcError> {
         let revision = match batch {
@@ -138,7 +164,7 @@ impl Planner<'_> {
         }
         let method = request.known_method().filter(|method| revision.has(*method));
         let method = method.ok_or_else(|| RpcError::method_not_found(revision))?;
-        if request.params.is_none() {
+        if !request.params.is_object() {
             return Err(RpcError::invalid_params("`params` must be an object"));
         }
 
@@ -156,8 +182,10 @@ impl Planner<'_> {
         Ok((revision, task))
     }
 
-    fn page_start(&self, request: &Request) -> Result<usize, RpcError> {
-        let Some(sent) = request.param("cursor").filter(|cursor| !cursor.is_null()) else {
+    fn page_start(&self, request: &Request<'_>) -> Result<usize, RpcError> {
+        let Some(sent) =
+            request.params.get("cursor").filter(|cursor| !matches!(cursor, Lent::Null))
+        else {
             return Ok(0);
         };
         let name = sent.as_str().and_then(cursor::tool_of);
@@ -169,10 +197,10 @@ impl Planner<'_> {
 }
 
 fn revision_in_batch(
-    request: &Request,
+    request: &Request<'_>,
     batch: &'static Revision,
 ) -> Result<&'static Revision, RpcError> {
-    if request.meta(META_VERSION).is_some_and(|named| named != batch.name)
+    if request.meta(META_VERSION).is_some_and(|named| named.as_str() != Some(batch.name))
         || request.known_method() == Some(Method::Discover)
     {
         let rule = "this request is of a revision that has no batches; send it by itself";
@@ -181,15 +209,15 @@ fn revision_in_batch(
     Ok(batch)
 }
 
-fn take_call(request: &mut Request) -> Result<Call, RpcError> {
+fn take_call(request: &mut Request<'_>) -> Result<Call, RpcError> {
     let name = request.tool().ok_or_else(|| RpcError::invalid_params("`name` must be a string"))?;
     let name = name.to_owned();
-    let sent = request.params.as_mut().and_then(|params| params.remove("arguments"));
-    let mut arguments = match sent {
-        None => Document::from(Value::Object(Map::new())),
-        Some(object @ Value::Object(_)) => Document::from(object),
-        Some(_) => return Err(RpcError::invalid_params("`arguments` must be an object")),
-    };
-    arguments.repeated = request.repeated_argument.take();
-    Ok(Call::new(name, arguments))
+    let sent = request.params.take("arguments").unwrap_or(Lent::Object(Vec::new()));
+    if !sent.is_object() {
+        return Err(RpcError::invalid_params("`arguments` must be an object"));
+    }
+    Ok(Call::new(
+        name,
+        Document { value: sent.into_value(), repeated: request.repeated_argument.take() },
+    ))
 }

@@ -1,7 +1,6 @@
 //! MCP's results. They are joined as text, because their largest parts are serialised already.
 
-use std::fmt::{Display, Write};
-
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::message::Id;
@@ -9,6 +8,7 @@ use super::notifications::META_SUBSCRIPTION;
 use super::revision::Revision;
 use super::{Response, Status, cursor};
 use crate::audit::Recorded;
+use crate::json::{self, append};
 use crate::pipeline::Listing;
 use crate::tool::{Catalog, Entry};
 
@@ -17,43 +17,58 @@ const CAPABILITIES: &str = r#"{"tools":{"listChanged":false}}"#;
 /// Short, so that a client soon sees the tools of a new deployment.
 const CACHE_FOR_MS: u32 = 60_000;
 
+/// Room for the members around a result's largest.
+const SMALL_MEMBERS: usize = 256;
+
 /// The members of a result, and further ones for its `_meta`, as JSON without braces.
 #[derive(Default)]
 pub(super) struct Members {
-    own: String,
+    own: Vec<u8>,
     meta: String,
 }
 
 impl Members {
-    /// `json` must display as JSON.
-    pub(super) fn with(mut self, key: &str, json: impl Display) -> Self {
-        let comma = if self.own.is_empty() { "" } else { "," };
-        // Writing to a string cannot fail.
-        let _ = write!(self.own, r#"{comma}"{key}":{json}"#);
+    pub(super) fn with_room(bytes: usize) -> Self {
+        Self { own: Vec::with_capacity(bytes + SMALL_MEMBERS), meta: String::new() }
+    }
+
+    /// `write` must write JSON.
+    pub(super) fn with_written(mut self, key: &str, write: impl FnOnce(&mut Vec<u8>)) -> Self {
+        let before = if self.own.is_empty() { "\"" } else { ",\"" };
+        append(&mut self.own, [before, key, "\":"]);
+        write(&mut self.own);
         self
     }
 
-    pub(super) fn with_some(self, key: &str, json: Option<impl Display>) -> Self {
-        json.into_iter().fold(self, |members, json| members.with(key, json))
+    pub(super) fn with_json(self, key: &str, json: &str) -> Self {
+        self.with_written(key, |out| append(out, [json]))
+    }
+
+    pub(super) fn with(self, key: &str, value: &(impl Serialize + ?Sized)) -> Self {
+        self.with_written(key, |out| json::write(out, value))
+    }
+
+    pub(super) fn with_some(self, key: &str, value: Option<&impl Serialize>) -> Self {
+        value.into_iter().fold(self, |members, value| members.with(key, value))
     }
 
     pub(super) fn cacheable(self, revision: &Revision, is_public: bool) -> Self {
         if !revision.has_caching_hints {
             return self;
         }
-        let scope = if is_public { r#""public""# } else { r#""private""# };
-        self.with("ttlMs", CACHE_FOR_MS).with("cacheScope", scope)
+        self.with("ttlMs", &CACHE_FOR_MS)
+            .with("cacheScope", if is_public { "public" } else { "private" })
     }
 
     pub(super) fn object(&self) -> String {
-        format!("{{{}}}", self.own)
+        text([b"{", &self.own[..], b"}"].concat())
     }
 }
 
 /// What a gateway says of itself and its tools, serialised once.
 pub(super) struct Server {
     info: String,
-    instructions: Option<Value>,
+    instructions: Option<String>,
     /// By their position in the catalog.
     tools: Vec<String>,
 }
@@ -62,48 +77,64 @@ impl Server {
     pub(super) fn of(catalog: &Catalog) -> Self {
         Self {
             info: json!({ "name": catalog.name, "version": catalog.version }).to_string(),
-            instructions: catalog.instructions.as_deref().map(Value::from),
+            instructions: catalog.instructions.clone(),
             tools: catalog.entries().iter().map(|entry| described(entry).to_string()).collect(),
         }
     }
 
     pub(super) fn initialized(&self, revision: &Revision) -> Members {
         Members::default()
-            .with("protocolVersion", json!(revision.name))
-            .with("capabilities", CAPABILITIES)
-            .with("serverInfo", &self.info)
+            .with("protocolVersion", revision.name)
+            .with_json("capabilities", CAPABILITIES)
+            .with_json("serverInfo", &self.info)
             .with_some("instructions", self.instructions.as_ref())
     }
 
     pub(super) fn discovered(&self) -> Members {
         Members::default()
-            .with("supportedVersions", json!(Revision::names()))
-            .with("capabilities", CAPABILITIES)
+            .with("supportedVersions", &Revision::names())
+            .with_json("capabilities", CAPABILITIES)
             .with_some("instructions", self.instructions.as_ref())
     }
 
     pub(super) fn listed(&self, listing: Recorded<Listing<'_>>) -> Result<Members, String> {
         let page = listing.into_inner()?;
-        let tools: Vec<_> = page.entries.iter().map(|entry| &*self.tools[entry.position]).collect();
-        Ok(Members::default()
-            .with("tools", format_args!("[{}]", tools.join(",")))
-            .with_some("nextCursor", page.next.map(|entry| json!(cursor::to(entry.tool.name())))))
+        let tools = || page.entries.iter().map(|entry| &*self.tools[entry.position]);
+        let list = |out: &mut Vec<u8>| {
+            out.push(b'[');
+            tools()
+                .enumerate()
+                .for_each(|(index, tool)| append(out, [if index == 0 { "" } else { "," }, tool]));
+            out.push(b']');
+        };
+        Ok(Members::with_room(tools().map(|tool| tool.len() + 1).sum())
+            .with_written("tools", list)
+            .with_some("nextCursor", page.next.map(|entry| cursor::to(entry.tool.name())).as_ref()))
     }
 
     pub(super) fn response(&self, id: &Id, revision: &Revision, mut members: Members) -> Response {
         if revision.is_stateless {
             let meta = std::mem::take(&mut members.meta);
-            members = members
-                .with("resultType", r#""complete""#)
-                .with("_meta", format_args!(r#"{{"{META_SERVER}":{}{meta}}}"#, self.info));
+            let meta =
+                |out: &mut _| append(out, ["{\"", META_SERVER, "\":", &self.info, &meta, "}"]);
+            members = members.with_json("resultType", r#""complete""#).with_written("_meta", meta);
         }
-        let json = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{{}}}}}"#, members.own);
-        Response { status: Status::Answered, json }
+        let mut out = Vec::with_capacity(members.own.len() + SMALL_MEMBERS);
+        append(&mut out, [r#"{"jsonrpc":"2.0","id":"#]);
+        json::write(&mut out, id);
+        append(&mut out, [r#","result":{"#]);
+        out.extend_from_slice(&members.own);
+        append(&mut out, ["}}"]);
+        Response { status: Status::Answered, json: text(out) }
     }
 }
 
+fn text(json: Vec<u8>) -> String {
+    String::from_utf8(json).expect("it is joined from whole texts")
+}
+
 pub(super) fn subscription_ended(id: &Id) -> Members {
-    Members { own: String::new(), meta: format!(r#","{META_SUBSCRIPTION}":{id}"#) }
+    Members { own: Vec::new(), meta: format!(r#","{META_SUBSCRIPTION}":{id}"#) }
 }
 
 /// The same in every revision: the oldest lacks `title` and `outputSchema`, but allows extras.

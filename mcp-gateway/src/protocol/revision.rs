@@ -91,15 +91,21 @@ pub(super) enum Method {
 }
 
 impl Method {
+    /// In the order of their declaration.
+    const ALL: [(Self, &str); 6] = [
+        (Self::Initialize, "initialize"),
+        (Self::Ping, "ping"),
+        (Self::Discover, "server/discover"),
+        (Self::Listen, "subscriptions/listen"),
+        (Self::List, "tools/list"),
+        (Self::Call, "tools/call"),
+    ];
+
     pub(super) fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "initialize" => Self::Initialize,
-            "ping" => Self::Ping,
-            "server/discover" => Self::Discover,
-            "subscriptions/listen" => Self::Listen,
-            "tools/list" => Self::List,
-            "tools/call" => Self::Call,
-            _ => return None,
-        })
+        Self::ALL.iter().find(|(_, known)| *known == name).map(|(method, _)| *method)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
     }
 }

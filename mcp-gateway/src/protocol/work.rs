@@ -11,7 +11,9 @@ use super::revision::Revision;
 use super::{Endpoint, Response, Status, content, cursor};
 use crate::access::{Auth, Caller};
 use crate::audit::{Outcome, Recorded, Unrecorded};
+use crate::json::Document;
 use crate::pipeline::{Call, Cancellation, Interest, Sender};
+use crate::telemetry::{Ending, Request};
 use crate::tool::Entry;
 
 /// A message or a batch that is read and checked, and not yet answered.
@@ -59,15 +61,19 @@ impl Work {
     }
 
     /// What is to be sent before the response, for a transport that can. A batch has nothing.
-    pub(crate) fn notifications(&mut self) -> Option<Notifications> {
+    pub(crate) fn notifications_if(
+        &mut self,
+        can_be_sent: impl FnOnce() -> bool,
+    ) -> Option<Notifications> {
         let Plan::Single(Step { action: Action::Serve { id, task, .. }, .. }) = &mut self.plan
         else {
             return None;
         };
         match task {
-            Task::Listen => Some(Notifications::of_subscription(id.clone())),
+            Task::Listen => can_be_sent().then(|| Notifications::of_subscription(id.clone())),
             Task::Call { call, progress_token } => {
-                let (progress, notifications) = Notifications::of_progress(progress_token.take()?);
+                let token = progress_token.take().filter(|_| can_be_sent())?;
+                let (progress, notifications) = Notifications::of_progress(token);
                 call.progress = progress;
                 Some(notifications)
             }
@@ -120,12 +126,13 @@ impl Work {
             Plan::Batch(steps) => steps,
         };
         // In turn, so that a batch holds no more of a tool's slots than one call does.
-        let mut replies = Vec::new();
-        for step in steps {
-            replies.extend(worker.take(step).await.map(|response| response.json));
+        let mut json = String::new();
+        for waiting in steps.into_iter().map(Waiting::of).collect::<Vec<_>>() {
+            if let Some(response) = worker.take(waiting.step()).await {
+                json.extend([if json.is_empty() { "[" } else { "," }, &response.json]);
+            }
         }
-        let json = (!replies.is_empty()).then(|| format!("[{}]", replies.join(",")))?;
-        Some(Response { status: Status::Answered, json })
+        (!json.is_empty()).then(|| Response { status: Status::Answered, json: json + "]" })
     }
 
     fn actions(&mut self) -> impl DoubleEndedIterator<Item = &mut Action> {
@@ -143,6 +150,23 @@ impl Work {
             }
             _ => None,
         })
+    }
+}
+
+/// A member of a batch, with its arguments as text: parsed, they can be 80 times as large.
+struct Waiting(Step, String);
+
+impl Waiting {
+    fn of(mut step: Step) -> Self {
+        let text = step.arguments().map(|arguments| arguments.take().to_string());
+        Self(step, text.unwrap_or_default())
+    }
+
+    fn step(mut self) -> Step {
+        if let Some(arguments) = self.0.arguments() {
+            *arguments = serde_json::from_str::<Document>(&self.1).expect("it was JSON").value;
+        }
+        self.0
     }
 }
 
@@ -178,10 +202,28 @@ impl Worker<'_> {
                 )
             }
             Action::Serve { id, revision, task } => {
-                match self.serve(&sender, &id, revision, task).await {
-                    Ok(members) => Some(self.endpoint.server.response(&id, revision, members?)),
-                    Err(error) => Some(error.response(&id)),
+                let span = pipeline.spans.as_ref().map(|spans| {
+                    let tool = task.tool().and_then(|name| pipeline.catalog.find(name));
+                    spans.open(&Request {
+                        method: task.method().name(),
+                        revision: revision.name,
+                        id: id.as_value(),
+                        tool: tool.map(|entry| entry.tool.name()),
+                        origin: sender.origin,
+                    })
+                });
+                let (response, ending) = match self.serve(&sender, &id, revision, task).await {
+                    Ok((members, ending)) => (
+                        members
+                            .map(|members| self.endpoint.server.response(&id, revision, members)),
+                        ending,
+                    ),
+                    Err(error) => (Some(error.response(&id)), Ending::Error(error.code)),
+                };
+                if let Some(mut span) = span {
+                    span.end(ending);
                 }
+                response
             }
         }
     }
@@ -192,13 +234,13 @@ impl Worker<'_> {
         id: &Id,
         revision: &'static Revision,
         task: Task,
-    ) -> Result<Option<Members>, RpcError> {
+    ) -> Result<(Option<Members>, Ending), RpcError> {
         let Endpoint { pipeline, server } = self.endpoint;
-        Ok(Some(match task {
+        let members = match task {
             Task::Initialize { settled } => server.initialized(settled),
             Task::Ping => Members::default(),
             Task::Discover => server.discovered().cacheable(revision, self.is_public),
-            Task::Listen if self.is_on_a_stream => return Ok(None),
+            Task::Listen if self.is_on_a_stream => return Ok((None, Ending::Answered)),
             Task::Listen => results::subscription_ended(id),
             Task::List { start } => {
                 let listing = pipeline.list(sender, start, cursor::PAGE_SIZE).await?;
@@ -207,11 +249,15 @@ impl Worker<'_> {
             }
             Task::Call { call, .. } => {
                 match content::call_result(pipeline.call(sender, call).await?) {
+                    Ok(result) if result.is_error() => {
+                        return Ok((Some(result.members(revision)), Ending::ToolError));
+                    }
                     Ok(result) => result.members(revision),
                     Err(content::NoResult::UnknownTool) => return Err(RpcError::unknown_tool()),
-                    Err(content::NoResult::Cancelled) => return Ok(None),
+                    Err(content::NoResult::Cancelled) => return Ok((None, Ending::Cancelled)),
                 }
             }
-        }))
+        };
+        Ok((Some(members), Ending::Answered))
     }
 }

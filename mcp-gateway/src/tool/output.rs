@@ -130,7 +130,7 @@ fn output<T: Serialize>(
     let taken =
         text.as_ref().map_or(0, String::len) + blocks.iter().map(Block::size).sum::<usize>();
     let room = context.max_output.checked_sub(taken);
-    let mut json = Capped { bytes: Vec::new(), room: room.ok_or(Fault::TooLarge)? };
+    let mut json = Capped { bytes: Vec::with_capacity(256), room: room.ok_or(Fault::TooLarge)? };
     blocks.iter().try_for_each(Block::check).map_err(Fault::Unexpected)?;
     let (structured, own_text) = match (context.form, text) {
         (Form::Text, Some(text)) => (None, Some(text)),

@@ -64,7 +64,10 @@ fn a_missing_empty_or_malformed_corpus_stops_start_up_and_names_the_file() {
 
 #[test]
 fn the_deployment_configuration_starts_and_stays_shut_without_a_secret() {
-    let server = crate::gateway().config(include_str!("../../../deploy/gateway.toml")).serve();
+    let server = crate::gateway()
+        .config(include_str!("../../../deploy/gateway.toml"))
+        .file("audit.key", "k".repeat(32))
+        .serve();
     assert_eq!(server.send("GET", "/tools", &[("host", "mcp.example.com")], b"").status, 401);
 }
 

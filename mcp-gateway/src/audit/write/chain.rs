@@ -74,7 +74,7 @@ impl Chain {
         // As it is written, so that a checkpoint has the same.
         let time = Timestamp::from_microsecond(time.as_microsecond()).map_err(io::Error::other)?;
         let (run, seq) = (&*self.head.run, self.head.seq + 1);
-        let mut line = Vec::with_capacity(512);
+        let mut line = Vec::with_capacity(768);
         serde_json::to_writer(
             &mut line,
             &Line { v: FORMAT_VERSION, run, seq, time: format_args!("{time:.6}"), event },

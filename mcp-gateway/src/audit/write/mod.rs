@@ -12,7 +12,7 @@ mod writer;
 pub(crate) use chain::Sink;
 pub(crate) use files::Files;
 pub(crate) use memory::Memory;
-pub(crate) use pending::PendingCall;
+pub(crate) use pending::{PendingCall, Watcher};
 pub(crate) use stream::Stream;
 pub(crate) use trail::{Recorded, Trail};
 

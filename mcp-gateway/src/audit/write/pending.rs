@@ -1,6 +1,6 @@
 //! A call's record, from the call's start until it is written.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -12,6 +12,12 @@ use crate::text;
 /// An unknown tool's name is the caller's text. No real one is longer than this.
 const MAX_TOOL_NAME: usize = 64;
 
+/// Is told of every call that is owed a record, whether or not that can be written.
+pub(crate) trait Watcher: Send + Sync {
+    fn call_runs(&self);
+    fn call_ended(&self, tool: Option<&str>, outcome: Outcome, ran_for: Option<Duration>);
+}
+
 /// A call whose record is owed. Dropped unfinished, it is recorded as cancelled.
 pub(crate) struct PendingCall<'a> {
     trail: &'a Trail,
@@ -21,6 +27,11 @@ pub(crate) struct PendingCall<'a> {
 }
 
 impl Trail {
+    /// Before any call, and once.
+    pub(crate) fn watch(&self, watcher: Box<dyn Watcher>) {
+        self.watcher.get_or_init(|| watcher);
+    }
+
     /// Opens a call's record. `arguments` are as sent, where they could be read.
     pub(crate) fn begin(
         &self,
@@ -49,6 +60,7 @@ impl PendingCall<'_> {
         // This counts the call, and leaves `finish` no record to vouch for.
         self.trail.ready().inspect_err(|_| _ = self.write(Outcome::Overloaded))?;
         self.has_run = true;
+        self.trail.watcher.get().inspect(|watcher| watcher.call_runs());
         Ok(())
     }
 
@@ -69,11 +81,12 @@ impl PendingCall<'_> {
 
     fn write(&mut self, outcome: Outcome) -> Written {
         let record = self.record.take().ok_or(Unrecorded)?;
-        let record = CallRecord {
-            outcome,
-            duration_us: self.started.elapsed().as_micros().try_into().ok(),
-            ..record
-        };
+        let duration = self.started.elapsed();
+        if let Some(watcher) = self.trail.watcher.get() {
+            watcher.call_ended(record.tool.as_deref(), outcome, self.has_run.then_some(duration));
+        }
+        let record =
+            CallRecord { outcome, duration_us: duration.as_micros().try_into().ok(), ..record };
         self.trail.with_writer(|writer, now| {
             if self.has_run {
                 writer.write_or_keep(now, record)

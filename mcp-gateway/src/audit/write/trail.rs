@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use tokio::sync::watch;
 
-use super::Unrecorded;
 use super::chain::{Chain, Sink};
 use super::writer::{Writer, Written};
+use super::{Unrecorded, Watcher};
 use crate::audit::checkpoint::{self, Head};
 use crate::audit::key::AuditKey;
 use crate::audit::record::Event;
@@ -28,6 +28,7 @@ pub(crate) struct Trail {
     /// Set where replies wait for the disk.
     commits: Option<watch::Sender<Commit>>,
     upkeep: OnceLock<Thread>,
+    pub(super) watcher: OnceLock<Box<dyn Watcher>>,
 }
 
 /// The last `seq` that a sync took in, and the last that one succeeded with.
@@ -61,6 +62,7 @@ impl Trail {
             synced: Mutex::default(),
             commits,
             upkeep: OnceLock::new(),
+            watcher: OnceLock::new(),
         });
 
         let weak = Arc::downgrade(&trail);

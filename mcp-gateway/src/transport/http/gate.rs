@@ -10,9 +10,9 @@ use super::headers;
 use super::hosts::Hosts;
 use super::proxies::Proxies;
 use super::refusal::Refusal;
+use super::throttle::Throttle;
 use crate::access::{Authenticator, Caller, Denial, Denied, Presented};
 use crate::startup::Startup;
-use crate::telemetry::Throttle;
 
 pub(crate) struct Gate {
     hosts: Hosts,

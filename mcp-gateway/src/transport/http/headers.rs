@@ -5,8 +5,9 @@ use http::{HeaderMap, HeaderName};
 
 use super::refusal::Refusal;
 use super::response::{EVENT_STREAM, JSON};
-use crate::access::{MAX_NAME, TraceId};
+use crate::access::{MAX_NAME, TraceParent};
 
+static TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 static ON_BEHALF_OF: HeaderName = HeaderName::from_static("x-on-behalf-of");
 
 /// None if there is no `Authorization`, or one of another scheme, which may be a proxy's.
@@ -47,16 +48,15 @@ pub(super) fn is_forwarded(headers: &HeaderMap) -> bool {
     })
 }
 
-pub(super) fn trace(headers: &HeaderMap) -> Option<TraceId> {
-    TraceId::of_parent(headers.get("traceparent")?.to_str().ok()?)
+pub(super) fn trace(headers: &HeaderMap) -> Option<TraceParent> {
+    TraceParent::read(headers.get(&TRACEPARENT)?.to_str().ok()?)
 }
 
 /// A web page can send a form or plain text to any site without asking, but not JSON.
 pub(super) fn check_content_type(headers: &HeaderMap) -> Result<(), Refusal> {
-    let declared =
-        headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    let declared = headers.get(CONTENT_TYPE).and_then(|value| parts(value.as_bytes(), b';').next());
     declared
-        .is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case(JSON))
+        .is_some_and(|media_type| media_type.eq_ignore_ascii_case(JSON.as_bytes()))
         .then_some(())
         .ok_or(Refusal::MediaType)
 }
@@ -75,15 +75,19 @@ pub(super) fn accepts_events(headers: &HeaderMap) -> bool {
     accept_ranges(headers).any(|range| admits(range, &[EVENT_STREAM]))
 }
 
-fn accept_ranges(headers: &HeaderMap) -> impl Iterator<Item = &str> {
-    let values = headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
-    values.flat_map(|value| value.split(',')).filter(|range| !range.trim().is_empty())
+fn accept_ranges(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
+    let ranges = headers.get_all(ACCEPT).iter().flat_map(|value| parts(value.as_bytes(), b','));
+    ranges.filter(|range| !range.is_empty())
 }
 
-fn admits(range: &str, media_types: &[&str]) -> bool {
-    let mut parts = range.split(';').map(str::trim);
-    let named = parts.next().unwrap_or("");
-    let is_ruled_out =
-        parts.any(|part| part.strip_prefix("q=").is_some_and(|weight| weight.parse() == Ok(0.0)));
-    !is_ruled_out && media_types.iter().any(|media_type| media_type.eq_ignore_ascii_case(named))
+fn admits(range: &[u8], media_types: &[&str]) -> bool {
+    let mut parts = parts(range, b';');
+    let named = parts.next().unwrap_or_default();
+    let is_zero = |weight| str::from_utf8(weight).is_ok_and(|weight| weight.parse() == Ok(0.0));
+    media_types.iter().any(|media_type| named.eq_ignore_ascii_case(media_type.as_bytes()))
+        && !parts.any(|part| part.strip_prefix(b"q=").is_some_and(is_zero))
+}
+
+fn parts(value: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
+    value.split(move |byte| *byte == separator).map(<[u8]>::trim_ascii)
 }

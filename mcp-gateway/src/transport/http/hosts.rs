@@ -7,8 +7,8 @@ use http::uri::Authority;
 use http::{HeaderValue, Uri};
 
 use super::refusal::Refusal;
+use super::throttle::Throttle;
 use crate::net::is_loopback;
-use crate::telemetry::Throttle;
 use crate::text;
 
 pub(super) struct Hosts {

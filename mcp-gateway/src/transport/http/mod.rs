@@ -11,9 +11,11 @@ mod proxies;
 mod refusal;
 mod response;
 mod server;
+mod throttle;
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 use http::request::Parts;
@@ -36,10 +38,11 @@ use crate::pipeline::{Cancellation, Sender};
 use crate::protocol::{self, Endpoint, Envelope};
 
 pub(crate) struct Routes {
-    pub(crate) endpoint: Endpoint,
-    pub(crate) gate: Gate,
+    endpoint: Endpoint,
+    gate: Gate,
     /// Set within another application, whose router may strip the endpoint's whole path.
-    pub(crate) is_mounted: bool,
+    is_mounted: bool,
+    is_draining: AtomicBool,
 }
 
 /// Where a request came from, as far as the server that took it knows.
@@ -62,6 +65,14 @@ impl Client {
 }
 
 impl Routes {
+    pub(crate) fn new(endpoint: Endpoint, gate: Gate) -> Self {
+        Self { endpoint, gate, is_mounted: false, is_draining: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn mounted(self) -> Self {
+        Self { is_mounted: true, ..self }
+    }
+
     /// Dropping the future, or the body that it gives, tells the request that its client has left.
     /// It runs on regardless, until it has a record.
     pub(crate) fn respond<B: RequestBody>(
@@ -146,14 +157,12 @@ impl Routes {
         let envelope = Envelope::Http { headers, is_public: self.gate.authenticator.is_off() };
         let mut work = self.endpoint.read(sender, envelope, &body.read().await?);
         if let Some(scopes) = work.scopes_to_ask_for(&self.endpoint, &sender.caller) {
-            return Ok(
-                self.refused(work.forbid(&self.endpoint, sender, Refusal::Scope(scopes)).await)
-            );
+            let forbidding = Box::pin(work.forbid(&self.endpoint, sender, Refusal::Scope(scopes)));
+            return Ok(self.refused(forbidding.await));
         }
         let serving = client.connection.map(Connection::serve);
         work.cancel_on(disconnect);
-        let notifications = headers::accepts_events(headers).then(|| work.notifications());
-        let Some(notifications) = notifications.flatten() else {
+        let Some(notifications) = work.notifications_if(|| headers::accepts_events(headers)) else {
             return Ok(response::answer(work.answer(&self.endpoint, sender).await));
         };
 
@@ -179,6 +188,9 @@ impl Routes {
 
     /// Exempt from every check, because probes use a pod's address and hold no credentials.
     fn health(&self) -> Response {
+        if self.is_draining.load(Ordering::Relaxed) {
+            return response::plain(StatusCode::SERVICE_UNAVAILABLE, "the gateway is stopping");
+        }
         match self.endpoint.pipeline.trail.ready() {
             Ok(()) => response::json(StatusCode::OK, r#"{"status":"ok"}"#.into()),
             Err(unrecorded) => response::unavailable(unrecorded),

@@ -22,6 +22,8 @@ pub(super) const JSON: &str = "application/json";
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
 /// Well within the minute after which proxies close a silent stream.
 const COMMENT_EVERY: Duration = Duration::from_secs(15);
+/// The server copies each frame to a buffer that the connection keeps.
+const MAX_FRAME: usize = 128 << 10;
 
 pub(super) type Response = http::Response<ResponseBody>;
 
@@ -129,9 +131,11 @@ impl Body for ResponseBody {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let next = match &mut self.content {
-            Content::Whole(bytes) => {
-                Poll::Ready((!bytes.is_empty()).then(|| std::mem::take(bytes)))
-            }
+            Content::Whole(bytes) => Poll::Ready(match bytes.len() {
+                0 => None,
+                1..=MAX_FRAME => Some(std::mem::take(bytes)),
+                _ => Some(bytes.split_to(MAX_FRAME)),
+            }),
             Content::Events(events) => {
                 events.poll_next_unpin(context).map(|text| text.map(Bytes::from))
             }

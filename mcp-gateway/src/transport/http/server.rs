@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::num::NonZeroU16;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -25,6 +26,7 @@ const PATIENCE_WHILE_DRAINING: Duration = Duration::from_secs(2);
 const HEADERS_WITHIN: Duration = Duration::from_secs(30);
 const WRITE_WITHIN: Duration = Duration::from_secs(30);
 const MAX_HEADERS: usize = 64 << 10;
+const BUFFER: usize = 128 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 pub(crate) async fn serve(
@@ -32,12 +34,20 @@ pub(crate) async fn serve(
     routes: Routes,
     calls_in_flight: NonZeroU16,
     stop: impl Future<Output = ()>,
+    drain_delay: Duration,
 ) {
+    let routes = Arc::new(routes);
+    // A load balancer needs time to learn that it should send no more.
+    let stop = async {
+        stop.await;
+        routes.is_draining.store(true, Ordering::Relaxed);
+        sleep(drain_delay).await;
+    };
     let mut connections = Connections::for_calls(calls_in_flight.get().into());
     routes.endpoint.pipeline.lower_calls_in_flight(connections.calls());
     tokio::select! {
         () = stop => {}
-        never = accept(listener, Arc::new(routes), &mut connections) => match never {},
+        never = accept(listener, Arc::clone(&routes), &mut connections) => match never {},
     }
     tracing::info!("stopping; requests in flight have {DRAIN_WITHIN:?} to end");
     if timeout(DRAIN_WITHIN, connections.drain()).await.is_err() {
@@ -82,7 +92,13 @@ async fn converse(stream: TcpStream, peer: IpAddr, routes: Arc<Routes>, place: P
         Arc::clone(&routes).respond(request, client).map(Ok::<_, Infallible>)
     });
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEADERS_WITHIN).max_buf_size(MAX_HEADERS);
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADERS_WITHIN)
+        .max_buf_size(BUFFER)
+        .max_header_size(MAX_HEADERS);
+    // One buffer costs a copy, which is less than a vectored write does for all but the largest replies.
+    builder.writev(false);
     let mut http = pin!(builder.serve_connection(TokioIo::new(stream), service));
 
     let ended = tokio::select! {

@@ -86,7 +86,7 @@ async fn answer(
     sender: Sender,
     outbox: mpsc::Sender<String>,
 ) {
-    let notifications = work.notifications();
+    let notifications = work.notifications_if(|| true);
     let notifying = async {
         let Some(mut notifications) = notifications else { return };
         while let Some(notification) = notifications.next().await {

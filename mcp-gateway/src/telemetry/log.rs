@@ -1,16 +1,20 @@
 //! The diagnostic log, on standard error.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
-use std::num::NonZeroU32;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::audit::checkpoint;
+use crate::config::LogFormat;
+
+/// The target of what the operator is told whatever the filter, such as where the server listens.
+pub(crate) const TOLD: &str = "told";
+
+static IS_JSON: AtomicBool = AtomicBool::new(false);
 
 /// What a command logs, unless `RUST_LOG` says otherwise.
 #[derive(Clone, Copy)]
@@ -21,7 +25,7 @@ pub(crate) enum Verbosity {
 }
 
 /// A subscriber that the author set up earlier stays.
-pub(crate) fn init(verbosity: Verbosity) -> Result<()> {
+pub(crate) fn init(verbosity: Verbosity, format: LogFormat) -> Result<()> {
     let (level, checkpoints) = match verbosity {
         Verbosity::Warnings => (Level::WARN, Level::WARN),
         Verbosity::WarningsAndCheckpoints => (Level::WARN, Level::INFO),
@@ -39,36 +43,24 @@ pub(crate) fn init(verbosity: Verbosity) -> Result<()> {
         .with_target(checkpoint::LOG_TARGET, checkpoints)
         // `Upstream`'s client narrates each call, and its failures are logged as the tool's.
         .with_target("rmcp", LevelFilter::OFF)
+        .with_target("opentelemetry", Level::WARN)
+        .with_target(TOLD, Level::INFO)
         .with_targets(asked);
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    let lines = match format {
+        LogFormat::Text => lines.with_target(false).boxed(),
+        LogFormat::Json => lines.json().with_span_list(false).boxed(),
+    };
     if tracing_subscriber::registry().with(lines).with(filter).try_init().is_ok() {
+        IS_JSON.store(format == LogFormat::Json, Ordering::Relaxed);
         log_panics();
     }
     Ok(())
 }
 
-/// Keeps strangers from filling the log: 20 lines at once, and then one in every 3 s.
-pub(crate) struct Throttle {
-    allowance: DefaultDirectRateLimiter,
-    unlogged: AtomicU64,
-}
-
-impl Default for Throttle {
-    fn default() -> Self {
-        let quota = Quota::per_minute(const { NonZeroU32::new(20).unwrap() });
-        Self { allowance: RateLimiter::direct(quota), unlogged: AtomicU64::new(0) }
-    }
-}
-
-impl Throttle {
-    /// If a line may be logged, the number that were left out before it.
-    pub(crate) fn admit(&self) -> Option<u64> {
-        if self.allowance.check().is_ok() {
-            return Some(self.unlogged.swap(0, Ordering::Relaxed));
-        }
-        self.unlogged.fetch_add(1, Ordering::Relaxed);
-        None
-    }
+/// Whether a line of plain text would be out of place on standard error.
+pub(crate) fn is_json() -> bool {
+    IS_JSON.load(Ordering::Relaxed)
 }
 
 /// Logs why a tool failed to where the test runner shows it. A test's own subscriber stays.

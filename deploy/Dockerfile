@@ -1,0 +1,18 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t citeline-gateway .
+
+FROM rust:1.95-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN cargo install --locked --path tools-citeline --root /usr/local
+# Fetches the model and indexes the digest, so that a replica needs neither the network nor a disk.
+ENV CACHE_DIRECTORY=/var/cache/citeline-gateway
+RUN citeline-gateway check | grep 'searches on meaning'
+
+FROM gcr.io/distroless/cc-debian12:nonroot
+COPY --from=build /usr/local/bin/citeline-gateway /usr/local/bin/
+COPY --from=build /var/cache/citeline-gateway /var/cache/citeline-gateway
+ENV CACHE_DIRECTORY=/var/cache/citeline-gateway
+USER 65532:65532
+EXPOSE 8812
+ENTRYPOINT ["/usr/local/bin/citeline-gateway"]
+CMD ["serve", "--listen", "0.0.0.0:8812"]

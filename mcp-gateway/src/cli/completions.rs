@@ -1,0 +1,24 @@
+//! `completions`.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap_complete::Shell;
+
+#[derive(clap::Args)]
+pub(super) struct Options {
+    shell: Shell,
+}
+
+pub(super) fn run(options: &Options, cli: &mut clap::Command) -> Result<ExitCode> {
+    // A shell knows the program by its file's name, which need not be the gateway's.
+    let program = std::env::args_os().next().unwrap_or_default();
+    let program = Path::new(&program).file_stem().unwrap_or_default().to_string_lossy();
+    // Not straight to the output, where a closed pipe would be a panic.
+    let mut script = Vec::new();
+    clap_complete::generate(options.shell, cli, program, &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
+}

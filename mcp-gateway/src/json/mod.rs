@@ -1,0 +1,115 @@
+//! Reads JSON exactly as it was sent.
+//!
+//! `serde_json::Value` keeps the last of two equal keys, and gives its private marker keys a
+//! meaning. Either would let a proxy, the validator and a tool see different requests.
+
+mod lent;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+pub(crate) use lent::Lent;
+
+#[derive(Debug, Default)]
+pub(crate) struct Document {
+    pub(crate) value: Value,
+    /// The path to a key that stands twice in its object. An outer one hides those within.
+    pub(crate) repeated: Option<Vec<Step>>,
+}
+
+/// One level of a path into a JSON value.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Step {
+    Key(String),
+    Index(usize),
+}
+
+/// Why a text is not a [`Document`], in words that quote none of it.
+pub(crate) fn explain(error: &serde_json::Error) -> String {
+    let cause = error.to_string();
+    if cause.starts_with("recursion limit") {
+        "the JSON is nested deeper than 127 levels".into()
+    } else {
+        format!("invalid JSON: {cause}")
+    }
+}
+
+/// Adds JSON that is text already.
+pub(crate) fn append<const N: usize>(out: &mut Vec<u8>, pieces: [&str; N]) {
+    for piece in pieces {
+        out.extend_from_slice(piece.as_bytes());
+    }
+}
+
+/// Adds a value of a type that cannot fail to serialise.
+pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(out, value).expect("it is plain data");
+}
+
+impl Document {
+    /// Reads a call's arguments from text, or says what is wrong with it.
+    pub(crate) fn object(text: &str) -> Result<Self, String> {
+        let cause = match serde_json::from_str::<Self>(text) {
+            Ok(document) if document.value.is_object() => return Ok(document),
+            Ok(_) => "this is another JSON value".into(),
+            Err(error) => explain(&error),
+        };
+        Err(format!("the arguments must be a JSON object, like '{{\"id\": 7}}'; {cause}"))
+    }
+}
+
+impl From<Value> for Document {
+    fn from(value: Value) -> Self {
+        Self { value, repeated: None }
+    }
+}
+
+impl<'de> Deserialize<'de> for Document {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let lent = Lent::deserialize(deserializer)?;
+        Ok(Self { repeated: lent.repeated(), value: lent.into_value() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(text: &str) -> Result<Document, String> {
+        serde_json::from_str(text).map_err(|error| explain(&error))
+    }
+
+    #[test]
+    fn a_repeated_key_is_located_even_when_escaped() {
+        let document = read(r#"{"a": [0, {"b": 1, "\u0062": 2}]}"#).unwrap();
+        let path = [Step::Key("a".into()), Step::Index(1), Step::Key("b".into())];
+        assert_eq!(document.repeated.unwrap(), path);
+    }
+
+    #[test]
+    fn a_repeated_key_is_found_among_many_and_the_first_value_counts() {
+        let others: Vec<_> = (0..100).map(|key| format!(r#""{key}": 0"#)).collect();
+        let document = read(&format!(r#"{{"a": 1, {}, "a": 2}}"#, others.join(","))).unwrap();
+        assert_eq!(
+            (&document.value["a"], document.repeated),
+            (&json!(1), Some(vec![Step::Key("a".into())]))
+        );
+    }
+
+    #[test]
+    fn marker_keys_are_plain_keys() {
+        for marker in ["$serde_json::private::RawValue", "$serde_json::private::Number"] {
+            let sent = json!({ "n": { marker: "5" }, "x": 0.5 });
+            assert_eq!(read(&sent.to_string()).unwrap().value, sent);
+        }
+    }
+
+    #[test]
+    fn nesting_stops_past_127() {
+        let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
+        assert!(read(&nested(127)).is_ok());
+        assert_eq!(read(&nested(128)).unwrap_err(), "the JSON is nested deeper than 127 levels");
+    }
+}

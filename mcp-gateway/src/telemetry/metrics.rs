@@ -1,0 +1,79 @@
+//! Counts what the trail records, for Prometheus.
+
+use std::collections::HashSet;
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Registry, Unit};
+
+use super::scrape;
+use crate::audit::{Outcome, Trail, Watcher};
+
+/// In seconds, up to the longest timeout that a tool may have.
+const BUCKETS: [f64; 13] =
+    [0.0001, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0, 300.0];
+
+type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
+
+struct Metrics {
+    /// No other name becomes a label, since any other is a caller's text.
+    tools: HashSet<String>,
+    calls: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram>,
+    in_flight: Gauge,
+}
+
+/// Serves them for as long as the process lives.
+pub(crate) fn serve(
+    listener: TcpListener,
+    tools: HashSet<String>,
+    trail: &Arc<Trail>,
+) -> std::io::Result<()> {
+    let metrics = Metrics {
+        tools,
+        calls: Family::default(),
+        durations: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
+        in_flight: Gauge::default(),
+    };
+    let (mut registry, writable) = (Registry::with_prefix("mcp_gateway"), Gauge::<i64>::default());
+    registry.register("calls", "Calls and refusals, by tool and outcome", metrics.calls.clone());
+    registry.register_with_unit(
+        "call_duration",
+        "How long the calls that ran took",
+        Unit::Seconds,
+        metrics.durations.clone(),
+    );
+    registry.register("calls_in_flight", "Calls that are running", metrics.in_flight.clone());
+    registry.register("audit_writable", "Whether the audit trail takes writes", writable.clone());
+    trail.watch(Box::new(metrics));
+
+    let trail = Arc::downgrade(trail);
+    scrape::serve(listener, move || {
+        writable.set(trail.upgrade().is_some_and(|trail| trail.ready().is_ok()).into());
+        let mut page = String::new();
+        encode(&mut page, &registry).expect("a string takes any text");
+        page
+    })
+}
+
+impl Watcher for Metrics {
+    fn call_runs(&self) {
+        self.in_flight.inc();
+    }
+
+    fn call_ended(&self, tool: Option<&str>, outcome: Outcome, ran_for: Option<Duration>) {
+        let tool =
+            ("tool", tool.filter(|tool| self.tools.contains(*tool)).unwrap_or_default().to_owned());
+        if let Some(duration) = ran_for {
+            self.in_flight.dec();
+            self.durations.get_or_create(&[tool.clone()]).observe(duration.as_secs_f64());
+        }
+        self.calls.get_or_create(&[tool, ("outcome", outcome.name().into())]).inc();
+    }
+}

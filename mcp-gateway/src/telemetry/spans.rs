@@ -1,0 +1,127 @@
+//! A span for each request, by OpenTelemetry's conventions for MCP, sent over OTLP.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use opentelemetry::trace::{
+    Span as _, SpanContext, SpanId, SpanKind, Status, TraceContextExt, TraceFlags, TraceId,
+    TraceState, Tracer, TracerProvider,
+};
+use opentelemetry::{Context, KeyValue};
+use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
+
+use super::{Ending, Request};
+use crate::access::{TraceParent, Transport};
+use crate::text;
+
+/// How long a receiver that is down may hold up the exit.
+const FLUSH_WITHIN: Duration = Duration::from_secs(2);
+const MAX_ID: usize = 64;
+
+pub(crate) struct Spans {
+    provider: SdkTracerProvider,
+    tracer: SdkTracer,
+}
+
+/// It is sent when it is dropped.
+pub(crate) struct Span(opentelemetry_sdk::trace::Span);
+
+impl Spans {
+    /// Starts the threads that send, so it comes before the sandbox.
+    pub(crate) fn start(url: &str, gateway: &str, version: &str) -> Result<Self> {
+        let is_web =
+            |url: reqwest::Url| ["http", "https"].contains(&url.scheme()) && url.path() != "/";
+        ensure!(
+            url.parse().is_ok_and(is_web),
+            "write the whole URL, like \"http://127.0.0.1:4318/v1/traces\""
+        );
+        let exporter = SpanExporter::builder()
+            .with_http()
+            .with_protocol(Protocol::HttpBinary)
+            .with_endpoint(url)
+            .build();
+        let exporter = exporter.map_err(|error| anyhow!("{error}"))?;
+
+        let name = std::env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| gateway.into());
+        let resource = Resource::builder()
+            .with_service_name(name)
+            .with_attribute(KeyValue::new("service.version", version.to_owned()));
+        let provider = SdkTracerProvider::builder()
+            .with_batch_exporter(exporter)
+            .with_resource(resource.build())
+            .build();
+        Ok(Self { tracer: provider.tracer("mcp-gateway"), provider })
+    }
+
+    /// Boxed, so that a request without one carries only a pointer.
+    pub(crate) fn open(
+        &self,
+        &Request { method, revision, id, tool, origin }: &Request<'_>,
+    ) -> Box<Span> {
+        let id = id.as_str().map_or_else(|| id.to_string(), |id| text::bounded(id, MAX_ID).into());
+        let mut attributes = vec![
+            KeyValue::new("mcp.method.name", method),
+            KeyValue::new("mcp.protocol.version", revision),
+            KeyValue::new("jsonrpc.request.id", id),
+        ];
+        if let Some(tool) = tool {
+            attributes.push(KeyValue::new("gen_ai.operation.name", "execute_tool"));
+            attributes.push(KeyValue::new("gen_ai.tool.name", tool.to_owned()));
+        }
+        if origin.transport == Transport::Http {
+            attributes.push(KeyValue::new("network.transport", "tcp"));
+            attributes.push(KeyValue::new("network.protocol.name", "http"));
+        } else {
+            attributes.push(KeyValue::new("network.transport", "pipe"));
+        }
+        attributes
+            .extend(origin.peer.map(|peer| KeyValue::new("client.address", peer.to_string())));
+
+        let name = tool.map_or_else(|| method.into(), |tool| format!("{method} {tool}"));
+        let span =
+            self.tracer.span_builder(name).with_kind(SpanKind::Server).with_attributes(attributes);
+        Box::new(Span(
+            span.start_with_context(
+                &self.tracer,
+                &origin.trace.map_or_else(Context::new, continuing),
+            ),
+        ))
+    }
+}
+
+impl Span {
+    pub(crate) fn end(&mut self, ending: Ending) {
+        let error = match ending {
+            Ending::Answered => return,
+            Ending::ToolError => "tool_error".into(),
+            Ending::Cancelled => "cancelled".into(),
+            Ending::Error(code) => {
+                self.0.set_attribute(KeyValue::new("rpc.response.status_code", code.to_string()));
+                code.to_string()
+            }
+        };
+        self.0.set_attribute(KeyValue::new("error.type", error));
+        self.0.set_status(Status::error(""));
+    }
+}
+
+impl Drop for Spans {
+    fn drop(&mut self) {
+        if let Err(error) = self.provider.shutdown_with_timeout(FLUSH_WITHIN) {
+            tracing::warn!(%error, "the last spans were not sent");
+        }
+    }
+}
+
+fn continuing(TraceParent { trace, span, flags }: TraceParent) -> Context {
+    let (trace, span) = (TraceId::from_bytes(trace), SpanId::from_bytes(span));
+    Context::new().with_remote_span_context(SpanContext::new(
+        trace,
+        span,
+        TraceFlags::new(flags),
+        true,
+        TraceState::NONE,
+    ))
+}

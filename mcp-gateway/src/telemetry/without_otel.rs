@@ -1,0 +1,23 @@
+//! Stands in for `spans` in a build without the `otel` feature.
+
+use anyhow::{Result, bail};
+
+use super::{Ending, Request};
+
+pub(crate) enum Spans {}
+
+impl Spans {
+    pub(crate) fn start(_url: &str, _gateway: &str, _version: &str) -> Result<Self> {
+        bail!(
+            "this gateway was built without the `otel` feature of mcp-gateway; add it, or remove the setting"
+        )
+    }
+
+    pub(crate) fn open(&self, _: &Request<'_>) -> Box<Self> {
+        match *self {}
+    }
+
+    pub(crate) fn end(&mut self, _: Ending) {
+        match *self {}
+    }
+}

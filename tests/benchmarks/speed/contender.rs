@@ -1,0 +1,119 @@
+//! The servers that are compared, and how each is set up.
+
+use std::process::Command;
+
+use gateway_tests::{Installation, Process, free_port, interop, redis};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::issuer::Issuer;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Contender {
+    Floor,
+    Gateway,
+    Rmcp,
+    PythonSdk,
+    FastMcp,
+    ManyTools,
+    ManyKeys,
+    SyncAlways,
+    OAuth,
+    Redis,
+    TwoWorkers,
+}
+
+/// A server that is ready to start, and what it needs to be running.
+pub(crate) struct Prepared {
+    pub(crate) installation: Installation,
+    pub(crate) command: Command,
+    /// Those that ask for none are sent one too.
+    pub(crate) credentials: Vec<String>,
+    pub(crate) services: (Option<Issuer>, Option<Process>),
+}
+
+impl Contender {
+    pub(crate) const SIDE_BY_SIDE: [Self; 4] =
+        [Self::Gateway, Self::Rmcp, Self::PythonSdk, Self::FastMcp];
+    pub(crate) const VARIANTS: [Self; 6] = [
+        Self::ManyTools,
+        Self::ManyKeys,
+        Self::SyncAlways,
+        Self::OAuth,
+        Self::Redis,
+        Self::TwoWorkers,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Floor => "bare axum",
+            Self::Gateway => "mcp-gateway",
+            Self::Rmcp => "rmcp",
+            Self::PythonSdk => "Python SDK",
+            Self::FastMcp => "FastMCP",
+            Self::ManyTools => "with 1,000 tools",
+            Self::ManyKeys => "with 10,000 keys",
+            Self::SyncAlways => "with `sync = \"always\"`",
+            Self::OAuth => "with OAuth",
+            Self::Redis => "with Redis",
+            Self::TwoWorkers => "with two workers",
+        }
+    }
+
+    pub(crate) fn prepare(self, address: &str) -> Prepared {
+        let (mut services, port) = ((None, None), free_port());
+        let setting = match self {
+            Self::SyncAlways => "audit.sync = 'always'".into(),
+            Self::OAuth => services.0.insert(Issuer::start()).config(),
+            Self::Redis => {
+                services.1 = Some(redis(port));
+                format!("limits.redis = 'redis://:hunter2@127.0.0.1:{port}'")
+            }
+            _ => String::new(),
+        };
+        let (keys, key_file) = keys(if self == Self::ManyKeys { 10_000 } else { 1 });
+        let binary = if self == Self::ManyTools {
+            env!("CARGO_BIN_EXE_speed-many-tools")
+        } else {
+            env!("CARGO_BIN_EXE_speed-gateway")
+        };
+        let config = format!(
+            "sandbox = 'require'\nkeys_file = 'keys.json'\nlimits.calls_per_minute = 60_000_000\n{setting}"
+        );
+        let installation = Installation::of(binary).config(&config).file("keys.json", key_file);
+
+        let (cores, workers) = if self == Self::TwoWorkers { ("0,1", "2") } else { ("0", "1") };
+        let mut command = Command::new("taskset");
+        command
+            .args(["--cpu-list", cores])
+            .env("TOKIO_WORKER_THREADS", workers)
+            .env("FASTMCP_CHECK_FOR_UPDATES", "off");
+        let python = || interop("venvs/speed/bin/python");
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/speed/servers/python.py");
+        match self {
+            Self::Floor => command.arg(env!("CARGO_BIN_EXE_speed-floor")),
+            Self::Rmcp => command.arg(env!("CARGO_BIN_EXE_speed-rmcp")),
+            Self::PythonSdk => command.arg(python()).args([script, "sdk"]),
+            Self::FastMcp => command.arg(python()).args([script, "fastmcp"]),
+            _ => command
+                .arg(binary)
+                .args(installation.command(&[]).get_args())
+                .args(["serve", "--listen"]),
+        };
+        command.arg(address);
+        let credentials = services.0.as_ref().map_or(keys, |issuer| vec![issuer.token(&json!({}))]);
+        Prepared { installation, command, credentials, services }
+    }
+}
+
+/// Each is a caller of its own, with an allow-list.
+fn keys(count: usize) -> (Vec<String>, String) {
+    let keys: Vec<_> =
+        (0..count).map(|number| format!("mcpg_{number:012x}_{}", "5e".repeat(32))).collect();
+    let caller = |key: &String| {
+        let stored = json!({ "id": key[5..17], "sha256": hex::encode(Sha256::digest(key)), "created": "2026-01-01T00:00:00Z", "expires": null });
+        json!({ "name": format!("bot-{}", &key[13..17]), "tools": ["summary", "export"], "tenant": "acme", "delegate": false, "revoked": null, "keys": [stored] })
+    };
+    let file = json!({ "version": 1, "callers": keys.iter().map(caller).collect::<Vec<_>>() });
+    (keys, file.to_string())
+}

@@ -1,0 +1,113 @@
+use gateway_tests::{call, eventually};
+use serde_json::json;
+
+use crate::client::{Client, modern_call, post};
+use crate::{assert_quick, is_full, serve};
+
+const MIB: usize = 1 << 20;
+
+/// A call to `sum` of nearly `bytes`, which is mostly `item` over and over, within `start` and `end`.
+fn filled(bytes: usize, [start, item, end]: [&str; 3]) -> String {
+    let arguments = format!("{start}{}{end}", item.repeat((bytes - 200) / item.len()));
+    call("sum", "@").to_string().replace(r#""@""#, &arguments)
+}
+
+#[test]
+fn below_the_limit_on_a_request_cost_grows_linearly() {
+    for (what, shape, reply, peak_mb) in [
+        ("one string", [r#"{"text":""#, r"\u00e9x", r#""}"#], r#""isError":false"#, 10),
+        ("tiny items", [r#"{"numbers":["#, "1,", "1]}"], r#""isError":false"#, 50),
+        ("tiny items that all fail", [r#"{"numbers":["#, r#""","#, "1]}"], "more mistakes", 50),
+        (
+            "tiny objects",
+            [r#"{"objects":["#, r#"{"n":1},"#, r#"{"n":1}]}"#],
+            r#""isError":false"#,
+            120,
+        ),
+        ("tiny objects that all fail", [r#"{"objects":["#, "{},", "{}]}"], "more mistakes", 50),
+    ] {
+        let server = serve();
+        let (before, mut client) = (server.peak_memory(), Client::of(&server));
+        let mut cost = |bytes| {
+            let request = post(&[], &filled(bytes, shape));
+            (0..if is_full() { 5 } else { 1 })
+                .map(|_| client.expect(&request, reply))
+                .min()
+                .unwrap()
+        };
+        let (quarter, whole) = (cost(MIB / 4), cost(MIB));
+        assert_quick(&format!("1 MiB of {what}"), whole, 250);
+        let grown = (server.peak_memory() - before) >> 20;
+        println!("  {:.1} times a quarter of it, and {grown} MB", whole.div_duration_f64(quarter));
+        assert!(!is_full() || whole < quarter * 8);
+        // Each of the two threads may keep what it has freed.
+        assert!(grown <= 2 * peak_mb, "{what}: {grown} MB");
+    }
+}
+
+#[test]
+fn just_under_each_limit_is_served_and_far_over_it_is_refused_quickly() {
+    let server = serve();
+    let nested = |depth: usize| {
+        post(
+            &[],
+            &call("sum", json!({ "x": "@" }))
+                .to_string()
+                .replace(r#""@""#, &("[".repeat(depth - 3) + &"]".repeat(depth - 3))),
+        )
+    };
+    let batch = |count| {
+        post(&[], &format!("[{}]", vec![call("sum", json!({})).to_string(); count].join(",")))
+    };
+    let header =
+        |bytes| post(&[("x-long", &"a".repeat(bytes))], &call("sum", json!({})).to_string());
+    let result = |bytes: usize| modern_call("big", json!({ "n": bytes }));
+    let text = [r#"{"text":""#, "x", r#""}"#];
+    for (what, under, over, refusal) in [
+        ("size", post(&[], &filled(MIB, text)), post(&[], &filled(16 * MIB, text)), "413"),
+        ("nesting", nested(127), nested(500_000), "deeper than 127"),
+        ("a batch", batch(100), batch(10_000), "1 to 100 messages"),
+        ("headers", header(60 << 10), header(65 << 10), "431"),
+        ("a result", result(256 << 10), result(16 * MIB), "too large"),
+    ] {
+        Client::of(&server).expect(&under, r#""isError":false"#);
+        assert_quick(
+            &format!("the refusal of {what}"),
+            Client::of(&server).expect(&over, refusal),
+            100,
+        );
+    }
+    assert!(server.peak_memory() < 80 << 20, "{}", server.peak_memory());
+}
+
+#[test]
+fn a_batch_of_large_results_costs_about_their_size() {
+    let server = serve();
+    let (before, batch) =
+        (server.peak_memory(), json!(vec![call("big", json!({ "n": 256 << 10 })); 100]));
+    assert_quick(
+        "a batch of 25 MiB of results",
+        Client::of(&server).expect(&post(&[], &batch.to_string()), "xxx"),
+        500,
+    );
+    let grown = (server.peak_memory() - before) >> 20;
+    println!("  and {grown} MB");
+    assert!(grown < 40);
+}
+
+#[test]
+fn the_members_of_a_batch_that_wait_their_turn_hold_no_more_than_their_text() {
+    let server = serve();
+    let members = [
+        call("hang", json!({})).to_string(),
+        filled(MIB - 200, [r#"{"objects":["#, r#"{"n":1},"#, r#"{"n":1}]}"#]),
+    ];
+    let mut waiting = Vec::new();
+    for count in 1..=8 {
+        waiting.push(server.connect(&post(&[], &format!("[{}]", members.join(",")))));
+        eventually("the batch to start", || {
+            (server.log().matches("stuck").count() == count).then_some(())
+        });
+    }
+    assert!(server.peak_memory() < 300 << 20, "{} MB", server.peak_memory() >> 20);
+}
