@@ -28,6 +28,7 @@ mod sandbox;
 mod service;
 mod setup;
 pub mod sources;
+mod spelling;
 mod startup;
 mod state;
 mod telemetry;

@@ -65,7 +65,7 @@ impl Startup {
         let path = self.state.audit_key();
         if self.config.audit.to == Destination::Stdout {
             tracing::warn!(
-                ?path,
+                path = &*path.to_string_lossy(),
                 "the trail can be verified only with this key; keep it, or set `audit.key`"
             );
         }

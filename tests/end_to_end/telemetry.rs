@@ -98,7 +98,8 @@ fn spans_continue_the_callers_trace_and_hold_none_of_its_data() {
         axum::serve(listener, axum::Router::new().route("/v1/traces", receive)).into_future(),
     );
 
-    let mut server = fixture().config(&config).serve();
+    let mut server =
+        fixture().config(&config).env("OTEL_RESOURCE_ATTRIBUTES", "service.version=9").serve();
     let [sampled, unsampled] = ["01", "00"].map(|flags| format!("00-{TRACE}-{PARENT}-{flags}"));
     server.post_as(
         MODERN,
@@ -115,10 +116,8 @@ fn spans_continue_the_callers_trace_and_hold_none_of_its_data() {
     let bytes = bodies.try_iter().collect::<Vec<_>>().concat();
     assert!(!String::from_utf8_lossy(&bytes).contains(PRIVATE));
     let batches = ExportTraceServiceRequest::decode(&*bytes).unwrap().resource_spans;
-    assert_eq!(
-        attributes(&batches[0].resource.as_ref().unwrap().attributes)["service.name"],
-        "fixture"
-    );
+    let service = attributes(&batches[0].resource.as_ref().unwrap().attributes);
+    assert_eq!([&service["service.name"], &service["service.version"]], ["fixture", "9"]);
     let spans: Vec<_> = batches
         .iter()
         .flat_map(|batch| &batch.scope_spans)
@@ -158,7 +157,7 @@ fn a_receiver_that_is_down_costs_no_call_and_is_logged() {
     let config = format!("[telemetry]\ntraces = 'http://127.0.0.1:{}/v1/traces'", free_port());
     let mut server = fixture().config(&config).env("OTEL_BSP_SCHEDULE_DELAY", "10").serve();
     server.call("whoami", json!({}));
-    server.logged("ExportError");
+    server.logged("spans are dropped until `telemetry.traces`");
     server.terminate();
     assert!(server.wait().success());
     assert_eq!(server.outcomes(), ["ok"]);

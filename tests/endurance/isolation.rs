@@ -96,7 +96,7 @@ fn a_tool_that_hangs_blocks_or_panics_at_its_limit_holds_up_no_other_and_queues_
     assert!(
         totals["cancelled"] == 2 * SLOTS as u64
             && totals["overloaded"] >= 500
-            && totals["panicked"] > 0,
+            && totals["panicked"] > SLOTS as u64,
         "{totals:?}"
     );
 }

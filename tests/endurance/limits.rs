@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use gateway_tests::{call, eventually};
 use serde_json::json;
 
@@ -14,6 +16,7 @@ fn filled(bytes: usize, [start, item, end]: [&str; 3]) -> String {
 
 #[test]
 fn below_the_limit_on_a_request_cost_grows_linearly() {
+    let deep = format!("{}0{},", r#"{"":"#.repeat(120), "}".repeat(120));
     for (what, shape, reply, peak_mb) in [
         ("one string", [r#"{"text":""#, r"\u00e9x", r#""}"#], r#""isError":false"#, 10),
         ("tiny items", [r#"{"numbers":["#, "1,", "1]}"], r#""isError":false"#, 50),
@@ -24,6 +27,7 @@ fn below_the_limit_on_a_request_cost_grows_linearly() {
             r#""isError":false"#,
             120,
         ),
+        ("nested objects", [r#"{"x":["#, &deep, "0]}"], r#""isError":false"#, 140),
         ("tiny objects that all fail", [r#"{"objects":["#, "{},", "{}]}"], "more mistakes", 50),
     ] {
         let server = serve();
@@ -61,6 +65,7 @@ fn just_under_each_limit_is_served_and_far_over_it_is_refused_quickly() {
     };
     let header =
         |bytes| post(&[("x-long", &"a".repeat(bytes))], &call("sum", json!({})).to_string());
+    let headers = |count| post(&vec![("x", "a"); count], &call("sum", json!({})).to_string());
     let result = |bytes: usize| modern_call("big", json!({ "n": bytes }));
     let text = [r#"{"text":""#, "x", r#""}"#];
     for (what, under, over, refusal) in [
@@ -68,6 +73,8 @@ fn just_under_each_limit_is_served_and_far_over_it_is_refused_quickly() {
         ("nesting", nested(127), nested(500_000), "deeper than 127"),
         ("a batch", batch(100), batch(10_000), "1 to 100 messages"),
         ("headers", header(60 << 10), header(65 << 10), "431"),
+        ("headers, by far", header(1), header(MIB), "431"),
+        ("the number of headers", headers(90), headers(1000), "431"),
         ("a result", result(256 << 10), result(16 * MIB), "too large"),
     ] {
         Client::of(&server).expect(&under, r#""isError":false"#);
@@ -85,11 +92,10 @@ fn a_batch_of_large_results_costs_about_their_size() {
     let server = serve();
     let (before, batch) =
         (server.peak_memory(), json!(vec![call("big", json!({ "n": 256 << 10 })); 100]));
-    assert_quick(
-        "a batch of 25 MiB of results",
-        Client::of(&server).expect(&post(&[], &batch.to_string()), "xxx"),
-        500,
-    );
+    let (start, mut client) = (Instant::now(), Client::of(&server));
+    client.send(&post(&[], &batch.to_string())).unwrap();
+    assert_eq!(client.receive().unwrap().matches(r#""isError":false"#).count(), 100);
+    assert_quick("a batch of 25 MiB of results", start.elapsed(), 500);
     let grown = (server.peak_memory() - before) >> 20;
     println!("  and {grown} MB");
     assert!(grown < 40);

@@ -39,11 +39,14 @@ impl Cache {
             return Ok(bytes);
         }
         if path.exists() {
-            tracing::warn!(?path, "a file in the cache is damaged, and is made anew");
+            tracing::warn!(
+                path = &*path.to_string_lossy(),
+                "a file in the cache is damaged, and is made anew"
+            );
         }
         let bytes = make()?;
         if let Err(error) = lock.and_then(|_held| replace(&path, &bytes)) {
-            tracing::warn!(?path, %error, "cannot write to the cache, so the next start is slow too; `cache` under [sources.citeline] names another folder");
+            tracing::warn!(path = &*path.to_string_lossy(), %error, "cannot write to the cache, so the next start is slow too; `cache` under [sources.citeline] names another folder");
         }
         Ok(bytes)
     }
@@ -53,7 +56,10 @@ fn lock(folder: &Path) -> io::Result<File> {
     fs::create_dir_all(folder)?;
     let file = File::create(folder.join("lock"))?;
     if file.try_lock().is_err() {
-        tracing::warn!(?folder, "waiting for another process that is filling the cache");
+        tracing::warn!(
+            folder = &*folder.to_string_lossy(),
+            "waiting for another process that is filling the cache"
+        );
         file.lock()?;
     }
     Ok(file)

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::Guarded;
 use super::keys::Holder;
 use super::oauth::Granted;
 use super::patterns::ToolPattern;
 use super::rate::Account;
 use super::trace::TraceParent;
-use crate::tool::Tool;
 
 /// The most bytes in a client's name, a subject or a tenant.
 pub(crate) const MAX_NAME: usize = 256;
@@ -221,7 +221,7 @@ impl Caller {
     }
 
     /// The one check behind both listing a tool and calling it.
-    pub(crate) fn may_call(&self, tool: &Tool) -> bool {
+    pub(crate) fn may_call(&self, tool: &impl Guarded) -> bool {
         self.has_tenant_for(tool)
             && match &self.0.rights {
                 Rights::All => true,
@@ -235,7 +235,7 @@ impl Caller {
     /// All that a token needs for a tool, held or not. None where no scope could help.
     pub(crate) fn scopes_for<'a>(
         &'a self,
-        tool: &'a Tool,
+        tool: &'a impl Guarded,
     ) -> Option<impl Iterator<Item = &'a str>> {
         match &self.0.rights {
             Rights::Token(granted) if self.has_tenant_for(tool) => {
@@ -245,7 +245,7 @@ impl Caller {
         }
     }
 
-    fn has_tenant_for(&self, tool: &Tool) -> bool {
+    fn has_tenant_for(&self, tool: &impl Guarded) -> bool {
         self.0.tenant.is_some() || !tool.needs_tenant()
     }
 

@@ -10,9 +10,9 @@ use subtle::ConstantTimeEq;
 use super::caller::{Auth, Caller};
 use super::keys::{self, KeyRing, KeyStore};
 use super::oauth::OAuth;
+use crate::access::Offer;
 use crate::config::Config;
 use crate::state::StateDir;
-use crate::tool::Catalog;
 
 const SECRET_VARIABLE: &str = "MCP_GATEWAY_SECRET";
 const MIN_SECRET: usize = 16;
@@ -58,11 +58,11 @@ impl From<Denial> for Denied {
 }
 
 impl Authenticator {
-    pub(crate) fn new(config: &Config, state: &StateDir, catalog: &Catalog) -> Result<Self> {
+    pub(crate) fn new(config: &Config, state: &StateDir, offer: &Offer<'_>) -> Result<Self> {
         Ok(Self {
             secret_digest: secret()?.map(|secret| Sha256::digest(secret).into()),
             keys: KeyRing::load(KeyStore::of(config, state)?)?,
-            oauth: OAuth::of(config, catalog)?,
+            oauth: OAuth::of(config, offer)?,
             anonymous: config.anonymous,
         })
     }

@@ -52,7 +52,11 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
                     Ok(checkpoint) => heads
                         .push(parse(&checkpoint).with_context(|| format!("line {}", index + 1))?),
                     Err(_) => {
-                        tracing::warn!(file = ?path, line = index + 1, "passed over a checkpoint that is cut short");
+                        tracing::warn!(
+                            file = &*path.to_string_lossy(),
+                            line = index + 1,
+                            "passed over a checkpoint that is cut short"
+                        );
                     }
                 }
             }

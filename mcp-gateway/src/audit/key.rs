@@ -51,12 +51,12 @@ impl AuditKey {
 
     pub(crate) fn load_or_create(path: &Path, has_records: bool) -> Result<Self> {
         if matches!(path.try_exists(), Ok(false)) {
-            if has_records {
-                tracing::warn!(
-                    ?path,
-                    "the audit key is missing, so a new one is made; the records so far need the old one"
-                );
-            }
+            ensure!(
+                !has_records,
+                "the trail has records, but its key {} is missing; pass the --config that sets `audit.key`, or put the key back. \
+                 If it is lost, write 32 or more random characters to that file: earlier records then cannot be verified",
+                path.display()
+            );
             create(path)
                 .with_context(|| format!("cannot create the audit key {}", path.display()))?;
         }

@@ -141,7 +141,7 @@ impl Grant {
 
 /// One for each set of scopes that some tool needs.
 fn of_tokens(settings: &Settings, catalog: &Catalog) -> Result<Vec<Grant>> {
-    let scopes = Scopes::new(settings, catalog)?;
+    let scopes = Scopes::new(settings, &catalog.offer())?;
     let mut by_need = BTreeMap::<_, HashSet<_>>::new();
     for tool in
         catalog.tools().filter(|tool| settings.tenant_claim.is_some() || !tool.needs_tenant())

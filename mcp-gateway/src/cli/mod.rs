@@ -109,17 +109,20 @@ enum Command {
 
 pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> ExitCode {
     catalog.and_then(|catalog| run(catalog, set_up, own)).unwrap_or_else(|error| {
+        let cause = error.downcast_ref::<io::Error>();
         // The reader of `| head` has all that it wants.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
+        if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
+        let is_denied = cause.is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied);
+        let message = format!(
+            "{error:#}{}",
+            if is_denied { "; run it as a user who may, such as the owner or root" } else { "" }
+        );
         if log::is_json() {
-            tracing::error!(target: log::TOLD, "{error:#}");
+            tracing::error!(target: log::TOLD, "{message}");
         } else {
-            tell(&format!("error: {error:#}"));
+            tell(&format!("error: {message}"));
         }
         ExitCode::FAILURE
     })

@@ -46,8 +46,12 @@ pub(crate) struct Config {
 impl Config {
     pub(crate) fn load(file: Option<&Path>) -> Result<Self> {
         let Some(file) = file else { return Ok(Self::default()) };
-        let text = std::fs::read_to_string(file)
-            .with_context(|| format!("cannot read the configuration {}", file.display()))?;
+        let text = std::fs::read_to_string(file).with_context(|| {
+            format!(
+                "cannot read the configuration {}, which must be a file in UTF-8",
+                file.display()
+            )
+        })?;
         let config = Self::parse(&text).with_context(|| format!("in {}", file.display()))?;
         Ok(Self { file: Some(file.into()), ..config })
     }

@@ -70,7 +70,7 @@ impl<F: Fn(&Path) -> PathBuf> Resolver<F> {
             Some(("file", path)) => {
                 let path = (self.locate)(Path::new(path));
                 let text = std::fs::read_to_string(&path)
-                    .with_context(|| format!("cannot read {}", path.display()))?;
+                    .with_context(|| format!("cannot read {}; it must be UTF-8 that this user may read, and a relative path starts beside the configuration", path.display()))?;
                 let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
                 (text.into(), format!("the file {}", path.display()))
             }

@@ -68,13 +68,13 @@ async fn while_wanted<F: Future>(
     }
 }
 
-// Causes are logged as `Debug`, so that a caller's text within one cannot forge a line of the log.
+// Causes are logged as fields, which are escaped, so that a caller's text within one cannot forge a line of the log.
 fn failure(tool: &str, max_output: usize, fault: Fault) -> Failure {
     match fault {
         Fault::Arguments(mistakes) => Failure::InvalidArguments(mistakes),
         Fault::ForModel(message) => Failure::ForModel(message),
         Fault::Unexpected(cause) => {
-            tracing::error!(tool, ?cause, hint = sandbox::hint(&cause), "tool failed");
+            tracing::error!(tool, cause, hint = sandbox::hint(&cause), "tool failed");
             Failure::Failed
         }
         Fault::TooLarge => {
@@ -87,6 +87,6 @@ fn failure(tool: &str, max_output: usize, fault: Fault) -> Failure {
 fn panicked(tool: &str, payload: &(dyn Any + Send)) -> Failure {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let cause = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("(not text)");
-    tracing::error!(tool, ?cause, hint = sandbox::hint(cause), "tool panicked");
+    tracing::error!(tool, cause, hint = sandbox::hint(cause), "tool panicked");
     Failure::Panicked
 }

@@ -131,6 +131,8 @@ impl Work {
             if let Some(response) = worker.take(waiting.step()).await {
                 json.extend([if json.is_empty() { "[" } else { "," }, &response.json]);
             }
+            // Tools that never wait would otherwise keep the thread for the whole batch.
+            tokio::task::yield_now().await;
         }
         (!json.is_empty()).then(|| Response { status: Status::Answered, json: json + "]" })
     }
@@ -153,7 +155,7 @@ impl Work {
     }
 }
 
-/// A member of a batch, with its arguments as text: parsed, they can be 80 times as large.
+/// A member of a batch, with its arguments as text: parsed, they can be 130 times as large.
 struct Waiting(Step, String);
 
 impl Waiting {

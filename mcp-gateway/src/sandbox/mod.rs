@@ -64,7 +64,7 @@ impl Sandbox {
         }
         for path in sandbox.paths.iter().filter(|path| sandbox.holds.files && !path.exists()) {
             tracing::warn!(
-                ?path,
+                path = &*path.to_string_lossy(),
                 "a source names a path that is not there, so the sandbox will not let tools read it; name its folder"
             );
         }

@@ -24,7 +24,6 @@ mod sqlite;
 #[cfg(feature = "upstream")]
 mod upstream;
 
-use std::any::TypeId;
 use std::sync::Arc;
 
 pub(crate) use call::CallScope;
@@ -45,25 +44,6 @@ pub use sqlite::Sqlite;
 pub(crate) use upstream::Settings as UpstreamSettings;
 #[cfg(feature = "upstream")]
 pub use upstream::Upstream;
-
-/// A source's reach. It counts as enforced by the source's type alone, which an author cannot claim.
-pub(crate) fn reach_of<T: ReadOnly + ?Sized>(source: &T) -> Reach {
-    let ours: &[TypeId] = &[
-        #[cfg(feature = "dir")]
-        TypeId::of::<Dir>(),
-        #[cfg(feature = "http")]
-        TypeId::of::<Http>(),
-        #[cfg(feature = "postgres")]
-        TypeId::of::<Postgres>(),
-        #[cfg(feature = "sqlite")]
-        TypeId::of::<Sqlite>(),
-        #[cfg(feature = "upstream")]
-        TypeId::of::<Upstream>(),
-        #[cfg(feature = "upstream")]
-        TypeId::of::<crate::grounding::Grounding>(),
-    ];
-    source.reach().enforced(ours.contains(&TypeId::of::<T>()))
-}
 
 /// A source of data that offers only reads. A tool takes one as `&T`.
 ///

@@ -92,7 +92,7 @@ impl Reach {
         self
     }
 
-    pub(super) fn enforced(self, is_enforced: bool) -> Self {
+    pub(crate) fn enforced(self, is_enforced: bool) -> Self {
         Self { is_enforced, ..self }
     }
 

@@ -75,9 +75,9 @@ fn log_panics() {
         let at = panic.location().map(ToString::to_string).unwrap_or_default();
         match Backtrace::capture() {
             trace if trace.status() == BacktraceStatus::Captured => {
-                tracing::error!(%at, ?cause, %trace, "panic");
+                tracing::error!(%at, cause, %trace, "panic");
             }
-            _ => tracing::error!(%at, ?cause, "panic"),
+            _ => tracing::error!(%at, cause, "panic"),
         }
     }));
 }

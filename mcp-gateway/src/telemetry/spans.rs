@@ -1,5 +1,6 @@
 //! A span for each request, by OpenTelemetry's conventions for MCP, sent over OTLP.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -10,7 +11,9 @@ use opentelemetry::trace::{
 use opentelemetry::{Context, KeyValue};
 use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
-use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
+use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::resource::{EnvResourceDetector, TelemetryResourceDetector};
+use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider, SpanData};
 
 use super::{Ending, Request};
 use crate::access::{TraceParent, Transport};
@@ -44,10 +47,20 @@ impl Spans {
             .build();
         let exporter = exporter.map_err(|error| anyhow!("{error}"))?;
 
-        let name = std::env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| gateway.into());
-        let resource = Resource::builder()
-            .with_service_name(name)
-            .with_attribute(KeyValue::new("service.version", version.to_owned()));
+        // What the environment says comes later, and so wins.
+        let resource = Resource::builder_empty()
+            .with_attributes([
+                KeyValue::new("service.name", gateway.to_owned()),
+                KeyValue::new("service.version", version.to_owned()),
+            ])
+            .with_detectors(&[
+                Box::new(TelemetryResourceDetector),
+                Box::new(EnvResourceDetector::new()),
+            ])
+            .with_attributes(
+                std::env::var("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)),
+            );
+        let exporter = Reporting { exporter, is_failing: AtomicBool::new(false) };
         let provider = SdkTracerProvider::builder()
             .with_batch_exporter(exporter)
             .with_resource(resource.build())
@@ -112,6 +125,32 @@ impl Drop for Spans {
         if let Err(error) = self.provider.shutdown_with_timeout(FLUSH_WITHIN) {
             tracing::warn!(%error, "the last spans were not sent");
         }
+    }
+}
+
+/// Logs when sending starts to fail, and when it works again.
+#[derive(Debug)]
+struct Reporting {
+    exporter: SpanExporter,
+    is_failing: AtomicBool,
+}
+
+impl opentelemetry_sdk::trace::SpanExporter for Reporting {
+    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        let sent = self.exporter.export(batch).await;
+        match (self.is_failing.swap(sent.is_err(), Ordering::Relaxed), sent) {
+            (false, Err(error)) => tracing::warn!(
+                cause = error.to_string(),
+                "spans are dropped until `telemetry.traces` takes them; check the URL and the receiver"
+            ),
+            (true, Ok(())) => tracing::warn!("spans are sent again"),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn set_resource(&mut self, resource: &Resource) {
+        self.exporter.set_resource(resource);
     }
 }
 

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::definition::Tool;
-use super::names::portable_name;
+use crate::access::Offer;
+use crate::spelling::portable_name;
 
 pub(crate) struct Catalog {
     pub(crate) name: String,
@@ -65,6 +66,10 @@ impl Catalog {
     }
 
     /// In the order of the author's list.
+    pub(crate) fn offer(&self) -> Offer<'_> {
+        Offer { gateway: &self.name, tools: self.tools().map(Tool::name).collect() }
+    }
+
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
     }

@@ -13,7 +13,7 @@ use super::output::{Form, Output};
 use super::parameter::Parameter;
 use super::progress::Progress;
 use super::schema::{self, mirrors, mirrors::Mirror};
-use crate::access::Caller;
+use crate::access::{Caller, Guarded};
 use crate::sources::Reach;
 
 const DEFAULT_TIMEOUT_MS: u64 = 10_000;
@@ -102,6 +102,16 @@ pub(crate) struct Tool {
     pub(crate) mirrors: Vec<Mirror>,
     pub(crate) body: Body,
     form: Form,
+}
+
+impl Guarded for Tool {
+    fn name(&self) -> &str {
+        Self::name(self)
+    }
+
+    fn needs_tenant(&self) -> bool {
+        Self::needs_tenant(self)
+    }
 }
 
 impl Tool {

@@ -17,6 +17,7 @@ mod parameter;
 mod progress;
 mod reply;
 mod schema;
+mod standing;
 
 pub(crate) use arguments::Mistakes;
 pub use block::Resource;
@@ -25,7 +26,6 @@ pub(crate) use catalog::{Catalog, Entry};
 pub(crate) use definition::{Body, Context, Fault, Sources, Tool};
 pub use error::ToolError;
 pub use list::Tools;
-pub(crate) use names::{portable_name, same_name};
 pub(crate) use output::Output;
 pub use progress::Progress;
 pub use reply::Reply;

@@ -1,5 +1,7 @@
 //! Finds two tools of one name at compile time, in one pass over the list.
 
+use crate::spelling::portable;
+
 /// The names behind one entry of a list.
 #[derive(Debug, Clone, Copy)]
 pub enum Names {
@@ -24,19 +26,6 @@ pub struct Clash {
     position: usize,
     earlier: &'static str,
     later: &'static str,
-}
-
-/// The spelling for clients that refuse a dot. Both spellings are one name.
-pub(crate) fn portable_name(name: &str) -> String {
-    name.bytes().map(|byte| char::from(portable(byte))).collect()
-}
-
-pub(crate) fn same_name(one: &str, other: &str) -> bool {
-    one.bytes().map(portable).eq(other.bytes().map(portable))
-}
-
-const fn portable(byte: u8) -> u8 {
-    if byte == b'.' { b'_' } else { byte }
 }
 
 #[must_use]

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::definition::{Context, Sources};
 use super::progress::Progress;
+use super::standing::reach_of;
 use crate::access::{Caller, Tenant};
-use crate::sources::{Reach, ReadOnly, reach_of};
+use crate::sources::{Reach, ReadOnly};
 
 /// One parameter of a tool.
 #[derive(Debug)]

@@ -15,7 +15,8 @@ use contender::Contender;
 use round::Figures;
 use workload::Workload;
 
-const ROUNDS: usize = 5;
+/// A plain call is measured in each, and any other work in every third.
+const ROUNDS: usize = 15;
 const CHART: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/performance.svg");
 
 struct Row {
@@ -49,7 +50,7 @@ fn main() {
     }
     for round in 1..=ROUNDS {
         eprintln!("round {round} of {ROUNDS}");
-        for row in &mut rows {
+        for row in rows.iter_mut().filter(|row| row.workload == Workload::Call || round % 3 == 0) {
             row.rounds.push(round::run(row.contender, row.workload));
         }
     }
@@ -73,18 +74,18 @@ fn main() {
 }
 
 impl Row {
-    /// The least, the median and the most.
+    /// The three quartiles.
     fn spread(&self, figure: fn(&Figures) -> f64) -> [f64; 3] {
         let mut figures: Vec<_> = self.rounds.iter().map(figure).collect();
         figures.sort_by(f64::total_cmp);
-        [0, ROUNDS / 2, ROUNDS - 1].map(|rank| figures[rank])
+        [1, 2, 3].map(|quarters| figures[figures.len() * quarters / 4])
     }
 
     fn print(&self, floor: f64) {
         let cell = |figure| {
-            let [least, median, most] = self.spread(figure);
+            let [lower, median, upper] = self.spread(figure);
             let decimals = usize::from(median < 100.0) + usize::from(median < 10.0);
-            format!("{median:.decimals$} ±{:.0}%", 50.0 * (most - least) / median)
+            format!("{median:.decimals$} ±{:.0}%", 50.0 * (upper - lower) / median)
         };
         let cells = [
             self.workload.name().into(),

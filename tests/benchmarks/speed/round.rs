@@ -12,7 +12,7 @@ use crate::workload::Workload;
 
 const CONNECTIONS: &str = "32";
 const WARM_UP: &str = "1s";
-const MEASURED: &str = "2s";
+const MEASURED: &str = "1s";
 
 pub(crate) struct Figures {
     pub(crate) cpu_us: f64,

@@ -175,9 +175,15 @@ fn state_is_readable_by_its_owner_alone() {
 }
 
 #[test]
-fn a_lost_key_is_replaced_with_a_warning() {
+fn a_trail_whose_key_is_missing_gets_no_second_key_unasked() {
     let installation = fixture();
     installation.run(&["call", "whoami"]);
     std::fs::remove_file(installation.path("state/audit.key")).unwrap();
-    assert!(installation.run(&["call", "whoami"]).stderr.contains("the audit key is missing"));
+    for command in [&["call", "whoami"][..], &["keys", "add", "bot"]] {
+        installation.run(command).assert_refused(&["audit.key is missing", "--config"]);
+    }
+    installation
+        .file("state/audit.key", "k".repeat(32))
+        .run(&["call", "whoami"])
+        .assert_printed(0, &[]);
 }

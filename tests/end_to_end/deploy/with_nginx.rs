@@ -113,6 +113,20 @@ fn two_replicas_share_one_limit() {
 }
 
 #[test]
+#[ignore = "needs redis-server"]
+fn a_wrong_or_missing_password_for_redis_stops_start_up() {
+    let port = free_port();
+    let _redis = redis(port);
+    for password in [":wrong@", ""] {
+        let config = format!("limits.redis = 'redis://{password}127.0.0.1:{port}'");
+        fixture()
+            .config(&config)
+            .run(&["check"])
+            .assert_refused(&["`limits.redis`", "refuses the password"]);
+    }
+}
+
+#[test]
 #[ignore = "needs nginx, curl and redis-server"]
 fn a_rolling_restart_fails_no_call_and_leaves_one_trail_that_verifies() {
     let port = free_port();

@@ -50,6 +50,14 @@ pub(crate) fn keep_fetched(
     let path = state.join(FOLDER).join(format!("title-{title}-part-{number}.xml"));
     let kept = fs::create_dir_all(state.join(FOLDER))
         .and_then(|()| store::replace(&path, text.as_bytes()));
+    // The text is public, and root may be fetching it, under any umask, for a service to read.
+    #[cfg(unix)]
+    let kept = kept.and_then(|()| {
+        let open = |path, mode| {
+            fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+        };
+        open(state.join(FOLDER), 0o755).and(open(path.clone(), 0o644))
+    });
     kept.with_context(|| format!("cannot write {}", path.display()))?;
     Ok((path, corpus))
 }

@@ -29,7 +29,7 @@ const DEFINITION: f32 = 0.18;
 // What each counts for in the gate, beside the question's lead over other subjects.
 const SHARE: f32 = 0.25;
 const STRANGENESS: f32 = 2.2;
-const EVIDENCE_TO_ANSWER: f32 = 0.085;
+const EVIDENCE_TO_ANSWER: f32 = 0.11;
 
 static ASKS_FOR_A_DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(

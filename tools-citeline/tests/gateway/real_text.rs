@@ -157,7 +157,7 @@ mod with_model {
         let installation = with_model("corpus/40-cfr-141");
         assert_scores(&installation, &shared("corpus/questions.jsonl"), [52, 28, 45, 51]);
         let held_out = Path::new(env!("CARGO_MANIFEST_DIR")).join("questions/held-out.jsonl");
-        assert_scores(&installation, &held_out, [0, 0, 0, 0]);
+        assert_scores(&installation, &held_out, [50, 28, 45, 48]);
     }
 
     #[test]

@@ -84,7 +84,11 @@ impl KeyRing {
         if let Some(cause) = fault {
             tracing::error!(cause, "every key is refused until the key file can be used again");
         } else {
-            tracing::info!(file = ?self.store.path, keys = count, "read the callers' keys");
+            tracing::info!(
+                file = &*self.store.path.to_string_lossy(),
+                keys = count,
+                "read the callers' keys"
+            );
         }
         if let Err(error) = self.store.remember() {
             tracing::warn!(%error, "cannot note in the state directory that keys are in use");

@@ -21,8 +21,8 @@ use tokens::Tokens;
 
 use super::caller::Caller;
 use super::credentials::Denial;
+use crate::access::Offer;
 use crate::config::Config;
-use crate::tool::Catalog;
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
@@ -36,21 +36,21 @@ pub(crate) struct OAuth {
 }
 
 impl OAuth {
-    pub(super) fn of(config: &Config, catalog: &Catalog) -> Result<Option<Self>> {
+    pub(super) fn of(config: &Config, offer: &Offer<'_>) -> Result<Option<Self>> {
         let settings = Settings::of(config)?;
         settings
-            .map(|settings| Self::new(settings, catalog).with_context(|| config.place()))
+            .map(|settings| Self::new(settings, offer).with_context(|| config.place()))
             .transpose()
     }
 
-    fn new(settings: Settings, catalog: &Catalog) -> Result<Self> {
-        let scopes = Arc::new(Scopes::new(&settings, catalog)?);
+    fn new(settings: Settings, offer: &Offer<'_>) -> Result<Self> {
+        let scopes = Arc::new(Scopes::new(&settings, offer)?);
         let (origin, resource_path) = settings.resource_parts()?;
         let mut metadata = json!({
             "resource": settings.resource(),
             "authorization_servers": [settings.issuer],
             "bearer_methods_supported": ["header"],
-            "resource_name": catalog.name,
+            "resource_name": offer.gateway,
         });
         let all_scopes = scopes.all();
         if !all_scopes.is_empty() {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::settings::{ScopeList, Settings};
+use crate::access::Offer;
 use crate::access::ToolPattern;
-use crate::tool::Catalog;
 
 #[derive(Debug)]
 pub(crate) struct Scopes {
@@ -23,21 +23,18 @@ pub(in crate::access) struct Granted {
 }
 
 impl Scopes {
-    pub(crate) fn new(settings: &Settings, catalog: &Catalog) -> Result<Self> {
+    pub(crate) fn new(settings: &Settings, offer: &Offer<'_>) -> Result<Self> {
         let mut needed = HashMap::<_, BTreeSet<_>>::new();
         for (pattern, list) in &settings.scopes {
             let mut add = || {
                 let (pattern, scopes) =
                     (pattern.parse::<ToolPattern>().map_err(anyhow::Error::msg)?, checked(list)?);
                 let tools: Vec<_> =
-                    catalog.tools().filter(|tool| pattern.matches(tool.name())).collect();
+                    offer.tools.iter().copied().filter(|tool| pattern.matches(tool)).collect();
                 // A misspelt name would leave its tool open to every token.
                 ensure!(!tools.is_empty(), "it matches no tool; the `tools` command lists them");
                 for tool in tools {
-                    needed
-                        .entry(tool.name().to_owned())
-                        .or_default()
-                        .extend(scopes.iter().cloned());
+                    needed.entry(tool.to_owned()).or_default().extend(scopes.iter().cloned());
                 }
                 Ok(())
             };

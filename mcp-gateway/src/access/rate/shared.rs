@@ -4,9 +4,9 @@ use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak, mpsc};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, RedisError, RedisResult, Script};
+use redis::{AsyncConnectionConfig, Client, ErrorKind, RedisError, RedisResult, Script};
 
 use super::Account;
 use crate::net;
@@ -32,6 +32,9 @@ enum Link {
     Down,
 }
 
+/// Sent if the first try fails for its password. Otherwise the sender is only dropped.
+struct Refused;
+
 impl SharedLimit {
     /// It waits for the first try at connecting, so that the first calls are counted too.
     pub(crate) fn start(url: &str, gateway: &str, calls_per_minute: NonZeroU32) -> Result<Self> {
@@ -39,7 +42,7 @@ impl SharedLimit {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         // The client's own error may quote the password.
         let client = Client::open(url).map_err(|_| {
-            anyhow!("write it like \"redis://:PASSWORD@HOST:6379\", or with \"rediss://\" for TLS")
+            anyhow!("write it like \"redis://:PASSWORD@HOST:6379\", or with \"rediss://\" for TLS, and percent-encode the password")
         })?;
         let calls = u64::from(calls_per_minute.get());
         let interval_us = (60_000_000 / calls).max(1);
@@ -50,10 +53,13 @@ impl SharedLimit {
             burst_us: interval_us * calls,
             link: Mutex::new(Link::Untried),
         });
-        let (untried, tried) = mpsc::channel::<()>();
+        let (untried, tried) = mpsc::channel();
         net::in_background("redis", keep_up(Arc::downgrade(&counter), client, Some(untried)))?;
-        // Nothing is sent: it returns when the sender is dropped.
-        let _ = tried.recv();
+        // An outage passes by itself, and this does not.
+        ensure!(
+            tried.recv().is_err(),
+            "Redis refuses the password, or wants one; write it like \"redis://:PASSWORD@HOST:6379\""
+        );
         Ok(Self(counter))
     }
 
@@ -112,12 +118,22 @@ impl Counter {
     }
 }
 
-async fn keep_up(counter: Weak<Counter>, client: Client, mut untried: Option<mpsc::Sender<()>>) {
+async fn keep_up(
+    counter: Weak<Counter>,
+    client: Client,
+    mut untried: Option<mpsc::Sender<Refused>>,
+) {
+    let is_refusal = |error: &RedisError| {
+        error.kind() == ErrorKind::AuthenticationFailed
+            || matches!(error.code(), Some("NOAUTH" | "WRONGPASS"))
+    };
     while let Some(counter) = counter.upgrade() {
-        if let Err(error) = counter.probe(&client).await {
-            counter.lose(&error);
+        match (counter.probe(&client).await, untried.take()) {
+            (Err(error), Some(first)) if is_refusal(&error) => _ = first.send(Refused),
+            (Err(error), _first) => counter.lose(&error),
+            (Ok(()), _) => {}
         }
-        drop((counter, untried.take()));
+        drop(counter);
         tokio::time::sleep(PROBE_EVERY).await;
     }
 }

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::key_check::KeyCheck;
 use super::stored::{Stored, Text};
 use crate::audit::{AuditKey, Outcome};
+use crate::spelling::same_name;
 use crate::times::Period;
-use crate::tool::same_name;
 
 const MAX_WARNINGS: usize = 10;
 

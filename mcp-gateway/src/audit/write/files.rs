@@ -134,7 +134,10 @@ impl Sink for Files {
         if let Some(gone) =
             self.current.take_if(|open| matches!(open.file.path.try_exists(), Ok(false)))
         {
-            tracing::error!(file = ?gone.file.path, "a file of the audit trail was removed or moved; the run goes on in a new one");
+            tracing::error!(
+                file = &*gone.file.path.to_string_lossy(),
+                "a file of the audit trail was removed or moved; the run goes on in a new one"
+            );
         }
         let open =
             self.current.as_ref().filter(|open| !open.file.unsynced(open.length).is_empty())?;

@@ -61,7 +61,7 @@ pub fn no_arguments() -> Reader<()> {
 
 // Serde's message may quote the value, or be an author's text that was not written for the model.
 fn refused(error: &serde_path_to_error::Error<serde_json::Error>) -> Fault {
-    tracing::debug!(cause = ?error.to_string(), "arguments fit the schema, but not their type");
+    tracing::debug!(cause = error.to_string(), "arguments fit the schema, but not their type");
     let path = error.path().iter().filter_map(|segment| match segment {
         Segment::Seq { index } => Some(Step::Index(*index)),
         Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key.clone())),

@@ -29,7 +29,7 @@ impl Gate {
         let hosts = Hosts::new(&config.allowed_hosts()?, &config.allowed_origins()?)
             .with_context(|| config.place())?;
         let proxies = Proxies::new(&config.trusted_proxies()?).with_context(|| config.place())?;
-        let authenticator = Authenticator::new(config, state, catalog)?;
+        let authenticator = Authenticator::new(config, state, &catalog.offer())?;
         if let Some(host) = hosts.first_public() {
             authenticator
                 .permit_exposure(&format!("{host} in `allowed_hosts` is beyond loopback"))?;

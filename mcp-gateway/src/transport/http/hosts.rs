@@ -55,7 +55,11 @@ impl Hosts {
                 "to allow its Origin, add it to `allowed_origins`"
             };
             if let Some(unlogged) = self.warnings.admit() {
-                tracing::warn!(origin = ?shown(origin.as_bytes()), unlogged, "refused a request; {advice}");
+                tracing::warn!(
+                    origin = &*shown(origin.as_bytes()),
+                    unlogged,
+                    "refused a request; {advice}"
+                );
             }
             return Err(Refusal::Origin);
         }
@@ -81,7 +85,11 @@ impl Hosts {
             hosts.find(|host| !str::from_utf8(host).is_ok_and(|host| self.allows_host(host)))
         {
             if let Some(unlogged) = self.warnings.admit() {
-                tracing::warn!(host = ?shown(host), unlogged, "refused a request; to allow its Host, add it to `allowed_hosts`");
+                tracing::warn!(
+                    host = &*shown(host),
+                    unlogged,
+                    "refused a request; to allow its Host, add it to `allowed_hosts`"
+                );
             }
             return Err(Refusal::Host);
         }

@@ -23,7 +23,7 @@ pub(super) const EVENT_STREAM: &str = "text/event-stream";
 /// Well within the minute after which proxies close a silent stream.
 const COMMENT_EVERY: Duration = Duration::from_secs(15);
 /// The server copies each frame to a buffer that the connection keeps.
-const MAX_FRAME: usize = 128 << 10;
+const MAX_FRAME: usize = 64 << 10;
 
 pub(super) type Response = http::Response<ResponseBody>;
 

@@ -26,7 +26,6 @@ const PATIENCE_WHILE_DRAINING: Duration = Duration::from_secs(2);
 const HEADERS_WITHIN: Duration = Duration::from_secs(30);
 const WRITE_WITHIN: Duration = Duration::from_secs(30);
 const MAX_HEADERS: usize = 64 << 10;
-const BUFFER: usize = 128 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 pub(crate) async fn serve(
@@ -95,7 +94,7 @@ async fn converse(stream: TcpStream, peer: IpAddr, routes: Arc<Routes>, place: P
     builder
         .timer(TokioTimer::new())
         .header_read_timeout(HEADERS_WITHIN)
-        .max_buf_size(BUFFER)
+        .max_buf_size(MAX_HEADERS)
         .max_header_size(MAX_HEADERS);
     // One buffer costs a copy, which is less than a vectored write does for all but the largest replies.
     builder.writev(false);

@@ -1,4 +1,4 @@
-//! The least that an HTTP server can cost: bare axum, which reads the request and gives fixed bytes.
+//! The floor: bare axum with its defaults, which reads the request and gives fixed bytes.
 
 use axum::body::Bytes;
 use axum::serve::ListenerExt;
