@@ -78,7 +78,7 @@ mod with_rustdoc {
     fn the_public_api_is_that_of_the_snapshot() {
         let mut cargo = Command::new(env!("CARGO"));
         cargo
-            .args(["doc", "--workspace", "--all-features", "--no-deps", "--lib"])
+            .args(["doc", "--workspace", "--all-features", "--no-deps", "--lib", "--examples"])
             .env("RUSTDOC", Path::new(HERE).join("rustdoc-json"));
         let documented = Finished::of(&mut cargo);
         assert_eq!(documented.code, Some(0), "{}", documented.stderr);
@@ -89,16 +89,20 @@ mod with_rustdoc {
                 .omit_blanket_impls(true)
                 .build()
                 .unwrap();
-            // Of the traits that the compiler implements, only `Send` and `Sync` are promised.
-            let is_promised = |line: &String| {
-                !["Freeze", "Unpin", "UnwindSafe"]
-                    .iter()
-                    .any(|name| line.contains(&format!("{name} for ")))
-            };
-            assert_snapshot(
-                &format!("{library}.txt"),
-                &api.items().map(ToString::to_string).filter(is_promised).collect::<Vec<_>>(),
-            );
+            // Of the traits that the compiler implements only `Send` and `Sync` are promised, and none of the macros' glue.
+            let unpromised = [
+                "Freeze for ",
+                "Unpin for ",
+                "UnwindSafe for ",
+                "tool::names::",
+                "::Register<",
+                "::register(",
+            ];
+            let lines = api
+                .items()
+                .map(|item| item.to_string().replace("anyhow::Result<", "core::result::Result<"));
+            let promised = lines.filter(|line| !unpromised.iter().any(|part| line.contains(part)));
+            assert_snapshot(&format!("{library}.txt"), &promised.collect::<Vec<_>>());
         }
     }
 }

@@ -65,7 +65,7 @@ fn measure(installation: Installation, questions: &[Value]) {
         timed(|| Server::start(Installation::of("unused"), &mut command))
     };
 
-    let (_, indexing) = timed(|| {
+    let ((), indexing) = timed(|| {
         let mut check = std::process::Command::new("time");
         let gateway = session.command(&["check"]);
         let peak = Finished::of(
@@ -80,7 +80,7 @@ fn measure(installation: Installation, questions: &[Value]) {
     let status = &server.call("regulations.status", json!({}))["structuredContent"];
     assert_eq!(status["semantic"], true);
     let search = |server: &Server, question: &Value| {
-        assert_eq!(server.call("regulations.search", question.clone())["isError"], false)
+        assert_eq!(server.call("regulations.search", question.clone())["isError"], false);
     };
     let searches = quantiles(
         questions
@@ -108,11 +108,11 @@ fn measure(installation: Installation, questions: &[Value]) {
     std::thread::scope(|scope| {
         for _ in 0..CALLERS {
             scope.spawn(|| {
-                questions
-                    .iter()
-                    .cycle()
-                    .take_while(|_| !is_done.load(Ordering::Relaxed))
-                    .for_each(|question| search(&server, question))
+                for question in
+                    questions.iter().cycle().take_while(|_| !is_done.load(Ordering::Relaxed))
+                {
+                    search(&server, question);
+                }
             });
         }
         println!(

@@ -88,20 +88,20 @@ impl Library {
         threads: usize,
         is_required: bool,
     ) -> Result<oneshot::Receiver<Result<()>>> {
-        let (shelf, (done, outcome)) = (Arc::clone(&self.shelf), oneshot::channel());
+        let (shared, (done, outcome)) = (Arc::clone(&self.shelf), oneshot::channel());
         pool("indexing", threads)?.spawn(move || {
             let model = match &folder {
                 Some(folder) => Model::in_folder(folder).with_context(|| format!("`sources.{NAME}.model`: cannot load the model in {}", folder.display())),
                 None => hub::model(&cache),
             };
-            let (meaning, failure) = match model.and_then(|model| Meaning::of(&shelf.corpus, &shelf.index, model, &cache)) {
+            let (meaning, failure) = match model.and_then(|model| Meaning::of(&shared.corpus, &shared.index, model, &cache)) {
                 Ok(meaning) => (Ok(meaning), None),
                 Err(error) => (Err("no model could be had; the gateway's log says why"), Some(error)),
             };
             if let Some(error) = failure.as_ref().filter(|_| !is_required) {
                 tracing::warn!("searching on exact terms alone: {error:#}. Under [sources.{NAME}], `model` names a folder with the model, and `semantic = false` does without");
             }
-            shelf.meaning.get_or_init(|| meaning);
+            shared.meaning.get_or_init(|| meaning);
             drop(done.send(failure.filter(|_| is_required).map_or(Ok(()), Err)));
         });
         Ok(outcome)
@@ -111,13 +111,13 @@ impl Library {
         let searchers = self
             .searchers
             .get_or_init(|| pool("search", self.threads).map_err(|error| error.to_string()));
-        let (shelf, (done, findings)) = (Arc::clone(&self.shelf), oneshot::channel());
+        let (shared, (done, findings)) = (Arc::clone(&self.shelf), oneshot::channel());
         searchers.as_ref().map_err(|error| anyhow!("{error}"))?.spawn_fifo(move || {
             // Its call may have been given up on while it waited.
             if !done.is_closed() {
-                drop(done.send(shelf.index.search(
-                    &shelf.corpus,
-                    shelf.meaning(),
+                drop(done.send(shared.index.search(
+                    &shared.corpus,
+                    shared.meaning(),
                     &question,
                     limit,
                 )));

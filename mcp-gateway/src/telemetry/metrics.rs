@@ -72,7 +72,9 @@ impl Watcher for Metrics {
             ("tool", tool.filter(|tool| self.tools.contains(*tool)).unwrap_or_default().to_owned());
         if let Some(duration) = ran_for {
             self.in_flight.dec();
-            self.durations.get_or_create(&[tool.clone()]).observe(duration.as_secs_f64());
+            self.durations
+                .get_or_create(std::array::from_ref(&tool))
+                .observe(duration.as_secs_f64());
         }
         self.calls.get_or_create(&[tool, ("outcome", outcome.name().into())]).inc();
     }

@@ -71,7 +71,7 @@ pub async fn corpus(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, S
     match ["corpus", "url"].iter().find(|key| settings.contains_key(**key)) {
         Some(key) => eprintln!("It is not served while `sources.{NAME}.{key}` is set."),
         None => {
-            eprintln!("The gateway serves it from its next start. `check` indexes it in advance.")
+            eprintln!("The gateway serves it from its next start. `check` indexes it in advance.");
         }
     }
     if !corpus.has_drinking_water() {

@@ -19,7 +19,7 @@ const HITS: usize = 5;
 /// Score the search on labelled questions, and list the misses
 #[derive(Parser)]
 struct Options {
-    /// JSON Lines like {"question": "MCL for arsenic", "sections": ["141.62"]}. Any one of the sections
+    /// JSON Lines like `{"question": "MCL for arsenic", "sections": ["141.62"]}`. Any one of the sections
     /// is right, and none means that the search should abstain
     file: PathBuf,
 }

@@ -19,7 +19,9 @@ impl Vectors {
     pub(super) fn normalised(mut self) -> Self {
         for row in self.values.chunks_exact_mut(self.dimensions) {
             let length = dot(row, row).sqrt().max(f32::MIN_POSITIVE);
-            row.iter_mut().for_each(|value| *value /= length);
+            for value in row {
+                *value /= length;
+            }
         }
         self
     }

@@ -38,7 +38,7 @@ impl Meaning {
     pub(crate) fn of(corpus: &Corpus, index: &Index, model: Model, cache: &Cache) -> Result<Self> {
         let passages = || index.passages.iter().map(|passage| &*passage.indexed);
         let (words, subjects) =
-            (terms::words(passages(), 3), Vec::from_iter(entries(OTHER_SUBJECTS)));
+            (terms::words(passages(), 3), entries(OTHER_SUBJECTS).collect::<Vec<_>>());
         let mut other_words = terms::words(subjects.iter().copied(), 3);
         other_words.retain(|word| !index.lexical.knows(word));
 

@@ -16,7 +16,7 @@ const SHORT: usize = 7;
 const COMMON: f32 = 0.1;
 
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    let any = Vec::from_iter(entries(OTHER_SETTINGS)).join("|");
+    let any = entries(OTHER_SETTINGS).collect::<Vec<_>>().join("|");
     Regex::new(&format!(r"(?i)\b(?:{any})s?\b")).expect("the list is fixed")
 });
 

@@ -62,7 +62,7 @@ fn indexers(installation: &Installation, count: usize) -> usize {
         .into_iter()
         .map(|child| child.wait_with_output().unwrap());
     let outputs = outputs.inspect(|output| {
-        assert!(String::from_utf8_lossy(&output.stdout).contains("on meaning (the"), "{output:?}")
+        assert!(String::from_utf8_lossy(&output.stdout).contains("on meaning (the"), "{output:?}");
     });
     outputs
         .filter(|output| String::from_utf8_lossy(&output.stderr).contains("indexing the text"))
