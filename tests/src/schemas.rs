@@ -46,11 +46,12 @@ pub(crate) fn check(outside: Option<&str>, sent: &Value, received: &Value) {
     let named = sent["params"]["_meta"][META_VERSION].as_str();
     let named = received["result"]["protocolVersion"].as_str().or(named).or(outside);
     let revision = named.unwrap_or("2025-03-26");
-    let revision = if REVISIONS.contains(&revision) { revision } else { MODERN };
-    // The two oldest schemas cannot express an error whose `id` was unreadable.
-    if received.get("id") == Some(&Value::Null) && revision < "2025-11-25" {
+    let is_known = REVISIONS.contains(&revision);
+    // The two oldest schemas cannot express an error whose `id` was unreadable, and an unknown revision gets their form.
+    if received.get("id") == Some(&Value::Null) && (!is_known || revision < "2025-11-25") {
         return;
     }
+    let revision = if is_known { revision } else { MODERN };
     validate(revision, "JSONRPCMessage", received);
     if let Some(result) = received.get("result") {
         validate(revision, result_definition(sent), result);

@@ -13,7 +13,7 @@ impl Spans {
         )
     }
 
-    pub(crate) fn open(&self, _: &Request<'_>) -> Box<Self> {
+    pub(crate) fn open(&self, _: &Request<'_>) -> Self {
         match *self {}
     }
 

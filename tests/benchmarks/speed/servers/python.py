@@ -23,14 +23,25 @@ class Export(BaseModel):
     rows: list[Summary]
 
 
-async def summary(customer: Customer, limit: Limit, status: Status | None = None) -> Summary:
+async def summary(
+    customer: Customer, limit: Limit, status: Status | None = None
+) -> Summary:
     """Sum up a customer's orders."""
-    return Summary(customer=customer, orders=limit, status=status or "open", overdue=False)
+    return Summary(
+        customer=customer, orders=limit, status=status or "open", overdue=False
+    )
 
 
-async def export(customer: Customer, limit: Limit, status: Status | None = None) -> Export:
+async def export(
+    customer: Customer, limit: Limit, status: Status | None = None
+) -> Export:
     """List a customer's orders."""
-    return Export(rows=[Summary(customer=customer, orders=n, status="shipped", overdue=False) for n in range(limit)])
+    return Export(
+        rows=[
+            Summary(customer=customer, orders=n, status="shipped", overdue=False)
+            for n in range(limit)
+        ]
+    )
 
 
 framework, address = sys.argv[1:]
