@@ -18,7 +18,9 @@ fn main() {
         .collect();
     let model = Installation::of(env!("CARGO_BIN_EXE_citeline-gateway"))
         .env("CACHE_DIRECTORY", env!("CARGO_TARGET_TMPDIR"));
-    let model = model.config("sources.citeline.corpus = 'a.md'").file("a.md", "## § 900.1 Tin.");
+    let model = model
+        .config("sources.citeline.corpus = 'a.md'")
+        .file("a.md", "## § 900.1 Tin.\n\nTin is a metal.");
     model.run(&["check"]).assert_printed(0, &["on meaning (sentence"]);
     for copies in [1, 10] {
         measure(installed(copies), &questions);
