@@ -75,7 +75,7 @@ fn measure(installation: Installation, questions: &[Value]) {
         );
         println!(
             "peak memory while indexing: {} MB",
-            peak.stderr.trim().parse::<u32>().unwrap() / 1024
+            peak.stderr.lines().last().unwrap().parse::<u32>().unwrap() / 1024
         );
     });
     let (server, warm_start) = serve("0");
