@@ -65,11 +65,11 @@ impl Catalog {
         }
     }
 
-    /// In the order of the author's list.
     pub(crate) fn offer(&self) -> Offer<'_> {
         Offer { gateway: &self.name, tools: self.tools().map(Tool::name).collect() }
     }
 
+    /// In the order of the author's list.
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
     }

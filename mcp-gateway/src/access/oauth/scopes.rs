@@ -6,8 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::settings::{ScopeList, Settings};
-use crate::access::Offer;
-use crate::access::ToolPattern;
+use crate::access::{Offer, ToolPattern};
 
 #[derive(Debug)]
 pub(crate) struct Scopes {
