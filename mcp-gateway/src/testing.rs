@@ -29,7 +29,6 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock, mpsc};
 
-use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
@@ -153,7 +152,10 @@ impl TestGateway {
     /// When `arguments` is not a JSON object.
     #[track_caller]
     pub fn call(&self, tool: &str, arguments: impl fmt::Display) -> TestResult {
-        let calling = self.call_async(tool, arguments);
+        self.wait_for(self.call_async(tool, arguments))
+    }
+
+    fn wait_for<T: Send>(&self, work: impl Future<Output = T> + Send) -> T {
         let runtime = self.shared.runtime.get_or_init(|| {
             Builder::new_multi_thread()
                 .worker_threads(1)
@@ -162,7 +164,7 @@ impl TestGateway {
                 .expect("a runtime starts")
         });
         // On a thread of its own, so that it works within an async test too.
-        let joined = std::thread::scope(|scope| scope.spawn(|| runtime.block_on(calling)).join());
+        let joined = std::thread::scope(|scope| scope.spawn(|| runtime.block_on(work)).join());
         joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
@@ -221,8 +223,7 @@ impl TestGateway {
     #[must_use]
     #[expect(clippy::missing_panics_doc, reason = "a listing in memory cannot fail")]
     pub fn tools(&self) -> Vec<Value> {
-        let listed = self.shared.endpoint.all_tools(&self.sender).now_or_never();
-        let listed = listed.and_then(Result::ok).expect(IN_MEMORY);
+        let listed = self.wait_for(self.shared.endpoint.all_tools(&self.sender)).expect(IN_MEMORY);
         let mut listed: Value =
             listed.expect("there is no rate limit").parse().expect("it is JSON");
         serde_json::from_value(listed["tools"].take()).expect("it is a list")
@@ -249,6 +250,8 @@ impl TestGateway {
     /// ```
     #[must_use]
     pub fn records(&self) -> Vec<Value> {
+        // A call that was dropped as it ended has left its record queued.
+        self.shared.endpoint.pipeline.trail.flush();
         self.shared.trail.records().into_iter().filter(|record| record["event"] == "call").collect()
     }
 

@@ -4,7 +4,7 @@ use gateway_tests::{call, eventually};
 use serde_json::json;
 
 use crate::client::{Client, modern_call, post};
-use crate::{assert_quick, is_full, serve};
+use crate::{assert_quick, is_full, serve, totals};
 
 const MIB: usize = 1 << 20;
 
@@ -99,6 +99,42 @@ fn a_batch_of_large_results_costs_about_their_size() {
     let grown = (server.peak_memory() - before) >> 20;
     println!("  and {grown} MB");
     assert!(grown < 40);
+}
+
+#[test]
+fn replies_to_batches_that_nobody_reads_are_bounded_and_stop_no_small_one() {
+    let server = serve();
+    let batch = |count, bytes: usize| {
+        post(&[], &json!(vec![call("big", json!({ "n": bytes })); count]).to_string())
+    };
+    // Without the bound these would hold 500 MiB.
+    let unread: Vec<_> = (0..20)
+        .map(|_| {
+            let stream = server.connect(&batch(100, 256 << 10));
+            stream.peek(&mut [0]).unwrap();
+            stream
+        })
+        .collect();
+    println!("20 batches of 25 MiB that are not read: {} MB", server.peak_memory() >> 20);
+    assert!(server.peak_memory() < 250 << 20);
+
+    let refused = |request: &str| {
+        let mut client = Client::of(&server);
+        client.send(request).unwrap();
+        client.receive().unwrap().matches(r#""code":429"#).count()
+    };
+    assert_eq!(refused(&batch(100, 10)), 0);
+    assert_eq!(refused(&modern_call("big", json!({ "n": 256 << 10 }))), 0);
+    drop(unread);
+    let mut sent = 20 * 100 + 100 + 1;
+    eventually("room for batches", || {
+        sent += 10;
+        (refused(&batch(10, 256 << 10)) == 0).then_some(())
+    });
+
+    let totals = totals(server);
+    assert!(totals["overloaded"] > 1000, "{totals:?}");
+    assert_eq!(totals["ok"] + totals["overloaded"], sent);
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub(crate) struct Authenticator {
 pub(crate) struct Presented<'a> {
     pub(crate) bearer: Option<&'a [u8]>,
     /// It came through a proxy, or from an address that is not known to be loopback.
-    pub(crate) is_from_afar: bool,
+    pub(crate) is_from_afar: &'a (dyn Fn() -> bool + Sync),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,7 +108,7 @@ impl Authenticator {
         match bearer {
             Some(bearer) if !self.is_off() => self.bearer_of(bearer).await,
             _ if self.demands_credentials() => Err(Denial::Missing.into()),
-            _ if is_from_afar && self.anonymous.is_none() => Err(Denial::FromAfar.into()),
+            _ if self.anonymous.is_none() && is_from_afar() => Err(Denial::FromAfar.into()),
             _ => Ok(Caller::of(Auth::Anonymous, None)),
         }
     }
@@ -122,7 +122,7 @@ impl Authenticator {
         }
         match &self.oauth {
             _ if bearer.starts_with(keys::PREFIX.as_bytes()) => self.keys.identify(bearer),
-            Some(oauth) => Ok(Box::pin(oauth.identify(bearer)).await?),
+            Some(oauth) => Ok(oauth.identify(bearer).await?),
             None => Err(Denial::Invalid("the credential is not known").into()),
         }
     }

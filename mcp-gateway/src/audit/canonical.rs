@@ -1,37 +1,36 @@
 //! Canonical JSON: RFC 8785, except that integers stay exact, so two long ids never collide.
 
-use std::io::{self, Write};
-
 use serde_json::Value;
 
-pub(super) fn write(out: &mut impl Write, value: &Value) -> io::Result<()> {
+use crate::json::{self, append};
+
+pub(super) fn write(out: &mut Vec<u8>, value: &Value) {
     match value {
         Value::Number(number) if number.is_f64() => {
-            let float = number.as_f64().unwrap_or_default();
-            out.write_all(ryu_js::Buffer::new().format(float).as_bytes())
+            append(out, [ryu_js::Buffer::new().format(number.as_f64().unwrap_or_default())]);
         }
         Value::Array(items) => {
-            out.write_all(b"[")?;
+            out.push(b'[');
             for (index, item) in items.iter().enumerate() {
-                out.write_all(if index == 0 { b"" } else { b"," })?;
-                write(out, item)?;
+                out.extend((index > 0).then_some(b','));
+                write(out, item);
             }
-            out.write_all(b"]")
+            out.push(b']');
         }
         Value::Object(members) => {
             let mut members: Vec<_> = members.iter().collect();
             members.sort_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
-            out.write_all(b"{")?;
+            out.push(b'{');
             for (index, (name, member)) in members.into_iter().enumerate() {
-                out.write_all(if index == 0 { b"" } else { b"," })?;
-                serde_json::to_writer(&mut *out, name)?;
-                out.write_all(b":")?;
-                write(out, member)?;
+                out.extend((index > 0).then_some(b','));
+                json::write(out, name);
+                out.push(b':');
+                write(out, member);
             }
-            out.write_all(b"}")
+            out.push(b'}');
         }
         // Serde escapes strings just as the RFC does.
-        _ => Ok(serde_json::to_writer(out, value)?),
+        _ => json::write(out, value),
     }
 }
 
@@ -39,7 +38,7 @@ pub(super) fn write(out: &mut impl Write, value: &Value) -> io::Result<()> {
 mod tests {
     fn canonical(text: &str) -> String {
         let mut out = Vec::new();
-        super::write(&mut out, &serde_json::from_str(text).unwrap()).unwrap();
+        super::write(&mut out, &serde_json::from_str(text).unwrap());
         String::from_utf8(out).unwrap()
     }
 

@@ -69,9 +69,9 @@ impl AuditKey {
     }
 
     pub(super) fn fingerprint(&self, arguments: &Value) -> Digest {
-        let mut hasher = self.fingerprint.clone();
-        canonical::write(&mut hasher, arguments).expect("a hasher takes every write");
-        hasher.finish()
+        let mut json = Vec::with_capacity(256);
+        canonical::write(&mut json, arguments);
+        self.fingerprint.of(&[&json])
     }
 
     pub(super) fn touched(&self, id: &str) -> Digest {
@@ -106,26 +106,11 @@ impl Hasher {
     }
 
     fn of(&self, parts: &[&[u8]]) -> Digest {
-        let mut hasher = self.clone();
+        let mut hmac = self.0.clone();
         for part in parts {
-            hasher.0.update(part);
+            hmac.update(part);
         }
-        hasher.finish()
-    }
-
-    fn finish(self) -> Digest {
-        Digest(self.0.finalize().into_bytes().into())
-    }
-}
-
-impl Write for Hasher {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        Digest(hmac.finalize().into_bytes().into())
     }
 }
 
@@ -142,13 +127,17 @@ impl Digest {
     pub(super) fn to_hex(self) -> String {
         hex::encode(self.0)
     }
+
+    pub(super) fn digits(self) -> [u8; Self::HEX_DIGITS] {
+        let mut digits = [0; Self::HEX_DIGITS];
+        hex::encode_to_slice(self.0, &mut digits).expect("each byte has two digits");
+        digits
+    }
 }
 
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut digits = [0; Self::HEX_DIGITS];
-        hex::encode_to_slice(self.0, &mut digits).expect("each byte has two digits");
-        serializer.serialize_str(str::from_utf8(&digits).expect("they are ASCII"))
+        serializer.serialize_str(str::from_utf8(&self.digits()).expect("they are ASCII"))
     }
 }
 

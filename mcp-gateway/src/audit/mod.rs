@@ -6,6 +6,7 @@ mod canonical;
 pub(crate) mod checkpoint;
 mod key;
 mod layout;
+mod line;
 pub(crate) mod read;
 mod record;
 mod write;

@@ -3,8 +3,7 @@
 use std::net::IpAddr;
 
 use jiff::Timestamp;
-use serde::Serialize;
-use serde::ser::{SerializeMap, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::checkpoint::Head;
@@ -16,8 +15,7 @@ use crate::sandbox::Sandbox;
 /// The most ids that one call may note.
 pub(crate) const MAX_TOUCHED: usize = 10_000;
 
-#[derive(Debug, Clone, Serialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
+#[derive(Debug, Clone)]
 pub(crate) enum Event {
     /// The last three are null in a run that serves no tools.
     Start {
@@ -30,13 +28,11 @@ pub(crate) enum Event {
     },
     Call(CallRecord),
     List {
-        #[serde(flatten)]
         who: Who,
         /// How many tools the caller was shown.
         tools: usize,
     },
     Prune {
-        #[serde(flatten)]
         who: Who,
         before: Timestamp,
         records: u64,
@@ -44,24 +40,21 @@ pub(crate) enum Event {
         cuts: Vec<Head>,
     },
     Keys {
-        #[serde(flatten)]
         who: Who,
-        #[serde(flatten)]
         change: KeyChange,
     },
     Stop,
 }
 
-/// A caller's rights after a change. The names differ from those for the operator who made it.
-#[derive(Debug, Clone, Serialize)]
+/// A caller's rights after a change.
+#[derive(Debug, Clone)]
 pub(crate) struct KeyChange {
-    action: KeyAction,
-    #[serde(rename = "key_name")]
+    pub(super) action: KeyAction,
     pub(crate) name: String,
-    key_credential_id: String,
-    key_tools: Vec<ToolPattern>,
-    key_tenant: Option<String>,
-    key_delegate: bool,
+    pub(super) key_credential_id: String,
+    pub(super) key_tools: Vec<ToolPattern>,
+    pub(super) key_tenant: Option<String>,
+    pub(super) key_delegate: bool,
     pub(crate) key_expires: Option<Timestamp>,
     pub(crate) old_keys_end: Option<Timestamp>,
 }
@@ -89,9 +82,8 @@ impl KeyChange {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct CallRecord {
-    #[serde(flatten)]
     pub(super) who: Who,
     pub(super) tool: Option<String>,
     pub(super) outcome: Outcome,
@@ -182,9 +174,9 @@ impl Serialize for Outcome {
 #[derive(Debug, Clone)]
 pub(crate) struct Who {
     pub(super) caller: Option<Caller>,
-    transport: Option<Transport>,
-    peer: Option<IpAddr>,
-    trace: Option<TraceId>,
+    pub(super) transport: Option<Transport>,
+    pub(super) peer: Option<IpAddr>,
+    pub(super) trace: Option<TraceId>,
 }
 
 impl Who {
@@ -199,21 +191,5 @@ impl Who {
 
     pub(super) fn name(&self) -> Option<&str> {
         self.caller.as_ref()?.known_name()
-    }
-}
-
-impl Serialize for Who {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let caller = self.caller.as_ref();
-        let mut fields = serializer.serialize_map(None)?;
-        fields.serialize_entry("auth", &self.auth())?;
-        fields.serialize_entry("caller", &self.name())?;
-        fields.serialize_entry("credential_id", &caller.and_then(Caller::credential_id))?;
-        fields.serialize_entry("subject", &caller.and_then(Caller::subject))?;
-        fields.serialize_entry("tenant", &caller.and_then(Caller::tenant))?;
-        fields.serialize_entry("transport", &self.transport)?;
-        fields.serialize_entry("peer", &self.peer)?;
-        fields.serialize_entry("trace_id", &self.trace)?;
-        fields.end()
     }
 }

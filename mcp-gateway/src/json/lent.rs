@@ -47,7 +47,12 @@ impl Lent<'_> {
     }
 
     /// The path to a key that stands twice in its object. An outer one hides those within.
+    #[inline]
     pub(crate) fn repeated(&self) -> Option<Vec<Step>> {
+        if matches!(self, Self::Array(_) | Self::Object(_)) { self.repeated_within() } else { None }
+    }
+
+    fn repeated_within(&self) -> Option<Vec<Step>> {
         let beneath = |step, path: Vec<Step>| std::iter::once(step).chain(path).collect();
         match self {
             Self::Array(items) => items.iter().enumerate().find_map(|(index, item)| {

@@ -35,6 +35,7 @@ pub(crate) fn explain(error: &serde_json::Error) -> String {
 }
 
 /// Adds JSON that is text already.
+#[inline]
 pub(crate) fn append<const N: usize>(out: &mut Vec<u8>, pieces: [&str; N]) {
     for piece in pieces {
         out.extend_from_slice(piece.as_bytes());

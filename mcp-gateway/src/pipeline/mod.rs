@@ -227,17 +227,17 @@ impl Drop for Pipeline {
     }
 }
 
-async fn finish(
-    mut record: PendingCall<'_>,
+fn finish<'a>(
+    mut record: PendingCall<'a>,
     tool: &str,
     result: Result<Output, Failure>,
-) -> Result<Recorded<Answer>, Unrecorded> {
+) -> impl Future<Output = Result<Recorded<Answer>, Unrecorded>> + use<'a> {
     match result {
         Ok(output) => {
             record.touched(&output.touched);
-            record.finish(Outcome::Ok, Answer::Output(output)).await
+            record.finish(Outcome::Ok, Answer::Output(output))
         }
-        Err(failure) => record.finish(failure.outcome(), failure.answer(tool)).await,
+        Err(failure) => record.finish(failure.outcome(), failure.answer(tool)),
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::message::Id;
 use super::revision::Revision;
 use super::{Response, Status};
-use crate::audit::Unrecorded;
+use crate::audit::{Outcome, Unrecorded};
 use crate::text;
 
 const PARSE_ERROR: i32 = -32700;
@@ -19,12 +19,15 @@ const INTERNAL_ERROR: i32 = -32603;
 const HEADER_MISMATCH: i32 = -32020;
 const UNSUPPORTED_VERSION: i32 = -32022;
 /// MCP assigns no code for this, so it lies outside the reserved range.
-const RATE_LIMITED: i32 = 429;
+const TRY_LATER: i32 = 429;
 
 #[derive(Debug, Serialize)]
 pub(super) struct RpcError {
     #[serde(skip)]
     status: Status,
+    /// What the trail says of a request that is refused with it.
+    #[serde(skip)]
+    pub(super) outcome: Outcome,
     pub(super) code: i32,
     message: Cow<'static, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,7 +36,7 @@ pub(super) struct RpcError {
 
 impl RpcError {
     fn new(status: Status, code: i32, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { status, code, message: message.into(), data: None }
+        Self { status, outcome: Outcome::Malformed, code, message: message.into(), data: None }
     }
 
     pub(super) fn parse(message: String) -> Self {
@@ -80,7 +83,12 @@ impl RpcError {
     }
 
     pub(super) fn rate_limited(message: String) -> Self {
-        Self::new(Status::Answered, RATE_LIMITED, message)
+        Self::new(Status::Answered, TRY_LATER, message)
+    }
+
+    pub(super) fn no_room_in_batch() -> Self {
+        let message = "the replies to batches fill their share of memory; retry shortly, or send this request by itself";
+        Self { outcome: Outcome::Overloaded, ..Self::new(Status::Answered, TRY_LATER, message) }
     }
 
     pub(super) fn response(&self, id: &Id) -> Response {
@@ -95,7 +103,7 @@ impl RpcError {
 
     fn response_with(&self, id: impl std::fmt::Display) -> Response {
         let json = format!(r#"{{"jsonrpc":"2.0",{id}"error":{}}}"#, json!(self));
-        Response { status: self.status, json }
+        Response::new(self.status, json)
     }
 }
 

@@ -3,6 +3,7 @@
 //! [`Endpoint::read`] checks what was sent, and [`Work::answer`] acts on it. Between the two a
 //! transport learns what it must: whether to stream, and what cancels a call.
 
+mod batch;
 mod content;
 mod cursor;
 mod envelope;
@@ -38,6 +39,7 @@ pub(crate) const MAX_REQUEST: usize = 1 << 20;
 pub(crate) struct Endpoint {
     pub(crate) pipeline: Arc<Pipeline>,
     server: Server,
+    batch_replies: batch::Memory,
 }
 
 #[derive(Debug)]
@@ -45,6 +47,20 @@ pub(crate) struct Response {
     pub(crate) status: Status,
     /// A JSON-RPC response, or a batch of them, on one line.
     pub(crate) json: String,
+    /// A transport keeps the whole response until it is sent.
+    _share: Option<batch::Share>,
+}
+
+impl Response {
+    fn new(status: Status, json: String) -> Self {
+        Self { status, json, _share: None }
+    }
+}
+
+impl AsRef<[u8]> for Response {
+    fn as_ref(&self) -> &[u8] {
+        self.json.as_bytes()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +73,11 @@ pub(crate) enum Status {
 
 impl Endpoint {
     pub(crate) fn new(pipeline: Arc<Pipeline>) -> Self {
-        Self { server: Server::of(&pipeline.catalog), pipeline }
+        Self {
+            server: Server::of(&pipeline.catalog),
+            batch_replies: batch::Memory::default(),
+            pipeline,
+        }
     }
 
     pub(crate) fn read(&self, sender: &Sender, envelope: Envelope<'_>, bytes: &[u8]) -> Work {

@@ -50,6 +50,15 @@ pub(super) enum Action {
     },
 }
 
+impl Action {
+    /// What becomes of a member of a batch whose reply may grow no further.
+    pub(super) fn crowded_out(self) -> Self {
+        let Self::Serve { id, revision, task } = self else { return self };
+        let (error, tool) = (RpcError::no_room_in_batch(), task.tool().map(String::from));
+        Self::Refuse { error, id: Some(id), revision: Some(revision), tool }
+    }
+}
+
 pub(super) enum Task {
     Initialize {
         settled: &'static Revision,

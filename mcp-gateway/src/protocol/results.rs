@@ -33,13 +33,15 @@ impl Members {
     }
 
     /// `write` must write JSON.
+    #[inline]
     pub(super) fn with_written(mut self, key: &str, write: impl FnOnce(&mut Vec<u8>)) -> Self {
-        let before = if self.own.is_empty() { "\"" } else { ",\"" };
-        append(&mut self.own, [before, key, "\":"]);
+        self.own.extend((!self.own.is_empty()).then_some(b','));
+        append(&mut self.own, ["\"", key, "\":"]);
         write(&mut self.own);
         self
     }
 
+    #[inline]
     pub(super) fn with_json(self, key: &str, json: &str) -> Self {
         self.with_written(key, |out| append(out, [json]))
     }
@@ -119,13 +121,15 @@ impl Server {
                 |out: &mut _| append(out, ["{\"", META_SERVER, "\":", &self.info, &meta, "}"]);
             members = members.with_json("resultType", r#""complete""#).with_written("_meta", meta);
         }
-        let mut out = Vec::with_capacity(members.own.len() + SMALL_MEMBERS);
+        let mut out = members.own;
+        append(&mut out, ["}}"]);
+        // The start is written last and turned to the front, so a large result needs no second buffer.
+        let end = out.len();
         append(&mut out, [r#"{"jsonrpc":"2.0","id":"#]);
         json::write(&mut out, id);
         append(&mut out, [r#","result":{"#]);
-        out.extend_from_slice(&members.own);
-        append(&mut out, ["}}"]);
-        Response { status: Status::Answered, json: text(out) }
+        out.rotate_left(end);
+        Response::new(Status::Answered, text(out))
     }
 }
 

@@ -8,10 +8,9 @@ use super::notifications::Notifications;
 use super::plan::{Action, Plan, Step, Task};
 use super::results::{self, Members};
 use super::revision::Revision;
-use super::{Endpoint, Response, Status, content, cursor};
+use super::{Endpoint, Response, batch, content, cursor};
 use crate::access::{Auth, Caller};
 use crate::audit::{Outcome, Recorded, Unrecorded};
-use crate::json::Document;
 use crate::pipeline::{Call, Cancellation, Interest, Sender};
 use crate::telemetry::{Ending, Request};
 use crate::tool::Entry;
@@ -121,20 +120,10 @@ impl Work {
     pub(crate) async fn answer(self, endpoint: &Endpoint, sender: &Sender) -> Option<Response> {
         let Self { plan, is_public, is_on_a_stream } = self;
         let worker = Worker { endpoint, sender, is_public, is_on_a_stream };
-        let steps = match plan {
-            Plan::Single(step) => return worker.take(step).await,
-            Plan::Batch(steps) => steps,
-        };
-        // In turn, so that a batch holds no more of a tool's slots than one call does.
-        let mut json = String::new();
-        for waiting in steps.into_iter().map(Waiting::of).collect::<Vec<_>>() {
-            if let Some(response) = worker.take(waiting.step()).await {
-                json.extend([if json.is_empty() { "[" } else { "," }, &response.json]);
-            }
-            // Tools that never wait would otherwise keep the thread for the whole batch.
-            tokio::task::yield_now().await;
+        match plan {
+            Plan::Single(step) => worker.take(step).await,
+            Plan::Batch(steps) => Box::pin(worker.take_batch(steps)).await,
         }
-        (!json.is_empty()).then(|| Response { status: Status::Answered, json: json + "]" })
     }
 
     fn actions(&mut self) -> impl DoubleEndedIterator<Item = &mut Action> {
@@ -155,23 +144,6 @@ impl Work {
     }
 }
 
-/// A member of a batch, with its arguments as text: parsed, they can be 130 times as large.
-struct Waiting(Step, String);
-
-impl Waiting {
-    fn of(mut step: Step) -> Self {
-        let text = step.arguments().map(|arguments| arguments.take().to_string());
-        Self(step, text.unwrap_or_default())
-    }
-
-    fn step(mut self) -> Step {
-        if let Some(arguments) = self.0.arguments() {
-            *arguments = serde_json::from_str::<Document>(&self.1).expect("it was JSON").value;
-        }
-        self.0
-    }
-}
-
 struct Worker<'a> {
     endpoint: &'a Endpoint,
     sender: &'a Sender,
@@ -180,6 +152,21 @@ struct Worker<'a> {
 }
 
 impl Worker<'_> {
+    /// In turn, so that a batch holds no more of a tool's slots than one call does.
+    async fn take_batch(&self, steps: Vec<Step>) -> Option<Response> {
+        let mut reply = batch::Reply::within(&self.endpoint.batch_replies);
+        for waiting in steps.into_iter().map(batch::Waiting::of).collect::<Vec<_>>() {
+            let mut step = waiting.step();
+            if !reply.has_room() {
+                step.action = step.action.crowded_out();
+            }
+            self.take(step).await.inspect(|response| reply.add(response));
+            // Requests that never wait would otherwise keep the thread for the whole batch.
+            tokio::task::yield_now().await;
+        }
+        reply.end()
+    }
+
     async fn take(&self, Step { action, trace }: Step) -> Option<Response> {
         let pipeline = &self.endpoint.pipeline;
         let mut sender = self.sender.clone();
@@ -194,7 +181,7 @@ impl Worker<'_> {
             }
             Action::Refuse { error, id, revision, tool } => {
                 let recorded =
-                    pipeline.refuse(sender.who(), tool.as_deref(), Outcome::Malformed, error).await;
+                    pipeline.refuse(sender.who(), tool.as_deref(), error.outcome, error).await;
                 let error = recorded.map_or_else(RpcError::from, Recorded::into_inner);
                 Some(
                     id.map_or_else(
@@ -237,7 +224,7 @@ impl Worker<'_> {
         revision: &'static Revision,
         task: Task,
     ) -> Result<(Option<Members>, Ending), RpcError> {
-        let Endpoint { pipeline, server } = self.endpoint;
+        let Endpoint { pipeline, server, .. } = self.endpoint;
         let members = match task {
             Task::Initialize { settled } => server.initialized(settled),
             Task::Ping => Members::default(),

@@ -1,9 +1,9 @@
 //! The tools of one gateway, by either spelling of their names.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use foldhash::HashMap;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::definition::Tool;

@@ -179,21 +179,28 @@ impl Capped {
             }
             Ok(()) => {
                 // A `RawValue` is written as it stands, and a line break would end a message early.
-                for byte in &mut self.bytes {
-                    *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte };
-                }
-                String::from_utf8(std::mem::take(&mut self.bytes))
-                    .map_err(|error| unserialisable(&error))
+                let json = String::from_utf8(std::mem::take(&mut self.bytes))
+                    .map_err(|error| unserialisable(&error))?;
+                let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
+                Ok(if has_breaks { json.replace(['\n', '\r'], " ") } else { json })
             }
         }
     }
 }
 
 impl Write for Capped {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.room = self.room.checked_sub(bytes.len()).ok_or(io::ErrorKind::FileTooLarge)?;
+    // Serde writes a few bytes at a time, from the author's crate.
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if bytes.len() > self.room - self.bytes.len() {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         self.bytes.extend_from_slice(bytes);
-        Ok(bytes.len())
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

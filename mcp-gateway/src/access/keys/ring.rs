@@ -1,12 +1,12 @@
 //! The keys that a running server accepts, which follow the key file.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use foldhash::HashMap;
 use jiff::Timestamp;
 use subtle::ConstantTimeEq;
 
@@ -75,7 +75,7 @@ impl KeyRing {
         };
         self.is_set_up.store(true, Ordering::Relaxed);
         let (keys, fault) =
-            file.map_or_else(|cause| (HashMap::new(), Some(cause)), |file| (by_id(file), None));
+            file.map_or_else(|cause| (HashMap::default(), Some(cause)), |file| (by_id(file), None));
         let count = keys.len();
         let _old = std::mem::replace(
             &mut *self.by_id.write().unwrap_or_else(PoisonError::into_inner),
@@ -118,7 +118,7 @@ impl KeyRing {
 }
 
 fn by_id(file: KeyFile) -> HashMap<String, Accepted> {
-    let mut by_id = HashMap::new();
+    let mut by_id = HashMap::default();
     for mut holder in file.callers {
         for key in std::mem::take(&mut holder.keys) {
             let caller = Caller::of_key(&holder, &key.id);

@@ -1,19 +1,35 @@
 //! Gives each record its place in the run, and the `mac` that ties it to the one before.
 
+use std::collections::VecDeque;
 use std::io;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use jiff::fmt::temporal::DateTimePrinter;
 
 use crate::audit::checkpoint::Head;
 use crate::audit::key::{AuditKey, Digest};
-use crate::audit::layout::{BEFORE_MAC, FORMAT_VERSION, MAX_LINE};
+use crate::audit::layout::{LINE_START, MAX_LINE};
+use crate::audit::line::Fields;
 use crate::audit::record::Event;
+use crate::json::append;
+
+/// Lines are gathered for one write until they fill this.
+const GROUP: usize = 32 << 10;
+/// Of fixed width, so that times sort as text.
+const TIME: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
+
+/// Records that have no place in the chain yet, oldest first.
+pub(super) type Queue = VecDeque<(Timestamp, Event)>;
 
 /// Where sealed lines go.
 pub(crate) trait Sink: Send {
-    /// Hands a whole line to the operating system, or leaves none of it.
-    fn append(&mut self, place: Place<'_>, line: &[u8]) -> io::Result<()>;
+    /// Hands whole lines to the operating system. `place` is that of the first.
+    fn append(&mut self, place: Place<'_>, lines: &[u8]) -> io::Result<()>;
+
+    /// Whether it takes several lines at once, and leaves none of them if that fails.
+    fn takes_groups(&self) -> bool {
+        false
+    }
 
     /// The work that would put all that is appended on disk, to be done without holding up writers.
     fn unsynced(&mut self) -> Option<SyncJob> {
@@ -43,6 +59,8 @@ pub(crate) struct Place<'a> {
 pub(super) struct Chain {
     pub(super) head: Head,
     pub(super) sink: Box<dyn Sink>,
+    /// Kept for its capacity.
+    lines: Vec<u8>,
 }
 
 impl Chain {
@@ -50,47 +68,65 @@ impl Chain {
         Self {
             head: Head { run: run.into(), seq: 0, time: Timestamp::MIN, mac: Digest::default() },
             sink,
+            lines: Vec::new(),
         }
     }
 
-    /// The chain moves on only if the write succeeds.
+    /// Empties the queue. A record leaves it, and the chain moves on, only once it is written.
     pub(super) fn append(
         &mut self,
         key: &AuditKey,
-        time: Timestamp,
-        event: &Event,
+        queue: &mut Queue,
+        may_group: bool,
     ) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Line<'a> {
-            v: u64,
-            run: &'a str,
-            seq: u64,
-            // Of fixed width, so that times sort as text.
-            time: std::fmt::Arguments<'a>,
-            #[serde(flatten)]
-            event: &'a Event,
-        }
+        let room = if may_group && self.sink.takes_groups() { GROUP } else { 1 };
+        while let Some(&(first, _)) = queue.front() {
+            self.lines.clear();
+            let (mut sealed, mut mac) = (0, self.head.mac);
+            // Those of one second, so that each goes to the file of its day.
+            for (time, event) in queue.iter() {
+                if self.lines.len() >= room || time.as_second() != first.as_second() {
+                    break;
+                }
+                sealed += 1;
+                let place =
+                    Place { run: &self.head.run, seq: self.head.seq + sealed as u64, time: *time };
+                mac = seal(&mut self.lines, place, event, |line| key.link(mac, line))?;
+            }
+            let place = Place { run: &self.head.run, seq: self.head.seq + 1, time: first };
+            self.sink.append(place, &self.lines)?;
 
-        // As it is written, so that a checkpoint has the same.
-        let time = Timestamp::from_microsecond(time.as_microsecond()).map_err(io::Error::other)?;
-        let (run, seq) = (&*self.head.run, self.head.seq + 1);
-        let mut line = Vec::with_capacity(768);
-        serde_json::to_writer(
-            &mut line,
-            &Line { v: FORMAT_VERSION, run, seq, time: format_args!("{time:.6}"), event },
-        )?;
-        // The closing brace makes way for the last field.
-        line.pop();
-        let mac = key.link(self.head.mac, &line);
-        line.extend_from_slice(BEFORE_MAC.as_bytes());
-        serde_json::to_writer(&mut line, &mac)?;
-        line.extend_from_slice(b"}\n");
-        if line.len() > MAX_LINE {
-            return Err(io::Error::other("the record is larger than 16 MiB"));
+            // As it is written, so that a checkpoint has the same.
+            let last = queue[sealed - 1].0.as_microsecond();
+            self.head.time = Timestamp::from_microsecond(last).unwrap_or(first);
+            (self.head.seq, self.head.mac) = (self.head.seq + sealed as u64, mac);
+            queue.drain(..sealed);
         }
-
-        self.sink.append(Place { run, seq, time }, &line)?;
-        (self.head.seq, self.head.time, self.head.mac) = (seq, time, mac);
+        self.lines.clear();
+        self.lines.shrink_to(2 * GROUP);
         Ok(())
     }
+}
+
+/// Adds a record's line, and gives its `mac`.
+fn seal(
+    lines: &mut Vec<u8>,
+    Place { run, seq, time }: Place<'_>,
+    event: &Event,
+    link: impl FnOnce(&[u8]) -> Digest,
+) -> io::Result<Digest> {
+    let start = lines.len();
+    append(lines, [LINE_START, run, "\""]);
+    Fields(lines).add("seq", &seq).named("time").push(b'"');
+    TIME.print_timestamp(&time, &mut *lines).map_err(io::Error::other)?;
+    lines.push(b'"');
+    Fields(lines).event(event);
+
+    let mac = link(&lines[start..]);
+    Fields(lines).digest("mac", Some(mac));
+    append(lines, ["}\n"]);
+    if lines.len() - start > MAX_LINE {
+        return Err(io::Error::other("the record is larger than 16 MiB"));
+    }
+    Ok(mac)
 }

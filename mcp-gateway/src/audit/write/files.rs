@@ -101,10 +101,10 @@ fn write_again(path: &Path, bytes: Range<u64>) -> io::Result<u64> {
 }
 
 impl Sink for Files {
-    fn append(&mut self, place: Place<'_>, line: &[u8]) -> io::Result<()> {
+    fn append(&mut self, place: Place<'_>, lines: &[u8]) -> io::Result<()> {
         self.current.as_mut().map_or(Ok(()), Open::mend)?;
         let fits =
-            |open: &Open| open.length == 0 || open.length + line.len() as u64 <= self.max_file;
+            |open: &Open| open.length == 0 || open.length + lines.len() as u64 <= self.max_file;
         let open = match &mut self.current {
             Some(open) if open.day == layout::day_of(place.time) && fits(open) => open,
             finished => {
@@ -119,14 +119,18 @@ impl Sink for Files {
             }
         };
 
-        if let Err(error) = (&open.file.handle).write_all(line) {
+        if let Err(error) = (&open.file.handle).write_all(lines) {
             open.is_torn = true;
             // If this fails too, the next append tries again.
             let _ = open.mend();
             return Err(error);
         }
-        open.length += line.len() as u64;
+        open.length += lines.len() as u64;
         Ok(())
+    }
+
+    fn takes_groups(&self) -> bool {
+        true
     }
 
     fn unsynced(&mut self) -> Option<SyncJob> {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::writer::Written;
+use super::writer::Queued;
 use super::{Recorded, Trail, Unrecorded};
 use crate::audit::record::{CallRecord, Outcome, Who};
 use crate::text;
@@ -53,12 +53,12 @@ impl Trail {
     }
 }
 
-impl PendingCall<'_> {
+impl<'a> PendingCall<'a> {
     /// Lets the tool run, if its record can be expected to be written. From here on the record is
     /// kept through any failure of the disk.
     pub(crate) fn permit_run(&mut self) -> Result<(), Unrecorded> {
         // This counts the call, and leaves `finish` no record to vouch for.
-        self.trail.ready().inspect_err(|_| _ = self.write(Outcome::Overloaded))?;
+        self.trail.ready().inspect_err(|_| _ = self.queue(Outcome::Overloaded))?;
         self.has_run = true;
         self.trail.watcher.get().inspect(|watcher| watcher.call_runs());
         Ok(())
@@ -70,16 +70,15 @@ impl PendingCall<'_> {
         }
     }
 
-    pub(crate) async fn finish<T>(
+    pub(crate) fn finish<T>(
         mut self,
         outcome: Outcome,
         reply: T,
-    ) -> Result<Recorded<T>, Unrecorded> {
-        let written = self.write(outcome);
-        self.trail.committed(written, reply).await
+    ) -> impl Future<Output = Result<Recorded<T>, Unrecorded>> + use<'a, T> {
+        self.trail.committed(self.queue(outcome), reply)
     }
 
-    fn write(&mut self, outcome: Outcome) -> Written {
+    fn queue(&mut self, outcome: Outcome) -> Queued {
         let record = self.record.take().ok_or(Unrecorded)?;
         let duration = self.started.elapsed();
         if let Some(watcher) = self.trail.watcher.get() {
@@ -89,9 +88,9 @@ impl PendingCall<'_> {
             CallRecord { outcome, duration_us: duration.as_micros().try_into().ok(), ..record };
         self.trail.with_writer(|writer, now| {
             if self.has_run {
-                writer.write_or_keep(now, record)
+                writer.queue_or_keep(now, record)
             } else {
-                writer.write_or_fold(now, record)
+                writer.queue_or_fold(now, record)
             }
         })
     }
@@ -100,6 +99,9 @@ impl PendingCall<'_> {
 impl Drop for PendingCall<'_> {
     fn drop(&mut self) {
         // Nobody is left to tell of a failure, and the log has it.
-        let _ = self.write(Outcome::Cancelled);
+        if self.record.is_some() {
+            let _ = self.queue(Outcome::Cancelled);
+            self.trail.flush();
+        }
     }
 }

@@ -22,6 +22,8 @@ struct Disk {
     is_full: Arc<AtomicBool>,
     cannot_sync: Arc<AtomicBool>,
     syncs: Arc<AtomicU32>,
+    /// The first `seq` of each write.
+    writes: Arc<Mutex<Vec<u64>>>,
     busy: Arc<Mutex<()>>,
 }
 
@@ -30,8 +32,16 @@ fn unless(fault: &AtomicBool) -> io::Result<()> {
 }
 
 impl Sink for Disk {
-    fn append(&mut self, place: Place<'_>, line: &[u8]) -> io::Result<()> {
-        unless(&self.is_full).and_then(|()| self.memory.append(place, line))
+    fn append(&mut self, place: Place<'_>, lines: &[u8]) -> io::Result<()> {
+        unless(&self.is_full)?;
+        self.writes.lock().unwrap().push(place.seq);
+        lines
+            .split_inclusive(|byte| *byte == b'\n')
+            .try_for_each(|line| self.memory.append(place, line))
+    }
+
+    fn takes_groups(&self) -> bool {
+        true
     }
 
     fn unsynced(&mut self) -> Option<SyncJob> {
@@ -73,16 +83,81 @@ fn running<'a>(trail: &'a Trail, tool: &str) -> PendingCall<'a> {
     call
 }
 
+fn at(time: &str) -> Timestamp {
+    format!("2026-12-22T10:00:{time}Z").parse().unwrap()
+}
+
+/// With no thread that writes behind the test's back.
+fn writer(sink: impl Sink + 'static) -> Writer {
+    Writer::new(Chain::new("r".into(), Box::new(sink)), key())
+}
+
 #[test]
-fn through_a_full_disk_calls_that_ran_keep_their_records_and_the_others_are_counted() {
+fn queued_records_of_one_second_share_a_write_of_bounded_size() {
+    let disk = Disk::default();
+    let mut writer = writer(disk.clone());
+    for time in ["00.1", "00.2", "00.3", "01.0"] {
+        writer.queue(at(time), Event::Stop).unwrap();
+    }
+    assert!(disk.memory.records().is_empty());
+    writer.flush_through(1).unwrap();
+    assert_eq!(*disk.writes.lock().unwrap(), [1, 4]);
+
+    // These lines have about 150 bytes.
+    (0..300).for_each(|_| _ = writer.queue(at("02.0"), Event::Stop));
+    writer.flush_through(4).unwrap();
+    assert_eq!(disk.memory.records().len(), 4);
+    writer.flush_through(304).unwrap();
+    assert_eq!(disk.writes.lock().unwrap().len(), 4);
+    assert_eq!(disk.fields(&["seq"]), (1..=304).map(|seq| json!([seq])).collect::<Vec<_>>());
+}
+
+#[test]
+fn records_are_the_same_whether_written_together_singly_or_after_a_failure() {
+    let (together, failed, singly) = (Disk::default(), Disk::default(), Memory::default());
+    failed.is_full.store(true, SeqCst);
+    let mut writers = [writer(together.clone()), writer(failed.clone()), writer(singly.clone())];
+    for writer in &mut writers {
+        (0..3).for_each(|_| _ = writer.queue(at("00.1"), Event::Stop));
+    }
+    let flushed = |writers: &mut [Writer; 3]| {
+        writers.each_mut().map(|writer| writer.flush_through(1).is_ok())
+    };
+    assert_eq!(flushed(&mut writers), [true, false, true]);
+    failed.is_full.store(false, SeqCst);
+    assert_eq!(flushed(&mut writers), [true; 3]);
+
+    assert_eq!(singly.records().len(), 3);
+    assert_eq!(
+        [together.memory.records(), failed.memory.records()],
+        [singly.records(), singly.records()]
+    );
+}
+
+#[tokio::test]
+async fn no_reply_leaves_before_its_record_and_one_that_is_dropped_keeps_it() {
+    let disk = Disk::default();
+    let trail = disk.trail();
+    let reply = async |tool: &str| {
+        let _recorded = running(&trail, tool).finish(Outcome::Ok, ()).await.unwrap();
+        assert!(disk.fields(&["tool"]).contains(&json!([tool])));
+    };
+    join_all(["a", "b", "c"].map(reply)).await;
+
+    assert!(running(&trail, "dropped").finish(Outcome::Ok, ()).now_or_never().is_none());
+    trail.stop().unwrap();
+    assert_eq!(disk.fields(&["tool", "outcome"])[4], json!(["dropped", "ok"]));
+}
+
+#[tokio::test]
+async fn through_a_full_disk_calls_that_ran_keep_their_records_and_the_others_are_counted() {
     let disk = Disk::default();
     let trail = disk.trail();
     let calls = [running(&trail, "first"), running(&trail, "second")];
 
     disk.is_full.store(true, SeqCst);
-    assert!(
-        calls.into_iter().all(|call| call.finish(Outcome::Ok, ()).now_or_never().unwrap().is_err())
-    );
+    let replies = join_all(calls.map(|call| call.finish(Outcome::Ok, ()))).await;
+    assert!(replies.iter().all(Result::is_err));
     assert!((0..50).all(|_| begin(&trail, "barred").permit_run().is_err()));
 
     disk.is_full.store(false, SeqCst);
@@ -109,6 +184,7 @@ fn while_syncing_fails_no_tool_runs_and_no_result_leaves() {
             call.is_none_or(|call| call.finish(Outcome::Ok, ()).now_or_never().unwrap().is_err())
         );
     }
+    trail.flush();
     assert_eq!(disk.fields(&["tool"])[1..], [json!(["in flight"])]);
 }
 
@@ -120,7 +196,10 @@ async fn always_holds_replies_for_a_sync_that_they_share() {
         (0..100).map(|_| running(&trail, "t").finish(Outcome::Ok, ()).boxed()).collect();
     {
         let _busy = disk.busy.lock().unwrap();
-        assert!(replies.iter_mut().all(|reply| reply.now_or_never().is_none()));
+        // Once to wait for the write, and once for the sync.
+        for _ in 0..2 {
+            assert!(replies.iter_mut().all(|reply| reply.now_or_never().is_none()));
+        }
     }
     assert!(join_all(replies).await.iter().all(Result::is_ok));
     assert!(disk.syncs.load(SeqCst) < 50);
@@ -133,8 +212,7 @@ async fn always_holds_replies_for_a_sync_that_they_share() {
 #[test]
 fn past_20_of_a_kind_in_a_second_the_rest_fold_with_null_where_they_differ() {
     let disk = Disk::default();
-    let mut writer = Writer::new(Chain::new("r".into(), Box::new(disk.clone())), key());
-    let at = |time: &str| format!("2026-12-22T10:00:{time}Z").parse::<Timestamp>().unwrap();
+    let mut writer = writer(disk.clone());
     let mut refuse = |time, caller, outcome, number: u32| {
         let caller = Caller::new(caller).with_tenant("acme").with_subject(number.to_string());
         let who = Who::new(Some(&caller), Origin::local(Transport::Test));
@@ -148,7 +226,7 @@ fn past_20_of_a_kind_in_a_second_the_rest_fold_with_null_where_they_differ() {
             fingerprint: None,
             touched,
         };
-        writer.write_or_fold(at(time), refusal).unwrap();
+        writer.queue_or_fold(at(time), refusal).unwrap();
     };
     (0..25).for_each(|number| refuse("00.1", "a", Outcome::UnknownTool, number));
     refuse("00.2", "b", Outcome::UnknownTool, 0);
@@ -161,5 +239,5 @@ fn past_20_of_a_kind_in_a_second_the_rest_fold_with_null_where_they_differ() {
     assert_eq!(records.len(), 20 + 2 + 1 + 20 + 1 + 1);
     assert_eq!(records[22], json!(["2026-12-22T10:00:00.999999Z", 5, "a", "acme", null, null, 3]));
     assert_eq!(records[43], json!(["2026-12-22T10:00:01.500000Z", 1, "a", "acme", "20", "t20", 3]));
-    assert!(writer.write(at("02.0"), Event::Stop).is_err());
+    assert!(writer.queue(at("02.0"), Event::Stop).is_err());
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 
 use super::chain::{Chain, Sink};
-use super::writer::{Writer, Written};
+use super::writer::{Queued, Writer};
 use super::{Unrecorded, Watcher};
 use crate::audit::checkpoint::{self, Head};
 use crate::audit::key::AuditKey;
@@ -54,7 +54,8 @@ impl Trail {
     pub(crate) fn start(key: AuditKey, sink: Box<dyn Sink>, start: &Event) -> Result<Arc<Self>> {
         let commits = sink.syncs_before_replies().then(watch::Sender::default);
         let mut chain = Chain::new(random::hex::<8>()?, sink);
-        chain.append(&key, Timestamp::now(), start).context("cannot write the audit trail")?;
+        let mut first = [(Timestamp::now(), start.clone())].into();
+        chain.append(&key, &mut first, false).context("cannot write the audit trail")?;
         let writer = Mutex::new(Writer::new(chain, key.clone()));
         let trail = Arc::new(Self {
             key,
@@ -79,8 +80,8 @@ impl Trail {
         act: Event,
     ) -> Result<()> {
         let trail = Self::start(key, sink, start)?;
-        let written = trail.with_writer(|writer, now| writer.write(now, act));
-        written.and(trail.stop()).ok().context("cannot write the audit trail")
+        let queued = trail.with_writer(|writer, now| writer.queue(now, act));
+        queued.and(trail.stop()).ok().context("cannot write the audit trail")
     }
 
     /// Ends the run cleanly, with all of it on disk. Only the first call does so.
@@ -103,7 +104,7 @@ impl Trail {
         event: Event,
         reply: T,
     ) -> Result<Recorded<T>, Unrecorded> {
-        self.committed(self.with_writer(|writer, now| writer.write(now, event)), reply).await
+        self.committed(self.with_writer(|writer, now| writer.queue(now, event)), reply).await
     }
 
     pub(super) fn with_writer<T>(&self, write: impl FnOnce(&mut Writer, Timestamp) -> T) -> T {
@@ -112,13 +113,22 @@ impl Trail {
         write(&mut writer, Timestamp::now())
     }
 
-    /// One sync serves every record that was written while the one before it ran.
+    /// Writes all that is queued. A failure is logged, and stops tools from running.
+    pub(crate) fn flush(&self) {
+        let _ = lock(&self.writer).flush();
+    }
+
+    /// One write serves all the requests that are ready at once, and one sync every record that was
+    /// written while the one before it ran.
     pub(super) async fn committed<T>(
         &self,
-        written: Written,
+        queued: Queued,
         reply: T,
     ) -> Result<Recorded<T>, Unrecorded> {
-        let seq = written?;
+        let seq = queued?;
+        // The other requests run meanwhile, and the first to come back writes for all.
+        tokio::task::yield_now().await;
+        lock(&self.writer).flush_through(seq)?;
         if let Some(commits) = &self.commits {
             self.upkeep.get().inspect(|upkeep| upkeep.unpark());
             let mut commits = commits.subscribe();
@@ -160,6 +170,7 @@ fn keep_up(trail: &Weak<Trail>) {
     while let Some(trail) = trail.upgrade() {
         // A failure of either is logged, and stops tools from running.
         let _ = trail.with_writer(Writer::catch_up);
+        trail.flush();
         let _ = trail.sync();
         if checkpointed.elapsed() >= CHECKPOINT_EVERY {
             checkpointed = Instant::now();

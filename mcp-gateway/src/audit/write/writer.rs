@@ -1,11 +1,9 @@
-//! Decides what is appended and when: at once, folded, or once a failing disk recovers.
-
-use std::collections::VecDeque;
+//! Decides what is appended and when: with its neighbours, folded, or once a failing disk recovers.
 
 use jiff::Timestamp;
 
 use super::Unrecorded;
-use super::chain::Chain;
+use super::chain::{Chain, Queue};
 use super::floods::Floods;
 use crate::audit::key::AuditKey;
 use crate::audit::record::{CallRecord, Event};
@@ -14,58 +12,74 @@ pub(super) struct Writer {
     pub(super) chain: Chain,
     key: AuditKey,
     floods: Floods,
-    /// Records that could not be written yet. No tool starts while there are any, which bounds it.
-    backlog: VecDeque<(Timestamp, Event)>,
+    /// Those of the requests in flight. After a failure no tool starts until they are written, which bounds it.
+    queue: Queue,
+    is_write_failing: bool,
     pub(super) is_sync_failing: bool,
     pub(super) is_stopped: bool,
 }
 
-/// The `seq` that must be on disk for a record to be. A folded one waits for none.
-pub(super) type Written = Result<u64, Unrecorded>;
+/// The `seq` that must be written for a record to be. A folded one waits for none.
+pub(super) type Queued = Result<u64, Unrecorded>;
 
 impl Writer {
     pub(super) fn new(chain: Chain, key: AuditKey) -> Self {
-        let (floods, backlog) = Default::default();
-        Self { chain, key, floods, backlog, is_sync_failing: false, is_stopped: false }
+        let (floods, queue, is_write_failing, is_sync_failing, is_stopped) = Default::default();
+        Self { chain, key, floods, queue, is_write_failing, is_sync_failing, is_stopped }
     }
 
     /// After a failure, this is also what finds that writes work again.
     pub(super) fn ready(&mut self) -> Result<(), Unrecorded> {
+        if self.is_write_failing {
+            self.flush()?;
+        }
+        if self.is_stopped || self.is_sync_failing { Err(Unrecorded) } else { Ok(()) }
+    }
+
+    /// Writes all that is queued.
+    pub(super) fn flush(&mut self) -> Result<(), Unrecorded> {
         if self.is_stopped {
             return Err(Unrecorded);
         }
-        while let Some((time, event)) = self.backlog.front() {
-            self.chain.append(&self.key, *time, event).map_err(|_| Unrecorded)?;
-            self.backlog.pop_front();
-            if self.backlog.is_empty() {
-                tracing::warn!("the audit trail takes writes again");
-            }
+        let was_failing = self.is_write_failing;
+        // Every request tries a failing disk, so that must cost no more than one record.
+        let written = self.chain.append(&self.key, &mut self.queue, !was_failing);
+        self.is_write_failing = written.is_err();
+        if was_failing && written.is_ok() {
+            tracing::warn!("the audit trail takes writes again");
         }
-        if self.is_sync_failing { Err(Unrecorded) } else { Ok(()) }
+        written.map_err(|error| if was_failing { Unrecorded } else { Unrecorded::because(&error) })
     }
 
-    /// Writes all that is owed from before `now`.
+    /// Sees that the record of this `seq` is written, unless an earlier flush took it along.
+    pub(super) fn flush_through(&mut self, seq: u64) -> Result<(), Unrecorded> {
+        if self.chain.head.seq < seq {
+            // Only a later record may have failed.
+            let _ = self.flush();
+        }
+        if self.chain.head.seq < seq { Err(Unrecorded) } else { Ok(()) }
+    }
+
+    /// Writes the floods of a second before `now`.
     pub(super) fn catch_up(&mut self, now: Timestamp) -> Result<(), Unrecorded> {
         self.ready()?;
         if self.floods.is_over(now) { self.write_floods(now) } else { Ok(()) }
     }
 
     /// For what is not done unless it is recorded.
-    pub(super) fn write(&mut self, now: Timestamp, event: Event) -> Written {
+    pub(super) fn queue(&mut self, now: Timestamp, event: Event) -> Queued {
         self.catch_up(now)?;
-        self.append(now, event)
+        Ok(self.push(now, event))
     }
 
     /// For a call that ran, whose record is kept through any failure.
-    pub(super) fn write_or_keep(&mut self, now: Timestamp, call: CallRecord) -> Written {
-        if self.catch_up(now).is_err() {
-            self.backlog.push_back((now, Event::Call(call)));
-            return Err(Unrecorded);
-        }
-        self.append(now, Event::Call(call))
+    pub(super) fn queue_or_keep(&mut self, now: Timestamp, call: CallRecord) -> Queued {
+        let caught_up = self.catch_up(now);
+        let seq = self.push(now, Event::Call(call));
+        caught_up.map(|()| seq)
     }
 
-    pub(super) fn write_or_fold(&mut self, now: Timestamp, refusal: CallRecord) -> Written {
+    pub(super) fn queue_or_fold(&mut self, now: Timestamp, refusal: CallRecord) -> Queued {
         if self.catch_up(now).is_err() {
             self.floods.keep(now, refusal);
             return Err(Unrecorded);
@@ -75,31 +89,30 @@ impl Writer {
         } else {
             Some(refusal)
         };
-        single.map_or(Ok(0), |single| self.append(now, Event::Call(single)))
+        Ok(single.map_or(0, |single| self.push(now, Event::Call(single))))
     }
 
     /// Nothing follows this, so that a `stop` is always the end of its run.
-    pub(super) fn stop(&mut self, now: Timestamp) -> Written {
-        let stopped = self.ready().and_then(|()| self.write_floods(now));
-        let stopped = stopped.and_then(|()| self.append(now, Event::Stop));
+    pub(super) fn stop(&mut self, now: Timestamp) -> Result<(), Unrecorded> {
+        let stopped = self.flush().and(self.ready()).and_then(|()| self.write_floods(now));
+        let stopped = stopped.and_then(|()| {
+            self.push(now, Event::Stop);
+            self.flush()
+        });
         self.is_stopped = true;
         stopped
     }
 
     fn write_floods(&mut self, now: Timestamp) -> Result<(), Unrecorded> {
         // So that times rise along the chain.
-        let time = self.floods.end().max(self.chain.head.time).min(now);
-        let mut folded = self.floods.take().map(Event::Call);
-        let written = folded.try_for_each(|event| self.append(time, event).map(drop));
-        self.backlog.extend(folded.map(|event| (time, event)));
-        written
+        let latest = self.queue.back().map_or(self.chain.head.time, |(time, _)| *time);
+        let time = self.floods.end().max(latest).min(now);
+        self.queue.extend(self.floods.take().map(|folded| (time, Event::Call(folded))));
+        self.flush()
     }
 
-    fn append(&mut self, time: Timestamp, event: Event) -> Written {
-        if let Err(error) = self.chain.append(&self.key, time, &event) {
-            self.backlog.push_back((time, event));
-            return Err(Unrecorded::because(&error));
-        }
-        Ok(self.chain.head.seq)
+    fn push(&mut self, time: Timestamp, event: Event) -> u64 {
+        self.queue.push_back((time, event));
+        self.chain.head.seq + self.queue.len() as u64
     }
 }

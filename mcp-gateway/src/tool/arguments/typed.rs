@@ -28,7 +28,10 @@ impl<T: DeserializeOwned + JsonSchema> ToolArguments for T {
     const READER: Reader<Self> = Reader {
         schema: schema::of::<T>,
         parse: |arguments| {
-            serde_path_to_error::deserialize(arguments).map_err(|error| refused(&error))
+            // Keeping the path doubles the cost, so that is left to a second reading.
+            T::deserialize(&arguments).or_else(|_| {
+                serde_path_to_error::deserialize(arguments).map_err(|error| refused(&error))
+            })
         },
     };
 }

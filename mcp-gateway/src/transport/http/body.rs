@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::HeaderMap;
 use http::header::EXPECT;
 use http_body_util::BodyExt;
@@ -42,28 +43,38 @@ impl<B: RequestBody> UnreadBody<B> {
         if declared > MAX_REQUEST as u64 { Err(Refusal::TooLarge) } else { Ok(()) }
     }
 
-    pub(super) async fn read(&mut self) -> Result<Vec<u8>, Refusal> {
+    pub(super) async fn read(&mut self) -> Result<Bytes, Refusal> {
         (self.is_being_sent, self.is_begun) = (true, true);
-        let mut bytes = Vec::new();
-        let reading = async {
-            while let Some(incoming) = &mut self.incoming {
-                match incoming.frame().await.transpose().map_err(|_| Refusal::BodyBroken)? {
-                    Some(frame) => {
-                        bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
-                    }
-                    None => self.incoming = None,
-                }
-                if bytes.len() > MAX_REQUEST {
-                    return Err(Refusal::TooLarge);
-                }
+        // Most bodies come whole with their head, and need neither a timer nor a copy.
+        let first = match self.next().now_or_never().transpose()? {
+            Some(first) if self.incoming.is_none() && first.len() <= MAX_REQUEST => {
+                return Ok(first);
             }
-            Ok(())
+            first => first.unwrap_or_default(),
         };
-        timeout(READ_WITHIN, reading).await.map_err(|_| Refusal::BodyStalled)??;
-        Ok(bytes)
+        let gathering = Box::pin(timeout(READ_WITHIN, self.gather(first.into())));
+        gathering.await.map_err(|_| Refusal::BodyStalled)?
     }
 
-    pub(super) async fn read_if_small(&mut self) -> Option<Vec<u8>> {
+    async fn gather(&mut self, mut bytes: Vec<u8>) -> Result<Bytes, Refusal> {
+        while bytes.len() <= MAX_REQUEST {
+            if self.incoming.is_none() {
+                return Ok(bytes.into());
+            }
+            bytes.extend_from_slice(&self.next().await?);
+        }
+        Err(Refusal::TooLarge)
+    }
+
+    /// The data of a frame, which may be none.
+    async fn next(&mut self) -> Result<Bytes, Refusal> {
+        let Some(incoming) = &mut self.incoming else { return Ok(Bytes::new()) };
+        let frame = incoming.frame().await.transpose().map_err(|_| Refusal::BodyBroken)?;
+        self.incoming.take_if(|incoming| frame.is_none() || incoming.is_end_stream());
+        Ok(frame.and_then(|frame| frame.into_data().ok()).unwrap_or_default())
+    }
+
+    pub(super) async fn read_if_small(&mut self) -> Option<Bytes> {
         let declared = self.incoming.as_ref()?.size_hint().exact()?;
         if declared > SMALL || self.is_begun || !self.is_being_sent {
             return None;

@@ -19,7 +19,7 @@ pub(super) fn preflight(Parts { method, headers, .. }: &Parts) -> Option<Respons
     {
         return None;
     }
-    let mut response = readable(response::empty(StatusCode::NO_CONTENT), headers);
+    let mut response = readable(response::empty(StatusCode::NO_CONTENT), page(headers));
     let granted = response.headers_mut();
     // Older clients try GET and DELETE, and must be able to read their 405.
     granted.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("POST, GET, DELETE"));
@@ -31,11 +31,16 @@ pub(super) fn preflight(Parts { method, headers, .. }: &Parts) -> Option<Respons
     Some(response)
 }
 
-/// Lets the page that sent a request read the response, a challenge included.
-pub(super) fn readable(mut response: Response, request: &HeaderMap) -> Response {
-    if let Some(origin) = request.get(ORIGIN) {
+/// The origin of the page that sent a request.
+pub(super) fn page(request: &HeaderMap) -> Option<HeaderValue> {
+    request.get(ORIGIN).cloned()
+}
+
+/// Lets that page read the response, a challenge included.
+pub(super) fn readable(mut response: Response, page: Option<HeaderValue>) -> Response {
+    if let Some(origin) = page {
         let headers = response.headers_mut();
-        headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
+        headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
         headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("www-authenticate"));
         headers.insert(VARY, HeaderValue::from_static("origin"));
     }

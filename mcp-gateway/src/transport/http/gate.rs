@@ -65,9 +65,11 @@ impl Gate {
             bearer => bearer,
         };
         let is_from_afar =
-            !client.is_some_and(|client| client.is_loopback()) || headers::is_forwarded(headers);
-        let presented =
-            Presented { bearer: bearer.map_err(|refusal| (None, refusal))?, is_from_afar };
+            || !client.is_some_and(|client| client.is_loopback()) || headers::is_forwarded(headers);
+        let presented = Presented {
+            bearer: bearer.map_err(|refusal| (None, refusal))?,
+            is_from_afar: &is_from_afar,
+        };
         let caller =
             self.authenticator.identify(presented).await.map_err(|Denied { denial, caller }| {
                 if let Denial::Invalid(cause) = denial

@@ -97,12 +97,15 @@ impl Hosts {
     }
 
     fn allows_host(&self, host: &str) -> bool {
-        let Some(host) = authority(host) else { return false };
+        // The name needs no parsing, since it must equal one that is known.
+        let with_port =
+            host.rsplit_once(':').and_then(|(name, port)| Some((name, Some(port.parse().ok()?))));
+        let (name, port) = with_port.unwrap_or((host, None));
         let matches = |allowed: &Authority| {
-            allowed.host().eq_ignore_ascii_case(host.host())
-                && allowed.port_u16().is_none_or(|port| host.port_u16() == Some(port))
+            allowed.host().eq_ignore_ascii_case(name)
+                && allowed.port_u16().is_none_or(|allowed| port == Some(allowed))
         };
-        is_loopback(host.host()) || self.names.iter().any(matches)
+        is_loopback(name) || self.names.iter().any(matches)
     }
 
     fn allows_origin(&self, origin: &HeaderValue) -> bool {
@@ -164,6 +167,10 @@ mod tests {
             "127.0.0.1.example.com",
             "x@localhost",
             "localhost:x",
+            "localhost:",
+            "localhost:1:2",
+            "localhost:65536",
+            "[::1]x:9",
             "api.example.com",
         ] {
             assert!(!hosts().allows_host(host), "{host}");

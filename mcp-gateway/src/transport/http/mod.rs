@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 use http::request::Parts;
-use http::{Method, Request, StatusCode};
+use http::{Method, Request, StatusCode, Uri};
 
 pub(crate) use body::RequestBody;
 use body::UnreadBody;
@@ -91,7 +91,7 @@ impl Routes {
         client: Client,
         disconnect: Cancellation,
     ) -> Response {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
         let mut body = UnreadBody::new(body, &head.headers);
         // Both spellings are served, because a redirect makes clients drop their token.
         let route = match head.uri.path() {
@@ -120,6 +120,7 @@ impl Routes {
         if let Some(permission) = cors::preflight(&head) {
             return permission;
         }
+        let page = cors::page(&head.headers);
         let response = match self.gate.identify(&head.headers, origin.peer).await {
             Err((caller, refusal)) => {
                 self.refuse(Who::new(caller.as_ref(), origin), refusal, &mut body).await
@@ -127,7 +128,7 @@ impl Routes {
             Ok(caller) => {
                 let sender = Sender { caller, origin };
                 let served = match route {
-                    Route::Mcp => self.mcp(&sender, &head, &mut body, client, disconnect).await,
+                    Route::Mcp => self.mcp(&sender, &mut head, &mut body, client, disconnect).await,
                     Route::Tools => self.tools(&sender, &head).await,
                 };
                 match served {
@@ -136,18 +137,18 @@ impl Routes {
                 }
             }
         };
-        cors::readable(response, &head.headers)
+        cors::readable(response, page)
     }
 
     async fn mcp<B: RequestBody>(
         self: &Arc<Self>,
         sender: &Sender,
-        Parts { method, headers, .. }: &Parts,
+        Parts { method, uri, headers, .. }: &mut Parts,
         body: &mut UnreadBody<B>,
         client: Client,
         disconnect: Cancellation,
     ) -> Result<Response, Refusal> {
-        if method != Method::POST {
+        if *method != Method::POST {
             return Err(Refusal::Method { allowed: "POST" });
         }
         headers::check_content_type(headers)?;
@@ -163,7 +164,11 @@ impl Routes {
         let serving = client.connection.map(Connection::serve);
         work.cancel_on(disconnect);
         let Some(notifications) = work.notifications_if(|| headers::accepts_events(headers)) else {
-            return Ok(response::answer(work.answer(&self.endpoint, sender).await));
+            // These hold the buffer that the request was read into, which a call that waits need not keep.
+            headers.clear();
+            *uri = Uri::default();
+            let answer = work.answer(&self.endpoint, sender).await;
+            return Ok(response::answer(answer, std::mem::take(headers)));
         };
 
         // In a task of its own, so that a client which does not read holds up no tool.

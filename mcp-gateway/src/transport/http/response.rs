@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use http::{HeaderValue, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use hyper::body::{Body, Frame, SizeHint};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
@@ -46,14 +46,18 @@ enum Content {
     Events(BoxStream<'static, String>),
 }
 
-pub(super) fn answer(answer: Option<protocol::Response>) -> Response {
+/// `spare` is an empty map whose room is used again. hyper then fills it with the next request's headers.
+pub(super) fn answer(answer: Option<protocol::Response>, spare: HeaderMap) -> Response {
     let Some(answer) = answer else { return empty(StatusCode::ACCEPTED) };
     let status = match answer.status {
         Status::Answered => StatusCode::OK,
         Status::Rejected => StatusCode::BAD_REQUEST,
         Status::NoSuchMethod => StatusCode::NOT_FOUND,
     };
-    json(status, answer.json)
+    let mut response = untyped(status, Content::Whole(Bytes::from_owner(answer)));
+    *response.headers_mut() = spare;
+    response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static(JSON) });
+    response
 }
 
 /// An event for each notification, then one for the answer.
