@@ -62,6 +62,13 @@ impl Issuer {
             .push(EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()));
     }
 
+    /// Its id stays, for another key.
+    pub(crate) fn withdraw_first_key(&self) {
+        self.add_key();
+        let mut keys = self.state.keys.lock().unwrap();
+        keys[0] = keys.last().unwrap().clone();
+    }
+
     /// Sound ones, but for the members of `changes`, of which a null one is left out.
     pub(crate) fn claims(&self, changes: &Value) -> Value {
         let expiry = jsonwebtoken::get_current_timestamp() + 3600;

@@ -126,6 +126,24 @@ fn an_unknown_key_id_causes_one_refetch_however_many_ask() {
 }
 
 #[test]
+fn a_token_that_has_passed_is_refused_once_it_expires_or_its_key_is_withdrawn() {
+    let issuer = Issuer::start();
+    let server =
+        fixture().config(&(issuer.config() + "[limits]\ncalls_per_minute = 100000")).serve();
+    let lasting = issuer.token(&json!({}));
+    assert_eq!(call_as(&server, &lasting, "whoami").status, 200);
+    let brief = issuer.token(&json!({ "exp": jsonwebtoken::get_current_timestamp() + 2 }));
+    assert_eq!(call_as(&server, &brief, "whoami").status, 200);
+    comes_to(&server, &brief, 401);
+    assert_eq!(call_as(&server, &lasting, "whoami").status, 200);
+
+    issuer.withdraw_first_key();
+    // The new key's id has the keys fetched anew.
+    assert_eq!(call_as(&server, &issuer.token(&json!({})), "whoami").status, 200);
+    assert_eq!(call_as(&server, &lasting, "whoami").status, 401);
+}
+
+#[test]
 fn while_the_issuer_is_unreachable_tokens_are_refused_and_keys_work() {
     let issuer = Issuer::start();
     issuer.state.is_down.store(true, SeqCst);

@@ -65,7 +65,8 @@ impl Jwks {
         self.cached().filter(|keys| !is_failing && !keys.is_empty())
     }
 
-    fn cached(&self) -> Option<Arc<[SigningKey]>> {
+    /// None once they are too old to be trusted.
+    pub(super) fn cached(&self) -> Option<Arc<[SigningKey]>> {
         let cache = self.cache.borrow();
         cache
             .keys

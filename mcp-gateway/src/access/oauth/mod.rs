@@ -8,6 +8,8 @@ mod scopes;
 mod settings;
 #[cfg_attr(not(feature = "oauth"), path = "without_feature.rs")]
 mod tokens;
+#[cfg(feature = "oauth")]
+mod verified;
 
 use std::sync::Arc;
 

@@ -8,8 +8,9 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{AlgorithmFamily, Validation};
 use serde_json::Value;
 
-use super::issuer::Issuer;
+use super::issuer::{Issuer, SigningKey};
 use super::jwks::Jwks;
+use super::verified::Verified;
 use super::{Scopes, Settings};
 use crate::access::{Caller, Denial, MAX_NAME};
 
@@ -27,6 +28,7 @@ pub(super) struct Tokens {
     settings: Settings,
     scopes: Arc<Scopes>,
     jwks: Jwks,
+    verified: Verified<[SigningKey]>,
 }
 
 impl Tokens {
@@ -35,7 +37,12 @@ impl Tokens {
         if CryptoProvider::try_get_default().is_none() {
             let _ = aws_lc::DEFAULT_PROVIDER.install_default();
         }
-        Ok(Self { jwks: Jwks::new(Issuer::new(&settings)?), settings, scopes })
+        Ok(Self {
+            jwks: Jwks::new(Issuer::new(&settings)?),
+            verified: Verified::new(),
+            settings,
+            scopes,
+        })
     }
 
     pub(super) fn start(&self) -> Result<()> {
@@ -47,6 +54,14 @@ impl Tokens {
     }
 
     pub(super) async fn identify(&self, token: &[u8]) -> Result<Caller, Denial> {
+        let known = |keys| self.verified.find(token, &keys, jsonwebtoken::get_current_timestamp());
+        match self.jwks.cached().and_then(known) {
+            Some(caller) => Ok(caller),
+            None => Box::pin(self.verify(token)).await,
+        }
+    }
+
+    async fn verify(&self, token: &[u8]) -> Result<Caller, Denial> {
         let header = jsonwebtoken::decode_header(token).map_err(|_| {
             Denial::Invalid(
                 "the credential is not a JWT that is signed with RS*, PS*, ES256, ES384 or EdDSA",
@@ -74,7 +89,12 @@ impl Tokens {
         });
         let verdict =
             verdicts.find(|verdict| !matches!(verdict, Err(denial) if *denial == NOT_SIGNED));
-        self.caller(&verdict.ok_or(NOT_SIGNED)??.claims)
+        let claims = verdict.ok_or(NOT_SIGNED)??.claims;
+        let caller = self.caller(&claims)?;
+        if let Some(expiry) = claims["exp"].as_u64() {
+            self.verified.add(token, keys, caller.clone(), expiry);
+        }
+        Ok(caller)
     }
 
     fn caller(&self, claims: &Value) -> Result<Caller, Denial> {

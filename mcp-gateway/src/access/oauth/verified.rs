@@ -1,0 +1,82 @@
+//! Remembers the tokens that passed, since a signature costs several times as much as a call.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use sha2::{Digest, Sha256};
+
+use crate::access::Caller;
+
+/// Once the tokens that are remembered add up to this, all are forgotten.
+const MAX_BYTES: usize = 4 << 20;
+
+/// `K` is a set of keys. A token counts only under the very set that it passed with, so each fetch
+/// of the keys has every token checked anew.
+pub(super) struct Verified<K: ?Sized>(Mutex<Option<Under<K>>>);
+
+struct Under<K: ?Sized> {
+    keys: Arc<K>,
+    /// No token is kept, only its hash. With each caller is its `exp`.
+    by_hash: HashMap<[u8; 32], (Caller, u64)>,
+    bytes: usize,
+}
+
+impl<K: ?Sized> Verified<K> {
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(None))
+    }
+
+    /// `now` is in seconds, as `exp` is.
+    pub(super) fn find(&self, token: &[u8], keys: &Arc<K>, now: u64) -> Option<Caller> {
+        let hash: [u8; 32] = Sha256::digest(token).into();
+        let under = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let under = under.as_ref().filter(|under| Arc::ptr_eq(&under.keys, keys))?;
+        under
+            .by_hash
+            .get(&hash)
+            .filter(|(_, expiry)| now < *expiry)
+            .map(|(caller, _)| caller.clone())
+    }
+
+    pub(super) fn add(&self, token: &[u8], keys: Arc<K>, caller: Caller, expiry: u64) {
+        let hash = Sha256::digest(token).into();
+        let mut under = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        under.take_if(|under| !Arc::ptr_eq(&under.keys, &keys) || under.bytes >= MAX_BYTES);
+        let under = under.get_or_insert_with(|| Under { keys, by_hash: HashMap::new(), bytes: 0 });
+        if under.by_hash.insert(hash, (caller, expiry)).is_none() {
+            under.bytes += token.len();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_counts_until_it_expires_and_only_under_the_keys_that_it_passed_with() {
+        let (verified, keys) = (Verified::new(), Arc::new(1));
+        verified.add(b"token", Arc::clone(&keys), Caller::new("bot"), 100);
+        assert_eq!(verified.find(b"token", &keys, 99).unwrap().name(), "bot");
+        assert!(verified.find(b"token", &keys, 100).is_none());
+        assert!(verified.find(b"token.", &keys, 99).is_none());
+
+        let fetched_anew = Arc::new(1);
+        assert!(verified.find(b"token", &fetched_anew, 99).is_none());
+        verified.add(b"another", Arc::clone(&fetched_anew), Caller::new("bot"), 100);
+        assert!(verified.find(b"token", &fetched_anew, 99).is_none());
+    }
+
+    #[test]
+    fn past_its_bound_it_starts_anew() {
+        let (verified, keys) = (Verified::new(), Arc::new(()));
+        let tokens = [0, 1, 2].map(|byte| vec![byte; MAX_BYTES / 2]);
+        for token in &tokens {
+            verified.add(token, Arc::clone(&keys), Caller::new("bot"), 1);
+        }
+        assert_eq!(
+            tokens.map(|token| verified.find(&token, &keys, 0).is_some()),
+            [false, false, true]
+        );
+    }
+}
