@@ -19,6 +19,7 @@ pub(crate) enum Contender {
     ManyKeys,
     SyncAlways,
     OAuth,
+    NewTokens,
     Redis,
     TwoWorkers,
 }
@@ -35,11 +36,12 @@ pub(crate) struct Prepared {
 impl Contender {
     pub(crate) const SIDE_BY_SIDE: [Self; 4] =
         [Self::Gateway, Self::Rmcp, Self::PythonSdk, Self::FastMcp];
-    pub(crate) const VARIANTS: [Self; 6] = [
+    pub(crate) const VARIANTS: [Self; 7] = [
         Self::ManyTools,
         Self::ManyKeys,
         Self::SyncAlways,
         Self::OAuth,
+        Self::NewTokens,
         Self::Redis,
         Self::TwoWorkers,
     ];
@@ -55,6 +57,7 @@ impl Contender {
             Self::ManyKeys => "with 10,000 keys",
             Self::SyncAlways => "with `sync = \"always\"`",
             Self::OAuth => "with OAuth",
+            Self::NewTokens => "with OAuth, each token new",
             Self::Redis => "with Redis",
             Self::TwoWorkers => "with two workers",
         }
@@ -64,7 +67,7 @@ impl Contender {
         let (mut services, port) = ((None, None), free_port());
         let setting = match self {
             Self::SyncAlways => "audit.sync = 'always'".into(),
-            Self::OAuth => services.0.insert(Issuer::start()).config(),
+            Self::OAuth | Self::NewTokens => services.0.insert(Issuer::start()).config(),
             Self::Redis => {
                 services.1 = Some(redis(port));
                 format!("limits.redis = 'redis://:hunter2@127.0.0.1:{port}'")
@@ -101,7 +104,11 @@ impl Contender {
                 .args(["serve", "--listen"]),
         };
         command.arg(address);
-        let credentials = services.0.as_ref().map_or(keys, |issuer| vec![issuer.token(&json!({}))]);
+        // More than the gateway remembers, so it has forgotten each when its turn comes again.
+        let tokens = 0..if self == Self::NewTokens { 20_000 } else { 1 };
+        let credentials = services.0.as_ref().map_or(keys, |issuer| {
+            tokens.map(|number| issuer.token(&json!({ "jti": number.to_string() }))).collect()
+        });
         Prepared { installation, command, credentials, services }
     }
 }

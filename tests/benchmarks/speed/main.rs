@@ -4,25 +4,27 @@
 
 mod chart;
 mod contender;
+#[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../../end_to_end/access/issuer.rs"]
 mod issuer;
 mod round;
 mod workload;
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use contender::Contender;
 use round::Figures;
 use workload::Workload;
 
-/// A plain call is measured in each, and any other work in every third.
-const ROUNDS: usize = 15;
+/// The rows that have a target are measured in each, and the others in every fifth.
+const ROUNDS: usize = 35;
 const CHART: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/performance.svg");
 
 struct Row {
     workload: Workload,
     contender: Contender,
-    rounds: Vec<Figures>,
+    by_round: BTreeMap<usize, Figures>,
 }
 
 fn main() {
@@ -32,72 +34,97 @@ fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
     let mut rows = Vec::new();
     for workload in Workload::ALL {
-        let mut contenders = Vec::from(Contender::SIDE_BY_SIDE);
-        if workload == Workload::Call {
-            contenders = [&[Contender::Floor], &contenders[..], &Contender::VARIANTS].concat();
-        }
+        let contenders = match workload {
+            Workload::Call => {
+                [&[Contender::Floor], &Contender::SIDE_BY_SIDE[..], &Contender::VARIANTS].concat()
+            }
+            Workload::LoneCall => vec![Contender::Floor, Contender::Gateway, Contender::Rmcp],
+            _ => Contender::SIDE_BY_SIDE.into(),
+        };
         let is_chosen = |contender: &Contender| {
             let name = format!("{}: {}", workload.name(), contender.name());
-            chosen.is_empty()
-                || *contender == Contender::Floor
-                || chosen.iter().any(|word| name.contains(word))
+            chosen.is_empty() || chosen.iter().any(|word| name.contains(word))
         };
         rows.extend(contenders.into_iter().filter(is_chosen).map(|contender| Row {
             workload,
             contender,
-            rounds: Vec::new(),
+            by_round: BTreeMap::new(),
         }));
     }
     for round in 1..=ROUNDS {
         eprintln!("round {round} of {ROUNDS}");
-        for row in rows.iter_mut().filter(|row| row.workload == Workload::Call || round % 3 == 0) {
-            row.rounds.push(round::run(row.contender, row.workload));
+        for row in rows.iter_mut().filter(|row| row.has_target() || round % 5 == 0) {
+            row.by_round.insert(round, round::run(row.contender, row.workload));
         }
     }
 
-    let floor = rows[0].spread(|figures| figures.cpu_us)[1];
     println!(
-        "| Work | Server | CPU per call, µs | Over the floor | Calls a second | p50, ms | p99, ms | Peak memory, MB | First answer, ms |"
+        "| Work | Server | CPU per call, µs | Over the floor | Over the gateway | Calls a second | p50, ms | p99, ms | Peak memory, MB | First answer, ms |"
     );
-    println!("|---|---|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|---|---|---|");
     for row in &rows {
-        row.print(floor);
+        let beside = |contender| {
+            rows.iter().find(|other| other.workload == row.workload && other.contender == contender)
+        };
+        row.print(beside(Contender::Floor), beside(Contender::Gateway));
     }
     let compared = rows.iter().filter(|row| {
         row.workload == Workload::Call && Contender::SIDE_BY_SIDE.contains(&row.contender)
     });
     let bars: Vec<_> = compared
-        .map(|row| (row.contender.name(), row.spread(|figures| figures.cpu_us)[1]))
+        .map(|row| (row.contender.name(), quartiles(row.each(|figures| figures.cpu_us))[1]))
         .collect();
     std::fs::write(CHART, chart::svg(&bars)).unwrap();
     eprintln!("the chart is in {CHART}");
 }
 
 impl Row {
-    /// The three quartiles.
-    fn spread(&self, figure: fn(&Figures) -> f64) -> [f64; 3] {
-        let mut figures: Vec<_> = self.rounds.iter().map(figure).collect();
-        figures.sort_by(f64::total_cmp);
-        [1, 2, 3].map(|quarters| figures[figures.len() * quarters / 4])
+    fn has_target(&self) -> bool {
+        use Contender::{Floor, Gateway, ManyKeys, ManyTools, Rmcp};
+        self.workload == Workload::Call
+            && matches!(self.contender, Floor | Gateway | Rmcp | ManyTools | ManyKeys)
     }
 
-    fn print(&self, floor: f64) {
-        let cell = |figure| {
-            let [lower, median, upper] = self.spread(figure);
-            let decimals = usize::from(median < 100.0) + usize::from(median < 10.0);
-            format!("{median:.decimals$} ±{:.0}%", 50.0 * (upper - lower) / median)
+    fn each(&self, figure: fn(&Figures) -> f64) -> Vec<f64> {
+        self.by_round.values().map(figure).collect()
+    }
+
+    /// Round by round, since a shared machine's speed drifts.
+    fn cost_over(&self, other: &Self) -> Vec<f64> {
+        let ratio =
+            |(round, own): (_, &Figures)| Some(own.cpu_us / other.by_round.get(round)?.cpu_us);
+        self.by_round.iter().filter_map(ratio).collect()
+    }
+
+    fn print(&self, floor: Option<&Self>, gateway: Option<&Self>) {
+        let over = |other: Option<&Self>| {
+            other
+                .filter(|other| other.contender != self.contender)
+                .map_or_else(String::new, |other| cell(self.cost_over(other), "×"))
         };
         let cells = [
             self.workload.name().into(),
             self.contender.name().into(),
-            cell(|figures| figures.cpu_us),
-            format!("{:.2}×", self.spread(|figures| figures.cpu_us)[1] / floor),
-            cell(|figures| figures.per_second),
-            cell(|figures| figures.p50_ms),
-            cell(|figures| figures.p99_ms),
-            cell(|figures| figures.peak_mb),
-            cell(|figures| figures.start_ms),
+            cell(self.each(|figures| figures.cpu_us), ""),
+            over(floor),
+            over(gateway),
+            cell(self.each(|figures| figures.per_second), ""),
+            cell(self.each(|figures| figures.p50_ms), ""),
+            cell(self.each(|figures| figures.p99_ms), ""),
+            cell(self.each(|figures| figures.peak_mb), ""),
+            cell(self.each(|figures| figures.start_ms), ""),
         ];
         println!("| {} |", cells.join(" | "));
     }
+}
+
+fn quartiles(mut figures: Vec<f64>) -> [f64; 3] {
+    figures.sort_by(f64::total_cmp);
+    [1, 2, 3].map(|quarters| figures[figures.len() * quarters / 4])
+}
+
+fn cell(figures: Vec<f64>, unit: &str) -> String {
+    let [lower, median, upper] = quartiles(figures);
+    let decimals = usize::from(median < 100.0) + usize::from(median < 10.0);
+    format!("{median:.decimals$}{unit} ±{:.0}%", 50.0 * (upper - lower) / median)
 }

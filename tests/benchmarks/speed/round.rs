@@ -10,7 +10,6 @@ use gateway_tests::{Finished, Process, free_port, owed_headers};
 use crate::contender::{Contender, Prepared};
 use crate::workload::Workload;
 
-const CONNECTIONS: &str = "32";
 const WARM_UP: &str = "1s";
 const MEASURED: &str = "1s";
 
@@ -80,7 +79,7 @@ pub(crate) fn run(contender: Contender, workload: Workload) -> Figures {
             "--timeout",
             "10s",
             "--connections",
-            CONNECTIONS,
+            workload.connections(),
             "--duration",
             duration,
         ]);

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Workload {
     Call,
+    LoneCall,
     List,
     Legacy,
     Refused,
@@ -13,17 +14,22 @@ pub(crate) enum Workload {
 }
 
 impl Workload {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Call, Self::List, Self::Legacy, Self::Refused, Self::Large];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Call, Self::LoneCall, Self::List, Self::Legacy, Self::Refused, Self::Large];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Call => "a call",
+            Self::LoneCall => "one connection",
             Self::List => "tools/list",
             Self::Legacy => "a 2025-11-25 call",
             Self::Refused => "a refused call",
             Self::Large => "a 100 KB result",
         }
+    }
+
+    pub(crate) fn connections(self) -> &'static str {
+        if self == Self::LoneCall { "1" } else { "32" }
     }
 
     pub(crate) fn revision(self) -> &'static str {
@@ -32,7 +38,7 @@ impl Workload {
 
     pub(crate) fn request(self) -> Value {
         let request = match self {
-            Self::Call | Self::Legacy => {
+            Self::Call | Self::LoneCall | Self::Legacy => {
                 call("summary", json!({ "customer": "acme", "limit": 25, "status": "shipped" }))
             }
             Self::List => request("tools/list", json!({})),
@@ -49,7 +55,7 @@ impl Workload {
     pub(crate) fn is_answered_by(self, reply: &Value) -> bool {
         let result = &reply["result"];
         match self {
-            Self::Call | Self::Legacy => {
+            Self::Call | Self::LoneCall | Self::Legacy => {
                 result["structuredContent"]
                     == json!({ "customer": "acme", "orders": 25, "status": "shipped", "overdue": false })
             }
