@@ -1,14 +1,20 @@
-//! A trail that a release wrote. Every later version must open it, so it is never edited.
+//! A trail and a manifest that a release wrote. Every later version must open them, so they are never edited.
 
-use gateway_tests::Finished;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use gateway_tests::{Finished, Installation, trail};
+use serde_json::{Map, Value};
 
 use crate::fixture;
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/v1");
 
 fn on_sample(arguments: &[&str]) -> Finished {
     let installation = fixture();
     let mut command =
         installation.command(&[arguments, &["--from", ".", "--key", "audit.key"]].concat());
-    Finished::of(command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/samples/v1")))
+    Finished::of(command.current_dir(SAMPLE))
 }
 
 #[test]
@@ -23,4 +29,38 @@ fn the_version_1_sample_verifies_and_answers_queries() {
     assert_eq!(count(&["--outcome", "unknown_tool"]), 21);
     on_sample(&["report", "--out", "-"])
         .assert_printed(0, &["The trail verifies", "unknown_tool 25", "SEC-1"]);
+}
+
+#[test]
+fn every_field_of_the_sample_is_still_written() {
+    let fields_in = |audit: &Path| {
+        let mut fields = BTreeSet::new();
+        for file in trail::files(audit) {
+            for line in std::fs::read_to_string(file).unwrap().lines() {
+                let record: Map<String, Value> = serde_json::from_str(line).unwrap();
+                fields.extend(record.keys().map(|name| format!("{}: {name}", record["event"])));
+            }
+        }
+        fields
+    };
+    let mut server = fixture().serve();
+    server.call("whoami", serde_json::json!({}));
+    server.send("GET", "/tools", &[], b"");
+    server.terminate();
+    assert!(server.wait().success());
+    server.run(&["keys", "add", "bot"]).assert_printed(0, &[]);
+    let mut written = fields_in(&server.path("state/audit"));
+    let now = jiff::Timestamp::now().to_string();
+    server.run(&["audit", "prune", "--before", &now]).assert_printed(0, &["removed"]);
+    written.extend(fields_in(&server.path("state/audit")));
+
+    let sampled = fields_in(&Path::new(SAMPLE).join("audit"));
+    assert_eq!(sampled.difference(&written).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn the_version_1_manifest_still_approves_its_tools() {
+    Installation::of(env!("CARGO_BIN_EXE_payments-example"))
+        .run(&["manifest", "--check", &format!("{SAMPLE}/manifest.json")])
+        .assert_printed(0, &[]);
 }
