@@ -1,10 +1,12 @@
+use std::io::Write;
+use std::process::Stdio;
 use std::time::Instant;
 
 use gateway_tests::{call, eventually};
 use serde_json::json;
 
 use crate::client::{Client, modern_call, post};
-use crate::{assert_quick, is_full, serve, totals};
+use crate::{assert_quick, installation, is_full, serve, totals};
 
 const MIB: usize = 1 << 20;
 
@@ -152,4 +154,26 @@ fn the_members_of_a_batch_that_wait_their_turn_hold_no_more_than_their_text() {
         });
     }
     assert!(server.peak_memory() < 300 << 20, "{} MB", server.peak_memory() >> 20);
+}
+
+#[test]
+fn replies_to_batches_are_bounded_on_stdio_too() {
+    let installation = installation();
+    // So that there is a trail to look at from the start.
+    installation.run(&["call", "decline"]).assert_printed(1, &[]);
+    let mut stdio = installation.command(&["stdio"]);
+    let mut stdio = stdio.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let batch = json!(vec![call("big", json!({ "n": 256 << 10 })); 100]);
+    // In turn, so that each reply has gone to the writing thread before the next is made.
+    for batches in 1..=5 {
+        writeln!(stdio.stdin.as_ref().unwrap(), "{batch}").unwrap();
+        eventually("the batch to end", || {
+            (installation.trail().matches(r#""outcome":"ok""#).count() == 100 * batches)
+                .then_some(())
+        });
+    }
+    writeln!(stdio.stdin.as_ref().unwrap(), "{batch}").unwrap();
+    eventually("a refusal", || installation.trail().contains("overloaded").then_some(()));
+    stdio.kill().unwrap();
+    stdio.wait().unwrap();
 }

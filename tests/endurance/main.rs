@@ -25,14 +25,16 @@ fn is_full() -> bool {
 }
 
 /// It is killed past 1 GB of memory or 300 s of CPU time.
-fn serve() -> Server {
-    let installation = Installation::of(env!("CARGO_BIN_EXE_endurance-gateway"))
-        .config("limits.calls_per_minute = 60_000_000");
-    installation
+fn installation() -> Installation {
+    Installation::of(env!("CARGO_BIN_EXE_endurance-gateway"))
+        .config("limits.calls_per_minute = 60_000_000")
         .env("MCP_GATEWAY_SECRET", SECRET)
         .env("TOKIO_WORKER_THREADS", "2")
         .after_shell("ulimit -d 1000000; ulimit -t 300")
-        .serve()
+}
+
+fn serve() -> Server {
+    installation().serve()
 }
 
 #[track_caller]

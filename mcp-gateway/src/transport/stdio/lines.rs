@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::thread;
 
+use bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::protocol::MAX_REQUEST;
@@ -42,17 +43,17 @@ fn read_all(mut input: impl BufRead, deliver: impl Fn(Vec<u8>) -> bool) -> io::R
     }
 }
 
-/// Writes each message as a line. The second channel tells when all are written, or why not.
+/// Writes each line, which has its ending. The second channel tells when all are written, or why not.
 pub(super) fn write(
     mut output: impl Write + Send + 'static,
-) -> io::Result<(mpsc::Sender<String>, oneshot::Receiver<io::Result<()>>)> {
-    let (messages, mut queue) = mpsc::channel::<String>(QUEUED);
+) -> io::Result<(mpsc::Sender<Bytes>, oneshot::Receiver<io::Result<()>>)> {
+    let (lines, mut queue) = mpsc::channel::<Bytes>(QUEUED);
     let (report, ended) = oneshot::channel();
     thread::Builder::new().name("stdout".into()).spawn(move || {
         let written = std::iter::from_fn(|| queue.blocking_recv())
-            .try_for_each(|message| output.write_all((message + "\n").as_bytes()));
+            .try_for_each(|line| output.write_all(&line));
         // Nobody may be left to tell.
         let _ = report.send(written);
     })?;
-    Ok((messages, ended))
+    Ok((lines, ended))
 }

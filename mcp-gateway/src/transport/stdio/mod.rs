@@ -8,6 +8,7 @@ use std::io;
 use std::num::NonZeroU16;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use tokio::sync::mpsc;
 use tokio::task::{self, JoinSet};
 
@@ -41,7 +42,7 @@ pub(crate) async fn serve(
 struct Session {
     endpoint: Arc<Endpoint>,
     sender: Sender,
-    outbox: mpsc::Sender<String>,
+    outbox: mpsc::Sender<Bytes>,
     settled: &'static Revision,
     tasks: JoinSet<()>,
     /// The calls of each task. Removing one cancels it.
@@ -84,16 +85,17 @@ async fn answer(
     mut work: Work,
     endpoint: Arc<Endpoint>,
     sender: Sender,
-    outbox: mpsc::Sender<String>,
+    outbox: mpsc::Sender<Bytes>,
 ) {
     let notifications = work.notifications_if(|| true);
     let notifying = async {
         let Some(mut notifications) = notifications else { return };
         while let Some(notification) = notifications.next().await {
-            let _ = outbox.send(notification).await;
+            let _ = outbox.send((notification + "\n").into()).await;
         }
     };
-    if let (Some(response), ()) = tokio::join!(work.answer(&endpoint, &sender), notifying) {
-        let _ = outbox.send(response.json).await;
+    if let (Some(mut response), ()) = tokio::join!(work.answer(&endpoint, &sender), notifying) {
+        response.json.push('\n');
+        let _ = outbox.send(Bytes::from_owner(response)).await;
     }
 }
