@@ -103,13 +103,12 @@ fn queued_records_of_one_second_share_a_write_of_bounded_size() {
     writer.flush_through(1).unwrap();
     assert_eq!(*disk.writes.lock().unwrap(), [1, 4]);
 
-    // These lines have about 150 bytes.
-    (0..300).for_each(|_| _ = writer.queue(at("02.0"), Event::Stop));
-    writer.flush_through(4).unwrap();
-    assert_eq!(disk.memory.records().len(), 4);
-    writer.flush_through(304).unwrap();
-    assert_eq!(disk.writes.lock().unwrap().len(), 4);
-    assert_eq!(disk.fields(&["seq"]), (1..=304).map(|seq| json!([seq])).collect::<Vec<_>>());
+    (0..100).for_each(|_| _ = writer.queue(at("02.0"), Event::Stop));
+    writer.flush_through(68).unwrap();
+    assert_eq!(disk.memory.records().len(), 68);
+    writer.flush_through(69).unwrap();
+    assert_eq!(*disk.writes.lock().unwrap(), [1, 4, 5, 69]);
+    assert_eq!(disk.fields(&["seq"]), (1..=104).map(|seq| json!([seq])).collect::<Vec<_>>());
 }
 
 #[test]
@@ -147,6 +146,20 @@ async fn no_reply_leaves_before_its_record_and_one_that_is_dropped_keeps_it() {
     assert!(running(&trail, "dropped").finish(Outcome::Ok, ()).now_or_never().is_none());
     trail.stop().unwrap();
     assert_eq!(disk.fields(&["tool", "outcome"])[4], json!(["dropped", "ok"]));
+}
+
+#[test]
+fn at_most_64_calls_end_before_a_full_disk_shows() {
+    let disk = Disk::default();
+    let trail = disk.trail();
+    disk.is_full.store(true, SeqCst);
+    let runs = |_: &u32| {
+        let mut call = begin(&trail, "t");
+        let has_run = call.permit_run().is_ok();
+        drop(call.finish(Outcome::Ok, ()));
+        has_run
+    };
+    assert!((0..200).filter(runs).count() <= 64);
 }
 
 #[tokio::test]

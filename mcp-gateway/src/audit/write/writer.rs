@@ -8,6 +8,9 @@ use super::floods::Floods;
 use crate::audit::key::AuditKey;
 use crate::audit::record::{CallRecord, Event};
 
+/// No tool starts while this many records wait, which bounds those that run before a failure shows.
+const MAX_QUEUED: usize = 64;
+
 pub(super) struct Writer {
     pub(super) chain: Chain,
     key: AuditKey,
@@ -30,7 +33,7 @@ impl Writer {
 
     /// After a failure, this is also what finds that writes work again.
     pub(super) fn ready(&mut self) -> Result<(), Unrecorded> {
-        if self.is_write_failing {
+        if self.is_write_failing || self.queue.len() >= MAX_QUEUED {
             self.flush()?;
         }
         if self.is_stopped || self.is_sync_failing { Err(Unrecorded) } else { Ok(()) }
