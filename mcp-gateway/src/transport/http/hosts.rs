@@ -97,7 +97,6 @@ impl Hosts {
     }
 
     fn allows_host(&self, host: &str) -> bool {
-        // The name needs no parsing, since it must equal one that is known.
         let with_port =
             host.rsplit_once(':').and_then(|(name, port)| Some((name, Some(port.parse().ok()?))));
         let (name, port) = with_port.unwrap_or((host, None));
@@ -105,7 +104,8 @@ impl Hosts {
             allowed.host().eq_ignore_ascii_case(name)
                 && allowed.port_u16().is_none_or(|allowed| port == Some(allowed))
         };
-        is_loopback(name) || self.names.iter().any(matches)
+        let is_bare_ipv6 = name.contains(':') && !name.starts_with('[');
+        !is_bare_ipv6 && is_loopback(name) || self.names.iter().any(matches)
     }
 
     fn allows_origin(&self, origin: &HeaderValue) -> bool {
@@ -171,6 +171,9 @@ mod tests {
             "localhost:1:2",
             "localhost:65536",
             "[::1]x:9",
+            "127.0.0.1]",
+            "[[::1]]",
+            "::1:80",
             "api.example.com",
         ] {
             assert!(!hosts().allows_host(host), "{host}");
