@@ -9,8 +9,9 @@ function setup(thread)
   table.insert(threads, thread)
 end
 
-function init()
-  expected, correct, requests, sent = read("expected"), 0, {}, 0
+-- Its argument is how many credentials to pass over.
+function init(arguments)
+  expected, correct, requests, sent = read("expected"), 0, {}, tonumber(arguments[1])
   local body = read("body")
   for credential in io.lines("credentials") do
     wrk.headers["authorization"] = "Bearer " .. credential

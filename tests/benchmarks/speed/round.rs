@@ -68,7 +68,7 @@ pub(crate) fn run(contender: Contender, workload: Workload) -> Figures {
     ] {
         fs::write(server.path(name), content).unwrap();
     }
-    let load = |duration| {
+    let load = |duration, sent_before: f64| {
         let mut wrk = Command::new("taskset");
         wrk.args([
             "--cpu-list",
@@ -93,6 +93,8 @@ pub(crate) fn run(contender: Contender, workload: Workload) -> Figures {
                 "--script",
                 concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/speed/load.lua"),
                 &url,
+                "--",
+                &sent_before.to_string(),
             ])
             .current_dir(server.path("")),
         );
@@ -102,9 +104,10 @@ pub(crate) fn run(contender: Contender, workload: Workload) -> Figures {
             });
         <[f64; 5]>::try_from(figures.unwrap_or_else(|| panic!("{finished:?}"))).unwrap()
     };
-    load(WARM_UP);
+    let [_, warming_replies, ..] = load(WARM_UP, 0.0);
     let before = server.cpu_time();
-    let [correct, replies, duration_us, p50_us, p99_us] = load(MEASURED);
+    // It goes on past the credentials just used, those of the requests left in flight too.
+    let [correct, replies, duration_us, p50_us, p99_us] = load(MEASURED, warming_replies + 100.0);
     let cpu = server.cpu_time().saturating_sub(before);
     if correct < replies {
         eprintln!(
