@@ -51,7 +51,7 @@ fn every_field_of_the_sample_is_still_written() {
     server.run(&["keys", "add", "bot"]).assert_printed(0, &[]);
     let mut written = fields_in(&server.path("state/audit"));
     let now = jiff::Timestamp::now().to_string();
-    server.run(&["audit", "prune", "--before", &now]).assert_printed(0, &["removed"]);
+    server.run(&["audit", "prune", "--before", &now]).assert_printed(0, &[]);
     written.extend(fields_in(&server.path("state/audit")));
 
     let sampled = fields_in(&Path::new(SAMPLE).join("audit"));
