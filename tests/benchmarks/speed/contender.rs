@@ -30,8 +30,10 @@ pub(crate) struct Prepared {
     pub(crate) command: Command,
     /// Those that ask for none are sent one too.
     pub(crate) credentials: Vec<String>,
-    pub(crate) services: (Option<Issuer>, Option<Process>),
+    pub(crate) services: Services,
 }
+
+pub(crate) type Services = (Option<Issuer>, Option<Process>);
 
 impl Contender {
     pub(crate) const SIDE_BY_SIDE: [Self; 4] =
@@ -45,6 +47,11 @@ impl Contender {
         Self::Redis,
         Self::TwoWorkers,
     ];
+
+    /// Too slow for a short turn: to answer, or for wrk to read its credentials.
+    pub(crate) fn is_slow(self) -> bool {
+        matches!(self, Self::PythonSdk | Self::FastMcp | Self::NewTokens)
+    }
 
     pub(crate) fn name(self) -> &'static str {
         match self {

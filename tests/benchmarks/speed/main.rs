@@ -17,8 +17,8 @@ use contender::Contender;
 use round::Figures;
 use workload::Workload;
 
-/// The rows that have a target are measured in each, and the others in every fifth.
-const ROUNDS: usize = 35;
+/// The rows that have a target are measured in each, and the others in every third.
+const ROUNDS: usize = 21;
 const CHART: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/performance.svg");
 
 struct Row {
@@ -53,8 +53,17 @@ fn main() {
     }
     for round in 1..=ROUNDS {
         eprintln!("round {round} of {ROUNDS}");
-        for row in rows.iter_mut().filter(|row| row.has_target() || round % 5 == 0) {
-            row.by_round.insert(round, round::run(row.contender, row.workload));
+        let mut due: Vec<_> =
+            rows.iter_mut().filter(|row| row.has_target() || round % 3 == 0).collect();
+        due.sort_by_key(|row| row.contender.is_slow());
+        for side_by_side in
+            due.chunk_by_mut(|one, next| one.workload == next.workload && !next.contender.is_slow())
+        {
+            let servers: Vec<_> =
+                side_by_side.iter().map(|row| (row.contender, row.workload)).collect();
+            for (row, figures) in side_by_side.iter_mut().zip(round::run(&servers)) {
+                row.by_round.insert(round, figures);
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! One server under one workload, from its start to its end.
+//! One round: servers start, take the load in turn, and end.
 
 use std::fs;
 use std::net::TcpStream;
@@ -7,11 +7,14 @@ use std::time::{Duration, Instant};
 
 use gateway_tests::{Finished, Process, free_port, owed_headers};
 
-use crate::contender::{Contender, Prepared};
+use crate::contender::{Contender, Prepared, Services};
 use crate::workload::Workload;
 
-const WARM_UP: &str = "1s";
-const MEASURED: &str = "1s";
+const LOAD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/speed/load.lua");
+const WARM_UP_SECONDS: f64 = 1.0;
+const MEASURED_SECONDS: f64 = 1.2;
+/// Short turns, so that servers side by side meet the same speed of a shared machine.
+const TURNS: u32 = 4;
 
 pub(crate) struct Figures {
     pub(crate) cpu_us: f64,
@@ -22,106 +25,151 @@ pub(crate) struct Figures {
     pub(crate) start_ms: f64,
 }
 
-#[expect(clippy::cast_precision_loss, reason = "it is a measurement")]
-pub(crate) fn run(contender: Contender, workload: Workload) -> Figures {
-    let address = format!("127.0.0.1:{}", free_port());
-    let Prepared { installation, mut command, credentials, services: _running } =
-        contender.prepare(&address);
-    let (url, request) = (format!("http://{address}/mcp"), workload.request());
-    let mut headers = owed_headers(workload.revision(), &request);
-    headers.extend([
-        ("content-type", "application/json"),
-        ("accept", "application/json, text/event-stream"),
-    ]);
+struct Running {
+    contender: Contender,
+    workload: Workload,
+    url: String,
+    headers: Vec<String>,
+    server: Process,
+    _services: Services,
+    start: Duration,
+    /// Each turn goes on past the credentials that were used before.
+    sent: f64,
+    turns: Vec<Turn>,
+}
 
-    let started = Instant::now();
-    let server = Process::start(installation, &mut command);
-    while TcpStream::connect(&address).is_err() {
-        assert!(
-            started.elapsed().as_secs() < 60,
-            "{} did not start: {}",
-            contender.name(),
-            server.log()
-        );
-        std::thread::sleep(Duration::from_micros(500));
-    }
-    let first =
-        headers.iter().fold(ureq::post(&url), |first, (name, value)| first.header(*name, *value));
-    let first = first
-        .header("authorization", format!("Bearer {}", credentials[0]))
-        .config()
-        .http_status_as_error(false)
-        .proxy(None)
-        .build();
-    let expected = first.send(request.to_string()).unwrap().body_mut().read_to_string().unwrap();
-    let start = started.elapsed();
-    assert!(
-        expected.parse().is_ok_and(|reply| workload.is_answered_by(&reply)),
-        "{}: {expected}",
-        contender.name()
-    );
+struct Turn {
+    cpu_us: f64,
+    correct: f64,
+    duration_us: f64,
+    p50_us: f64,
+    p99_us: f64,
+}
 
-    for (name, content) in [
-        ("body", request.to_string()),
-        ("expected", expected),
-        ("credentials", credentials.join("\n")),
-    ] {
-        fs::write(server.path(name), content).unwrap();
+pub(crate) fn run(side_by_side: &[(Contender, Workload)]) -> Vec<Figures> {
+    let mut servers: Vec<_> = side_by_side
+        .iter()
+        .map(|(contender, workload)| Running::start(*contender, *workload))
+        .collect();
+    for server in &mut servers {
+        server.load(WARM_UP_SECONDS);
     }
-    let load = |duration, sent_before: f64| {
-        let mut wrk = Command::new("taskset");
-        wrk.args([
-            "--cpu-list",
-            "1",
-            "wrk",
-            "--threads",
-            "1",
-            "--timeout",
-            "10s",
-            "--connections",
-            workload.connections(),
-            "--duration",
-            duration,
+    let turns = if servers.len() == 1 { 1 } else { TURNS };
+    for _ in 0..turns {
+        for server in &mut servers {
+            let turn = server.load(MEASURED_SECONDS / f64::from(turns));
+            server.turns.push(turn);
+        }
+    }
+    servers.iter().map(Running::figures).collect()
+}
+
+impl Running {
+    /// Times its first answer, checks it, and keeps it as the one to expect.
+    fn start(contender: Contender, workload: Workload) -> Self {
+        let address = format!("127.0.0.1:{}", free_port());
+        let Prepared { installation, mut command, credentials, services } =
+            contender.prepare(&address);
+        let (url, request) = (format!("http://{address}/mcp"), workload.request());
+        let mut headers = owed_headers(workload.revision(), &request);
+        headers.extend([
+            ("content-type", "application/json"),
+            ("accept", "application/json, text/event-stream"),
         ]);
-        wrk.args(
-            headers
-                .iter()
-                .flat_map(|(name, value)| ["--header".into(), format!("{name}: {value}")]),
+
+        let started = Instant::now();
+        let server = Process::start(installation, &mut command);
+        while TcpStream::connect(&address).is_err() {
+            assert!(
+                started.elapsed().as_secs() < 60,
+                "{} did not start: {}",
+                contender.name(),
+                server.log()
+            );
+            std::thread::sleep(Duration::from_micros(500));
+        }
+        let first = headers
+            .iter()
+            .fold(ureq::post(&url), |first, (name, value)| first.header(*name, *value));
+        let first = first
+            .header("authorization", format!("Bearer {}", credentials[0]))
+            .config()
+            .http_status_as_error(false)
+            .proxy(None)
+            .build();
+        let expected =
+            first.send(request.to_string()).unwrap().body_mut().read_to_string().unwrap();
+        let start = started.elapsed();
+        assert!(
+            expected.parse().is_ok_and(|reply| workload.is_answered_by(&reply)),
+            "{}: {expected}",
+            contender.name()
         );
-        let finished = Finished::of(
-            wrk.args([
-                "--script",
-                concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/speed/load.lua"),
-                &url,
-                "--",
-                &sent_before.to_string(),
-            ])
-            .current_dir(server.path("")),
-        );
-        let figures: Option<Vec<f64>> =
-            finished.stdout.lines().last().and_then(|line| {
-                line.split_whitespace().map(|figure| figure.parse().ok()).collect()
-            });
-        <[f64; 5]>::try_from(figures.unwrap_or_else(|| panic!("{finished:?}"))).unwrap()
-    };
-    let [_, warming_replies, ..] = load(WARM_UP, 0.0);
-    let before = server.cpu_time();
-    // It goes on past the credentials just used, those of the requests left in flight too.
-    let [correct, replies, duration_us, p50_us, p99_us] = load(MEASURED, warming_replies + 100.0);
-    let cpu = server.cpu_time().saturating_sub(before);
-    if correct < replies {
-        eprintln!(
-            "{}: {} of {replies} replies were wrong, and are not counted",
-            contender.name(),
-            replies - correct
-        );
+
+        for (name, content) in [
+            ("body", request.to_string()),
+            ("expected", expected),
+            ("credentials", credentials.join("\n")),
+        ] {
+            fs::write(server.path(name), content).unwrap();
+        }
+        let headers =
+            headers.iter().map(|(name, value)| format!("--header={name}: {value}")).collect();
+        Self {
+            contender,
+            workload,
+            url,
+            headers,
+            server,
+            _services: services,
+            start,
+            sent: 0.0,
+            turns: Vec::new(),
+        }
     }
-    Figures {
-        cpu_us: cpu.as_secs_f64() * 1e6 / correct,
-        per_second: correct / duration_us * 1e6,
-        p50_ms: p50_us / 1e3,
-        p99_ms: p99_us / 1e3,
-        peak_mb: server.peak_memory() as f64 / 1e6,
-        start_ms: start.as_secs_f64() * 1e3,
+
+    fn load(&mut self, seconds: f64) -> Turn {
+        let mut wrk = Command::new("taskset");
+        // wrk's own duration is in whole seconds. It reports on SIGINT too.
+        wrk.args(["--cpu-list", "1", "timeout", "--signal", "INT", &seconds.to_string()])
+            .args(["wrk", "--threads", "1", "--timeout", "10s", "--script", LOAD])
+            .args(["--connections", self.workload.connections()])
+            .args(&self.headers)
+            .args([&self.url, "--", &self.sent.to_string()]);
+        let before = self.server.cpu_time();
+        let finished = Finished::of(wrk.current_dir(self.server.path("")));
+        let cpu = self.server.cpu_time().saturating_sub(before);
+
+        let figures = finished.stdout.lines().last().and_then(|line| {
+            let figures: Option<Vec<f64>> =
+                line.split_whitespace().map(|figure| figure.parse().ok()).collect();
+            figures?.try_into().ok()
+        });
+        let [correct, replies, duration_us, p50_us, p99_us]: [f64; 5] =
+            figures.unwrap_or_else(|| panic!("{finished:?}"));
+        if correct < replies {
+            eprintln!(
+                "{}: {} of {replies} replies were wrong, and are not counted",
+                self.contender.name(),
+                replies - correct
+            );
+        }
+        // With room for the requests that were left in flight.
+        self.sent += replies + 100.0;
+        Turn { cpu_us: cpu.as_secs_f64() * 1e6, correct, duration_us, p50_us, p99_us }
+    }
+
+    #[expect(clippy::cast_precision_loss, reason = "it is a measurement")]
+    fn figures(&self) -> Figures {
+        let total = |figure: fn(&Turn) -> f64| self.turns.iter().map(figure).sum::<f64>();
+        let (correct, turns) = (total(|turn| turn.correct), self.turns.len() as f64);
+        Figures {
+            cpu_us: total(|turn| turn.cpu_us) / correct,
+            per_second: correct / total(|turn| turn.duration_us) * 1e6,
+            p50_ms: total(|turn| turn.p50_us) / turns / 1e3,
+            p99_ms: total(|turn| turn.p99_us) / turns / 1e3,
+            peak_mb: self.server.peak_memory() as f64 / 1e6,
+            start_ms: self.start.as_secs_f64() * 1e3,
+        }
     }
 }
