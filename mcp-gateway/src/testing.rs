@@ -196,10 +196,10 @@ impl TestGateway {
             // A plain `fn` may report after its call has timed out.
             let _ = reporter.send((done, total));
         });
-        let (gateway, call) =
+        let (gateway, mut call) =
             (self.clone(), Call { progress, ..Call::new(tool.into(), arguments) });
         async move {
-            let answer = gateway.shared.endpoint.pipeline.call(&gateway.sender, call).await;
+            let answer = gateway.shared.endpoint.pipeline.call(&gateway.sender, &mut call).await;
             let result = protocol::call_result(answer.expect(IN_MEMORY)).ok();
             let whole = result.as_ref().map(|result| serde_json::from_str(&result.to_json()));
             TestResult {

@@ -1,5 +1,6 @@
 //! What a record holds. No field can hold an argument, a result, an error's text or a credential.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 
 use jiff::Timestamp;
@@ -85,7 +86,7 @@ impl KeyChange {
 #[derive(Debug, Clone)]
 pub(crate) struct CallRecord {
     pub(super) who: Who,
-    pub(super) tool: Option<String>,
+    pub(super) tool: Option<Cow<'static, str>>,
     pub(super) outcome: Outcome,
     pub(super) duration_us: Option<u64>,
     pub(super) count: u64,

@@ -62,7 +62,7 @@ async fn call(
             bail!(recorded.map_err(unrecorded)?.into_inner());
         }
     };
-    let answer = pipeline.call(sender, Call::new(tool.into(), arguments)).await;
+    let answer = pipeline.call(sender, &mut Call::new(tool.into(), arguments)).await;
     // The OS user can list every tool, so there is no hidden one to give away.
     protocol::call_result(answer.map_err(unrecorded)?).map_err(|_| {
         match pipeline.catalog.find(tool) {

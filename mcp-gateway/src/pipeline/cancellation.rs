@@ -19,8 +19,8 @@ impl Cancellation {
         (Interest { _held: held }, Self(Some(dropped)))
     }
 
-    pub(super) async fn comes(self) {
-        match self.0 {
+    pub(super) async fn comes(&mut self) {
+        match self.0.take() {
             Some(dropped) => drop(dropped.await),
             None => std::future::pending().await,
         }

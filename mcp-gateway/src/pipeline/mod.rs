@@ -4,6 +4,8 @@ mod answer;
 mod cancellation;
 mod run;
 
+use std::borrow::Cow;
+use std::mem::take;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
@@ -18,12 +20,16 @@ use crate::access::{Caller, Origin, RateLimit, SharedLimit};
 use crate::audit::{AuditKey, Event, Outcome, PendingCall, Recorded, Sink, Trail, Unrecorded, Who};
 use crate::config::Limits;
 use crate::json::Document;
-use crate::manifest;
 use crate::sandbox::Sandbox;
 use crate::telemetry::Spans;
 use crate::tool::{Catalog, Entry, Output, Progress, Sources, Tool};
+use crate::{manifest, text};
 
 const MIN_LISTINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
+/// An unknown tool's name is the caller's text. No real one is longer than this.
+const MAX_TOOL_NAME: usize = 64;
+/// Past this many bytes a result is not kept waiting for others, so that few are in memory at once.
+const LARGE_OUTPUT: usize = 16 << 10;
 
 /// Tools that a caller may call.
 pub(crate) struct Page<'a> {
@@ -114,14 +120,14 @@ impl Pipeline {
     }
 
     /// Limit, find and authorise, validate, run, cap, record. Dropping the future cancels the call,
-    /// and that is recorded too.
+    /// and that is recorded too. It takes the arguments out of `call`.
     pub(crate) async fn call(
         &self,
         sender: &Sender,
-        call: Call,
+        call: &mut Call,
     ) -> Result<Recorded<Answer>, Unrecorded> {
         let found = self.catalog.find(&call.name);
-        let mut record = self.begin(sender, found, &call);
+        let mut record = self.begin(sender, found, call);
         let Call { name, arguments, progress, cancellation } = call;
 
         let result: Result<Output, Failure> = async {
@@ -134,7 +140,7 @@ impl Pipeline {
                 return Err(Failure::Forbidden);
             }
             let arguments =
-                entry.tool.arguments.accept(arguments).map_err(Failure::InvalidArguments)?;
+                entry.tool.arguments.accept(take(arguments)).map_err(Failure::InvalidArguments)?;
             let slot = entry.take_slot().ok_or(Failure::Overloaded)?;
             let _in_flight =
                 self.in_flight.try_acquire().map_err(|_| Failure::GatewayOverloaded)?;
@@ -204,7 +210,7 @@ impl Pipeline {
         Call { name, arguments, .. }: &Call,
     ) -> PendingCall<'_> {
         let as_sent = arguments.repeated.is_none().then_some(&arguments.value);
-        self.trail.begin(sender.who(), Some(found.map_or(name, |entry| entry.tool.name())), as_sent)
+        self.trail.begin(sender.who(), Some(recorded_name(found, name)), as_sent)
     }
 
     /// Records a request that was refused before it became a call.
@@ -215,7 +221,7 @@ impl Pipeline {
         outcome: Outcome,
         refusal: T,
     ) -> Result<Recorded<T>, Unrecorded> {
-        let tool = tool.map(|name| self.catalog.find(name).map_or(name, |entry| entry.tool.name()));
+        let tool = tool.map(|name| recorded_name(self.catalog.find(name), name));
         self.trail.begin(who, tool, None).finish(outcome, refusal).await
     }
 }
@@ -227,6 +233,14 @@ impl Drop for Pipeline {
     }
 }
 
+/// A tool's name as declared, or the start of one that no tool has.
+fn recorded_name(found: Option<&Entry>, sent: &str) -> Cow<'static, str> {
+    found.map_or_else(
+        || text::bounded(sent, MAX_TOOL_NAME).into_owned().into(),
+        |entry| entry.tool.name().into(),
+    )
+}
+
 fn finish<'a>(
     mut record: PendingCall<'a>,
     tool: &str,
@@ -235,6 +249,9 @@ fn finish<'a>(
     match result {
         Ok(output) => {
             record.touched(&output.touched);
+            if output.size() > LARGE_OUTPUT {
+                record.hurry();
+            }
             record.finish(Outcome::Ok, Answer::Output(output))
         }
         Err(failure) => record.finish(failure.outcome(), failure.answer(tool)),

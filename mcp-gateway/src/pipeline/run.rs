@@ -20,7 +20,7 @@ pub(super) async fn guarded(
     arguments: Value,
     context: Context,
     slot: OwnedSemaphorePermit,
-    cancellation: Cancellation,
+    cancellation: &mut Cancellation,
 ) -> Result<Output, Failure> {
     let (name, max_output) = (tool.name(), tool.max_output);
     let settle = move |result: Result<Output, Fault>| {
@@ -55,7 +55,7 @@ pub(super) async fn guarded(
 /// Gives up at the tool's timeout, or when the call is cancelled; if it is already, nothing starts.
 async fn while_wanted<F: Future>(
     tool: &Tool,
-    cancellation: Cancellation,
+    cancellation: &mut Cancellation,
     start: impl FnOnce() -> F,
 ) -> Result<F::Output, Failure> {
     tokio::select! {

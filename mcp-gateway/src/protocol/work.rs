@@ -1,6 +1,7 @@
 //! Carries out a plan, and says what the transport must know beforehand.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 use super::error::RpcError;
 use super::message::Id;
@@ -117,12 +118,13 @@ impl Work {
     }
 
     /// `None` when nothing is owed, as for a notification or a cancelled call.
-    pub(crate) async fn answer(self, endpoint: &Endpoint, sender: &Sender) -> Option<Response> {
-        let Self { plan, is_public, is_on_a_stream } = self;
-        let worker = Worker { endpoint, sender, is_public, is_on_a_stream };
+    pub(crate) async fn answer(mut self, endpoint: &Endpoint, sender: &Sender) -> Option<Response> {
+        let Self { plan, is_public, is_on_a_stream } = &mut self;
+        let worker =
+            Worker { endpoint, sender, is_public: *is_public, is_on_a_stream: *is_on_a_stream };
         match plan {
             Plan::Single(step) => worker.take(step).await,
-            Plan::Batch(steps) => Box::pin(worker.take_batch(steps)).await,
+            Plan::Batch(steps) => Box::pin(worker.take_batch(mem::take(steps))).await,
         }
     }
 
@@ -160,14 +162,15 @@ impl Worker<'_> {
             if !reply.has_room() {
                 step.action = step.action.crowded_out();
             }
-            self.take(step).await.inspect(|response| reply.add(response));
+            self.take(&mut step).await.inspect(|response| reply.add(response));
             // Requests that never wait would otherwise keep the thread for the whole batch.
             tokio::task::yield_now().await;
         }
         reply.end()
     }
 
-    async fn take(&self, Step { action, trace }: Step) -> Option<Response> {
+    /// The step is borrowed, since each future would otherwise hold a copy of it.
+    async fn take(&self, Step { action, trace }: &mut Step) -> Option<Response> {
         let pipeline = &self.endpoint.pipeline;
         let mut sender = self.sender.clone();
         sender.origin.trace = trace.or(sender.origin.trace);
@@ -180,14 +183,18 @@ impl Worker<'_> {
                 None
             }
             Action::Refuse { error, id, revision, tool } => {
-                let recorded =
-                    pipeline.refuse(sender.who(), tool.as_deref(), error.outcome, error).await;
-                let error = recorded.map_or_else(RpcError::from, Recorded::into_inner);
+                let respond = |error: &RpcError| match &*id {
+                    Some(id) => error.response(id),
+                    None => error.response_without_id(*revision),
+                };
                 Some(
-                    id.map_or_else(
-                        || error.response_without_id(revision),
-                        |id| error.response(&id),
-                    ),
+                    match pipeline
+                        .refuse(sender.who(), tool.as_deref(), error.outcome, &*error)
+                        .await
+                    {
+                        Ok(recorded) => respond(recorded.into_inner()),
+                        Err(unrecorded) => respond(&unrecorded.into()),
+                    },
                 )
             }
             Action::Serve { id, revision, task } => {
@@ -201,13 +208,12 @@ impl Worker<'_> {
                         origin: sender.origin,
                     })
                 });
-                let (response, ending) = match self.serve(&sender, &id, revision, task).await {
+                let (response, ending) = match self.serve(&sender, id, revision, task).await {
                     Ok((members, ending)) => (
-                        members
-                            .map(|members| self.endpoint.server.response(&id, revision, members)),
+                        members.map(|members| self.endpoint.server.response(id, revision, members)),
                         ending,
                     ),
-                    Err(error) => (Some(error.response(&id)), Ending::Error(error.code)),
+                    Err(error) => (Some(error.response(id)), Ending::Error(error.code)),
                 };
                 if let Some(mut span) = span {
                     span.end(ending);
@@ -222,7 +228,7 @@ impl Worker<'_> {
         sender: &Sender,
         id: &Id,
         revision: &'static Revision,
-        task: Task,
+        task: &mut Task,
     ) -> Result<(Option<Members>, Ending), RpcError> {
         let Endpoint { pipeline, server, .. } = self.endpoint;
         let members = match task {
@@ -232,7 +238,7 @@ impl Worker<'_> {
             Task::Listen if self.is_on_a_stream => return Ok((None, Ending::Answered)),
             Task::Listen => results::subscription_ended(id),
             Task::List { start } => {
-                let listing = pipeline.list(sender, start, cursor::PAGE_SIZE).await?;
+                let listing = pipeline.list(sender, *start, cursor::PAGE_SIZE).await?;
                 let page = server.listed(listing).map_err(RpcError::rate_limited)?;
                 page.cacheable(revision, self.is_public)
             }

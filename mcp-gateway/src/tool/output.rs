@@ -24,6 +24,12 @@ pub struct Output {
 }
 
 impl Output {
+    /// As it counts against `max_output`.
+    pub(crate) fn size(&self) -> usize {
+        let texts = [&self.structured, &self.own_text].into_iter().flatten().map(String::len);
+        texts.chain(self.blocks.iter().map(Block::size)).sum()
+    }
+
     pub(crate) fn text(&self) -> &str {
         self.own_text.as_ref().or(self.structured.as_ref()).map_or("", String::as_str)
     }

@@ -70,7 +70,6 @@ impl RateLimit {
     fn admit_here(&self, account: Account) -> Result<(), Duration> {
         if self.checks.fetch_add(1, Ordering::Relaxed).is_multiple_of(SWEEP_EVERY) {
             self.own.retain_recent();
-            self.own.shrink_to_fit();
         }
         self.own.check_key(&account).map_err(|wait| wait.wait_time_from(self.own.clock().now()))
     }

@@ -1,16 +1,14 @@
 //! A call's record, from the call's start until it is written.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::trail::Pace;
 use super::writer::Queued;
 use super::{Recorded, Trail, Unrecorded};
 use crate::audit::record::{CallRecord, Outcome, Who};
-use crate::text;
-
-/// An unknown tool's name is the caller's text. No real one is longer than this.
-const MAX_TOOL_NAME: usize = 64;
 
 /// Is told of every call that is owed a record, whether or not that can be written.
 pub(crate) trait Watcher: Send + Sync {
@@ -24,6 +22,7 @@ pub(crate) struct PendingCall<'a> {
     record: Option<CallRecord>,
     started: Instant,
     has_run: bool,
+    pace: Pace,
 }
 
 impl Trail {
@@ -36,20 +35,26 @@ impl Trail {
     pub(crate) fn begin(
         &self,
         who: Who,
-        tool: Option<&str>,
+        tool: Option<Cow<'static, str>>,
         arguments: Option<&Value>,
     ) -> PendingCall<'_> {
         let started = Instant::now();
         let record = CallRecord {
             who,
-            tool: tool.map(|name| text::bounded(name, MAX_TOOL_NAME).into_owned()),
+            tool,
             outcome: Outcome::Cancelled,
             duration_us: None,
             count: 1,
             fingerprint: arguments.map(|arguments| self.key.fingerprint(arguments)),
             touched: Vec::new(),
         };
-        PendingCall { trail: self, record: Some(record), started, has_run: false }
+        PendingCall {
+            trail: self,
+            record: Some(record),
+            started,
+            has_run: false,
+            pace: Pace::WithOthers,
+        }
     }
 }
 
@@ -70,12 +75,17 @@ impl<'a> PendingCall<'a> {
         }
     }
 
+    /// Has the record written at once, without waiting for others to share the write.
+    pub(crate) fn hurry(&mut self) {
+        self.pace = Pace::AtOnce;
+    }
+
     pub(crate) fn finish<T>(
         mut self,
         outcome: Outcome,
         reply: T,
     ) -> impl Future<Output = Result<Recorded<T>, Unrecorded>> + use<'a, T> {
-        self.trail.committed(self.queue(outcome), reply)
+        self.trail.committed(self.queue(outcome), self.pace, reply)
     }
 
     fn queue(&mut self, outcome: Outcome) -> Queued {

@@ -74,7 +74,7 @@ fn key() -> AuditKey {
 }
 
 fn begin<'a>(trail: &'a Trail, tool: &str) -> PendingCall<'a> {
-    trail.begin(Who::new(None, Origin::local(Transport::Test)), Some(tool), None)
+    trail.begin(Who::new(None, Origin::local(Transport::Test)), Some(tool.to_owned().into()), None)
 }
 
 fn running<'a>(trail: &'a Trail, tool: &str) -> PendingCall<'a> {
@@ -143,9 +143,14 @@ async fn no_reply_leaves_before_its_record_and_one_that_is_dropped_keeps_it() {
     };
     join_all(["a", "b", "c"].map(reply)).await;
 
+    let mut hurried = running(&trail, "hurried");
+    hurried.hurry();
+    assert!(hurried.finish(Outcome::Ok, ()).now_or_never().unwrap().is_ok());
+    assert_eq!(disk.fields(&["tool"])[4], json!(["hurried"]));
+
     assert!(running(&trail, "dropped").finish(Outcome::Ok, ()).now_or_never().is_none());
     trail.stop().unwrap();
-    assert_eq!(disk.fields(&["tool", "outcome"])[4], json!(["dropped", "ok"]));
+    assert_eq!(disk.fields(&["tool", "outcome"])[5], json!(["dropped", "ok"]));
 }
 
 #[test]
@@ -229,7 +234,7 @@ fn past_20_of_a_kind_in_a_second_the_rest_fold_with_null_where_they_differ() {
     let mut refuse = |time, caller, outcome, number: u32| {
         let caller = Caller::new(caller).with_tenant("acme").with_subject(number.to_string());
         let who = Who::new(Some(&caller), Origin::local(Transport::Test));
-        let (tool, touched) = (Some(format!("t{number}")), Vec::new());
+        let (tool, touched) = (Some(format!("t{number}").into()), Vec::new());
         let refusal = CallRecord {
             who,
             tool,

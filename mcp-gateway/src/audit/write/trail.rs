@@ -38,6 +38,12 @@ struct Commit {
     done: u64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pace {
+    WithOthers,
+    AtOnce,
+}
+
 /// Proof that a record was written. Only the trail can make one, and every reply is built from one.
 #[derive(Debug)]
 #[must_use]
@@ -104,7 +110,12 @@ impl Trail {
         event: Event,
         reply: T,
     ) -> Result<Recorded<T>, Unrecorded> {
-        self.committed(self.with_writer(|writer, now| writer.queue(now, event)), reply).await
+        self.committed(
+            self.with_writer(|writer, now| writer.queue(now, event)),
+            Pace::WithOthers,
+            reply,
+        )
+        .await
     }
 
     pub(super) fn with_writer<T>(&self, write: impl FnOnce(&mut Writer, Timestamp) -> T) -> T {
@@ -123,11 +134,14 @@ impl Trail {
     pub(super) async fn committed<T>(
         &self,
         queued: Queued,
+        pace: Pace,
         reply: T,
     ) -> Result<Recorded<T>, Unrecorded> {
         let seq = queued?;
-        // The other requests run meanwhile, and the first to come back writes for all.
-        tokio::task::yield_now().await;
+        if pace == Pace::WithOthers {
+            // The other requests run meanwhile, and the first to come back writes for all.
+            tokio::task::yield_now().await;
+        }
         lock(&self.writer).flush_through(seq)?;
         if let Some(commits) = &self.commits {
             self.upkeep.get().inspect(|upkeep| upkeep.unpark());

@@ -43,6 +43,12 @@ pub(super) struct Place {
 /// While this lives, its connection does not make way.
 pub(super) struct Serving(Arc<Connection>);
 
+#[derive(PartialEq, Eq)]
+pub(super) enum Interruption {
+    Evicted,
+    ServerStops,
+}
+
 impl Connections {
     /// Twice as many as calls, so that there is always one that can make way.
     pub(super) fn for_calls(calls_in_flight: usize) -> Self {
@@ -111,7 +117,15 @@ impl Connection {
         Serving(self)
     }
 
-    pub(super) async fn evicted(&self) {
+    pub(super) async fn interruption(&self) -> Interruption {
+        tokio::select! {
+            biased;
+            () = self.evicted() => Interruption::Evicted,
+            () = self.server_stops() => Interruption::ServerStops,
+        }
+    }
+
+    async fn evicted(&self) {
         loop {
             self.evict.notified().await;
             if lock(&self.waiting_since).is_some() {
@@ -130,7 +144,7 @@ impl Connection {
         }
     }
 
-    pub(super) async fn server_stops(&self) {
+    async fn server_stops(&self) {
         // An error means that the server is gone already.
         let _ = self.stopping.clone().wait_for(|is_stopping| *is_stopping).await;
     }

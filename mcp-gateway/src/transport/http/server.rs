@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -16,7 +17,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 
-use super::connections::{Connections, Place};
+use super::connections::{Connections, Interruption, Place};
 use super::{Client, Routes};
 
 /// Longer than the default timeout of a tool, and shorter than an orchestrator's patience.
@@ -100,11 +101,15 @@ async fn converse(stream: TcpStream, peer: IpAddr, routes: Arc<Routes>, place: P
     builder.writev(false);
     let mut http = pin!(builder.serve_connection(TokioIo::new(stream), service));
 
+    // Within a set it is polled only when woken, and not twice for each request.
+    let mut interruption = FuturesUnordered::from_iter([place.connection.interruption()]);
     let ended = tokio::select! {
         biased;
         ended = http.as_mut() => ended,
-        () = place.connection.evicted() => return,
-        () = place.connection.server_stops() => {
+        cause = interruption.next() => {
+            if cause != Some(Interruption::ServerStops) {
+                return;
+            }
             http.as_mut().graceful_shutdown();
             tokio::select! {
                 ended = http => ended,
