@@ -8,17 +8,22 @@ use serde_json::json;
 use crate::client::{Client, modern_call, post};
 use crate::{assert_quick, installation, is_full, serve, totals};
 
-const MIB: usize = 1 << 20;
+pub(crate) const MIB: usize = 1 << 20;
 
 /// A call to `sum` of nearly `bytes`, which is mostly `item` over and over, within `start` and `end`.
-fn filled(bytes: usize, [start, item, end]: [&str; 3]) -> String {
+pub(crate) fn filled(bytes: usize, [start, item, end]: [&str; 3]) -> String {
     let arguments = format!("{start}{}{end}", item.repeat((bytes - 200) / item.len()));
     call("sum", "@").to_string().replace(r#""@""#, &arguments)
 }
 
+/// The item that is largest once it is parsed.
+pub(crate) fn nested_objects() -> String {
+    format!("{}0{},", r#"{"":"#.repeat(120), "}".repeat(120))
+}
+
 #[test]
 fn below_the_limit_on_a_request_cost_grows_linearly() {
-    let deep = format!("{}0{},", r#"{"":"#.repeat(120), "}".repeat(120));
+    let deep = nested_objects();
     for (what, shape, reply, peak_mb) in [
         ("one string", [r#"{"text":""#, r"\u00e9x", r#""}"#], r#""isError":false"#, 10),
         ("tiny items", [r#"{"numbers":["#, "1,", "1]}"], r#""isError":false"#, 50),
@@ -137,23 +142,6 @@ fn replies_to_batches_that_nobody_reads_are_bounded_and_stop_no_small_one() {
     let totals = totals(server);
     assert!(totals["overloaded"] > 1000, "{totals:?}");
     assert_eq!(totals["ok"] + totals["overloaded"], sent);
-}
-
-#[test]
-fn the_members_of_a_batch_that_wait_their_turn_hold_no_more_than_their_text() {
-    let server = serve();
-    let members = [
-        call("hang", json!({})).to_string(),
-        filled(MIB - 200, [r#"{"objects":["#, r#"{"n":1},"#, r#"{"n":1}]}"#]),
-    ];
-    let mut waiting = Vec::new();
-    for count in 1..=8 {
-        waiting.push(server.connect(&post(&[], &format!("[{}]", members.join(",")))));
-        eventually("the batch to start", || {
-            (server.log().matches("stuck").count() == count).then_some(())
-        });
-    }
-    assert!(server.peak_memory() < 300 << 20, "{} MB", server.peak_memory() >> 20);
 }
 
 #[test]

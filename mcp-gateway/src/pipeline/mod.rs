@@ -1,6 +1,7 @@
 //! The one way to a tool. Every transport enters here, and [`Pipeline::call`] is the whole path.
 
 mod answer;
+mod arguments;
 mod cancellation;
 mod run;
 
@@ -14,6 +15,7 @@ use tokio::sync::Semaphore;
 
 pub(crate) use answer::Answer;
 use answer::Failure;
+use arguments::Arguments;
 pub(crate) use cancellation::{Cancellation, Interest};
 
 use crate::access::{Caller, Origin, RateLimit, SharedLimit};
@@ -62,7 +64,7 @@ pub(crate) struct Sender {
 
 pub(crate) struct Call {
     pub(crate) name: String,
-    pub(crate) arguments: Document,
+    pub(crate) arguments: Arguments,
     pub(crate) progress: Progress,
     pub(crate) cancellation: Cancellation,
 }
@@ -72,7 +74,7 @@ impl Call {
     pub(crate) fn new(name: String, arguments: Document) -> Self {
         Self {
             name,
-            arguments,
+            arguments: arguments.into(),
             progress: Progress::default(),
             cancellation: Cancellation::default(),
         }
@@ -131,6 +133,9 @@ impl Pipeline {
         let Call { name, arguments, progress, cancellation } = call;
 
         let result: Result<Output, Failure> = async {
+            if self.rate_limit.may_wait() {
+                arguments.pack();
+            }
             self.rate_limit
                 .admit(&sender.caller, sender.origin)
                 .await
@@ -139,8 +144,11 @@ impl Pipeline {
             if !sender.caller.may_call(&entry.tool) {
                 return Err(Failure::Forbidden);
             }
-            let arguments =
-                entry.tool.arguments.accept(take(arguments)).map_err(Failure::InvalidArguments)?;
+            let arguments = entry
+                .tool
+                .arguments
+                .accept(take(arguments.parsed()))
+                .map_err(Failure::InvalidArguments)?;
             let slot = entry.take_slot().ok_or(Failure::Overloaded)?;
             let _in_flight =
                 self.in_flight.try_acquire().map_err(|_| Failure::GatewayOverloaded)?;
@@ -154,6 +162,8 @@ impl Pipeline {
         }
         .await;
 
+        // A refused call still has them, and is about to wait for its record.
+        arguments.discard();
         progress.end();
         finish(record, found.map_or(name.as_str(), |entry| &entry.listed_name), result).await
     }
@@ -193,22 +203,23 @@ impl Pipeline {
     pub(crate) async fn forbid<T>(
         &self,
         sender: &Sender,
-        call: &Call,
+        call: &mut Call,
         refusal: T,
     ) -> Result<Recorded<T>, Unrecorded> {
         // It spends the allowance as any call does, and is refused either way.
         let _ = self.rate_limit.admit(&sender.caller, sender.origin).await;
-        self.begin(sender, self.catalog.find(&call.name), call)
-            .finish(Outcome::Forbidden, refusal)
-            .await
+        let record = self.begin(sender, self.catalog.find(&call.name), call);
+        call.arguments.discard();
+        record.finish(Outcome::Forbidden, refusal).await
     }
 
     fn begin(
         &self,
         sender: &Sender,
         found: Option<&Entry>,
-        Call { name, arguments, .. }: &Call,
+        Call { name, arguments, .. }: &mut Call,
     ) -> PendingCall<'_> {
+        let arguments = arguments.parsed();
         let as_sent = arguments.repeated.is_none().then_some(&arguments.value);
         self.trail.begin(sender.who(), Some(recorded_name(found, name)), as_sent)
     }

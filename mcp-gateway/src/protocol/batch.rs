@@ -1,19 +1,14 @@
-//! Bounds the memory of batches: that of members which wait their turn, and that of replies.
+//! Bounds the memory of replies to batches.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::plan::Step;
 use super::{Response, Status};
-use crate::json::Document;
 
 /// For all replies to batches that are being made or are not sent yet.
 const MAX_REPLIES: usize = 128 << 20;
 /// A reply may always grow to this, so clients that do not read stop nobody's small batch.
 const SMALL_REPLY: usize = 64 << 10;
-
-/// A member with its arguments as text: parsed, they can be 130 times as large.
-pub(super) struct Waiting(Step, String);
 
 /// How many bytes the replies hold.
 #[derive(Debug, Default, Clone)]
@@ -29,20 +24,6 @@ pub(super) struct Share {
 pub(super) struct Reply {
     json: String,
     share: Share,
-}
-
-impl Waiting {
-    pub(super) fn of(mut step: Step) -> Self {
-        let text = step.arguments().map(|arguments| arguments.take().to_string());
-        Self(step, text.unwrap_or_default())
-    }
-
-    pub(super) fn step(mut self) -> Step {
-        if let Some(arguments) = self.0.arguments() {
-            *arguments = serde_json::from_str::<Document>(&self.1).expect("it was JSON").value;
-        }
-        self.0
-    }
 }
 
 impl Reply {

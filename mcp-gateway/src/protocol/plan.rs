@@ -1,7 +1,5 @@
 //! Decides what to do about each message, without doing any of it.
 
-use serde_json::Value;
-
 use super::envelope::Envelope;
 use super::error::RpcError;
 use super::message::{self, Body, Id, META_VERSION, Message, Request};
@@ -19,15 +17,6 @@ pub(super) enum Plan {
 pub(super) struct Step {
     pub(super) action: Action,
     pub(super) trace: Option<TraceParent>,
-}
-
-impl Step {
-    pub(super) fn arguments(&mut self) -> Option<&mut Value> {
-        match &mut self.action {
-            Action::Serve { task: Task::Call { call, .. }, .. } => Some(&mut call.arguments.value),
-            _ => None,
-        }
-    }
 }
 
 pub(super) enum Action {

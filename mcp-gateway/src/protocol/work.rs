@@ -81,6 +81,11 @@ impl Work {
         }
     }
 
+    /// Keeps it small while it waits for a task of its own, or for its turn.
+    pub(crate) fn pack(&mut self) {
+        self.calls().for_each(|(.., call)| call.arguments.pack());
+    }
+
     /// If a broader token would let one of its calls through, all the scopes that they need.
     pub(crate) fn scopes_to_ask_for(
         &mut self,
@@ -109,6 +114,7 @@ impl Work {
         sender: &Sender,
         refusal: T,
     ) -> Result<Recorded<T>, Unrecorded> {
+        self.pack();
         let mut recorded = Err(Unrecorded);
         let calls: Vec<_> = self.calls().map(|(.., call)| call).collect();
         for call in calls {
@@ -119,6 +125,9 @@ impl Work {
 
     /// `None` when nothing is owed, as for a notification or a cancelled call.
     pub(crate) async fn answer(mut self, endpoint: &Endpoint, sender: &Sender) -> Option<Response> {
+        if matches!(self.plan, Plan::Batch(_)) {
+            self.pack();
+        }
         let Self { plan, is_public, is_on_a_stream } = &mut self;
         let worker =
             Worker { endpoint, sender, is_public: *is_public, is_on_a_stream: *is_on_a_stream };
@@ -157,8 +166,7 @@ impl Worker<'_> {
     /// In turn, so that a batch holds no more of a tool's slots than one call does.
     async fn take_batch(&self, steps: Vec<Step>) -> Option<Response> {
         let mut reply = batch::Reply::within(&self.endpoint.batch_replies);
-        for waiting in steps.into_iter().map(batch::Waiting::of).collect::<Vec<_>>() {
-            let mut step = waiting.step();
+        for mut step in steps {
             if !reply.has_room() {
                 step.action = step.action.crowded_out();
             }

@@ -56,6 +56,11 @@ impl RateLimit {
         }
     }
 
+    /// Whether [`Self::admit`] asks another server.
+    pub(crate) fn may_wait(&self) -> bool {
+        self.shared.is_some()
+    }
+
     /// Counts a call, or says how long until one is allowed.
     pub(crate) async fn admit(&self, caller: &Caller, origin: Origin) -> Result<(), Duration> {
         let account = caller.account().unwrap_or_else(|| Account::at(origin.peer));

@@ -171,6 +171,7 @@ impl Routes {
             return Ok(response::answer(answer, std::mem::take(headers)));
         };
 
+        work.pack();
         // In a task of its own, so that a client which does not read holds up no tool.
         let (routes, sender) = (Arc::clone(self), sender.clone());
         let answering = tokio::spawn(async move {

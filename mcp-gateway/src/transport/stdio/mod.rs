@@ -74,6 +74,7 @@ impl Session {
             }
         }
         let calls = work.cancel_by_id();
+        work.pack();
         let (endpoint, sender) = (Arc::clone(&self.endpoint), self.sender.clone());
         let task = self.tasks.spawn(answer(work, endpoint, sender, self.outbox.clone()));
         self.calls.insert(task.id(), calls);
