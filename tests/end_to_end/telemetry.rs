@@ -72,7 +72,7 @@ fn metrics_count_every_call_and_take_no_label_from_a_caller() {
 #[test]
 fn metrics_show_a_trail_that_takes_no_writes() {
     let config = "[telemetry]\nmetrics = '127.0.0.1:0'";
-    let server = fixture().config(config).after_shell("trap '' XFSZ; ulimit -f 64").serve();
+    let server = fixture().config(config).after_shell("ulimit -f 64").serve();
     eventually("the file to be full", || {
         server.post(&call("whoami", json!({}))).json().get("error").cloned()
     });

@@ -39,7 +39,11 @@ impl Launch<'_> {
             let pipeline = startup.pipeline(prepared, sources, &sandbox)?;
             let result = sandbox.run(|| {
                 let runtime = runtime.build()?;
-                let result = runtime.block_on(work(Arc::clone(&pipeline)));
+                let result = runtime.block_on(async {
+                    #[cfg(unix)]
+                    super::signals::outlive_file_size_limit()?;
+                    work(Arc::clone(&pipeline)).await
+                });
                 // This drops the calls still in flight, each of which records that it was cancelled.
                 runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
                 result

@@ -1,8 +1,8 @@
-//! The request to stop: SIGTERM from a supervisor, or Ctrl-C.
+//! The signals that a gateway handles: the request to stop, and that of a file which is too large.
 
 use std::io;
 
-/// Listens from the moment that it is called, so that no signal is missed before the first poll.
+/// SIGTERM or Ctrl-C. It listens from the moment that it is called, so that none is missed before the first poll.
 #[cfg(unix)]
 pub(super) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
@@ -23,4 +23,11 @@ pub(super) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     Ok(async move {
         interrupt.recv().await;
     })
+}
+
+/// Makes a write past `ulimit -f` fail as one to a full disk does, where it would end the process.
+#[cfg(unix)]
+pub(super) fn outlive_file_size_limit() -> io::Result<()> {
+    // The handler stays for good, whether or not anyone listens.
+    tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into()).map(drop)
 }

@@ -62,7 +62,7 @@ fn through_100_kills_under_load_every_result_that_was_received_has_its_record() 
 fn filled(sync: &str) -> (Server, usize) {
     let server = fixture()
         .config(&format!("[audit]\nsync = '{sync}'"))
-        .after_shell("trap '' XFSZ; ulimit -S -f 64")
+        .after_shell("ulimit -S -f 64")
         .serve();
     let answered = (0..500).take_while(|_| echoes(server.address(), "before").unwrap()).count();
     assert_eq!(server.post(&call("test.echo", json!({ "word": "during" }))).error(), (200, -32603));
@@ -76,6 +76,8 @@ fn on_a_full_disk_no_result_leaves_no_tool_runs_and_stopping_says_so() {
     let (mut server, _) = filled("interval");
     server.terminate();
     server.logged("the audit trail could not be closed");
+    // The call whose record did not fit, and the one that was refused after it.
+    assert!(server.logged("whose records could not be written").contains("calls=2"));
     assert!(!server.wait().success() && !server.log().contains("word=\"during\""));
     audit(&server, "verify").assert_printed(0, &["1 run ended uncleanly"]);
 }

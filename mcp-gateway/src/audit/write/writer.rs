@@ -103,7 +103,14 @@ impl Writer {
             self.flush()
         });
         self.is_stopped = true;
-        stopped
+        stopped.inspect_err(|Unrecorded| {
+            let queued = self.queue.iter().map(|(_, event)| match event {
+                Event::Call(call) => call.count,
+                _ => 0,
+            });
+            let calls: u64 = queued.chain(self.floods.take().map(|folded| folded.count)).sum();
+            tracing::error!(calls, "the run ends with calls whose records could not be written");
+        })
     }
 
     fn write_floods(&mut self, now: Timestamp) -> Result<(), Unrecorded> {
