@@ -1,5 +1,19 @@
 -- Sends one body, with each credential in turn, and counts the replies that are exactly the expected one.
-local threads = {}
+-- When its time is over it waits for the requests in flight, so that the server does no work that is not counted.
+local ffi = require("ffi")
+ffi.cdef([[
+  struct timespec { long seconds, nanoseconds; };
+  int clock_gettime(int clock, struct timespec *time);
+  int getpid(void);
+  int kill(int process, int signal);
+]])
+local CLOCK_MONOTONIC, SIGINT = 1, 2
+local threads, time = {}, ffi.new("struct timespec")
+
+local function now()
+  ffi.C.clock_gettime(CLOCK_MONOTONIC, time)
+  return tonumber(time.seconds) + tonumber(time.nanoseconds) / 1e9
+end
 
 local function read(name)
   return assert(io.open(name)):read("*a")
@@ -9,19 +23,32 @@ function setup(thread)
   table.insert(threads, thread)
 end
 
--- Its argument is how many credentials to pass over.
+-- Its arguments are how many credentials to pass over, the seconds, and the connections.
 function init(arguments)
-  expected, correct, requests, sent = read("expected"), 0, {}, tonumber(arguments[1])
+  sent, seconds, busy = tonumber(arguments[1]), tonumber(arguments[2]), tonumber(arguments[3])
+  expected, correct, requests = read("expected"), 0, {}
   local body = read("body")
   for credential in io.lines("credentials") do
     wrk.headers["authorization"] = "Bearer " .. credential
     table.insert(requests, wrk.format("POST", nil, nil, body))
   end
+  started = now()
 end
 
 function request()
-  sent = sent + 1
-  return requests[sent % #requests + 1]
+  elapsed = now() - started
+  if elapsed < seconds then
+    sent = sent + 1
+    return requests[sent % #requests + 1]
+  end
+  busy = busy - 1
+  if busy == 0 then
+    wrk.thread:stop()
+    -- Nothing else wakes wrk's main thread to report.
+    ffi.C.kill(ffi.C.getpid(), SIGINT)
+  end
+  -- The connection sends nothing, and so stays idle.
+  return ""
 end
 
 function response(_, _, body)
@@ -31,5 +58,6 @@ function response(_, _, body)
 end
 
 function done(summary, latency)
-  print(threads[1]:get("correct"), summary.requests, summary.duration, latency:percentile(50), latency:percentile(99))
+  local thread = threads[1]
+  print(thread:get("correct"), summary.requests, thread:get("elapsed"), latency:percentile(50), latency:percentile(99))
 end

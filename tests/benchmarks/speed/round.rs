@@ -15,6 +15,8 @@ const WARM_UP_SECONDS: f64 = 1.0;
 const MEASURED_SECONDS: f64 = 1.2;
 /// Short turns, so that servers side by side meet the same speed of a shared machine.
 const TURNS: u32 = 4;
+/// The gateway's audit thread has synced the last turn's records by then.
+const SETTLE: Duration = Duration::from_millis(600);
 
 pub(crate) struct Figures {
     pub(crate) cpu_us: f64,
@@ -39,9 +41,8 @@ struct Running {
 }
 
 struct Turn {
-    cpu_us: f64,
     correct: f64,
-    duration_us: f64,
+    seconds: f64,
     p50_us: f64,
     p99_us: f64,
 }
@@ -54,6 +55,7 @@ pub(crate) fn run(side_by_side: &[(Contender, Workload)]) -> Vec<Figures> {
     for server in &mut servers {
         server.load(WARM_UP_SECONDS);
     }
+    let cpu_before: Vec<_> = servers.iter().map(|running| running.server.cpu_time()).collect();
     let turns = if servers.len() == 1 { 1 } else { TURNS };
     for _ in 0..turns {
         for server in &mut servers {
@@ -61,7 +63,8 @@ pub(crate) fn run(side_by_side: &[(Contender, Workload)]) -> Vec<Figures> {
             server.turns.push(turn);
         }
     }
-    servers.iter().map(Running::figures).collect()
+    std::thread::sleep(SETTLE);
+    servers.iter().zip(cpu_before).map(|(running, before)| running.figures(before)).collect()
 }
 
 impl Running {
@@ -130,22 +133,20 @@ impl Running {
 
     fn load(&mut self, seconds: f64) -> Turn {
         let mut wrk = Command::new("taskset");
-        // wrk's own duration is in whole seconds. It reports on SIGINT too.
-        wrk.args(["--cpu-list", "1", "timeout", "--signal", "INT", &seconds.to_string()])
-            .args(["wrk", "--threads", "1", "--timeout", "10s", "--script", LOAD])
-            .args(["--connections", self.workload.connections()])
+        let connections = self.workload.connections();
+        // The script ends it, long before this duration.
+        wrk.args(["--cpu-list", "1", "wrk", "--threads", "1", "--connections", connections])
+            .args(["--duration", "30s", "--timeout", "10s", "--script", LOAD])
             .args(&self.headers)
-            .args([&self.url, "--", &self.sent.to_string()]);
-        let before = self.server.cpu_time();
+            .args([&self.url, "--", &self.sent.to_string(), &seconds.to_string(), connections]);
         let finished = Finished::of(wrk.current_dir(self.server.path("")));
-        let cpu = self.server.cpu_time().saturating_sub(before);
 
         let figures = finished.stdout.lines().last().and_then(|line| {
             let figures: Option<Vec<f64>> =
                 line.split_whitespace().map(|figure| figure.parse().ok()).collect();
             figures?.try_into().ok()
         });
-        let [correct, replies, duration_us, p50_us, p99_us]: [f64; 5] =
+        let [correct, replies, seconds, p50_us, p99_us]: [f64; 5] =
             figures.unwrap_or_else(|| panic!("{finished:?}"));
         if correct < replies {
             eprintln!(
@@ -154,18 +155,19 @@ impl Running {
                 replies - correct
             );
         }
-        // With room for the requests that were left in flight.
-        self.sent += replies + 100.0;
-        Turn { cpu_us: cpu.as_secs_f64() * 1e6, correct, duration_us, p50_us, p99_us }
+        // wrk also makes one request to look at, which it does not send.
+        self.sent += replies + 1.0;
+        Turn { correct, seconds, p50_us, p99_us }
     }
 
     #[expect(clippy::cast_precision_loss, reason = "it is a measurement")]
-    fn figures(&self) -> Figures {
+    fn figures(&self, cpu_before: Duration) -> Figures {
+        let cpu = self.server.cpu_time().saturating_sub(cpu_before);
         let total = |figure: fn(&Turn) -> f64| self.turns.iter().map(figure).sum::<f64>();
         let (correct, turns) = (total(|turn| turn.correct), self.turns.len() as f64);
         Figures {
-            cpu_us: total(|turn| turn.cpu_us) / correct,
-            per_second: correct / total(|turn| turn.duration_us) * 1e6,
+            cpu_us: cpu.as_secs_f64() * 1e6 / correct,
+            per_second: correct / total(|turn| turn.seconds),
             p50_ms: total(|turn| turn.p50_us) / turns / 1e3,
             p99_ms: total(|turn| turn.p99_us) / turns / 1e3,
             peak_mb: self.server.peak_memory() as f64 / 1e6,
