@@ -210,15 +210,17 @@ fn while_syncing_fails_no_tool_runs_and_no_result_leaves() {
 async fn always_holds_replies_for_a_sync_that_they_share() {
     let disk = Disk { is_always: true, ..Disk::default() };
     let trail = disk.trail();
-    let mut replies: Vec<_> =
-        (0..100).map(|_| running(&trail, "t").finish(Outcome::Ok, ()).boxed()).collect();
-    {
+    let replies = {
+        // Before any record, or the trail's own thread could sync it first.
         let _busy = disk.busy.lock().unwrap();
+        let mut replies: Vec<_> =
+            (0..100).map(|_| running(&trail, "t").finish(Outcome::Ok, ()).boxed()).collect();
         // Once to wait for the write, and once for the sync.
         for _ in 0..2 {
             assert!(replies.iter_mut().all(|reply| reply.now_or_never().is_none()));
         }
-    }
+        replies
+    };
     assert!(join_all(replies).await.iter().all(Result::is_ok));
     assert!(disk.syncs.load(SeqCst) < 50);
 
