@@ -81,6 +81,14 @@ fn format(path: &Path) -> Option<Format> {
     }
 }
 
+/// Whether a file's name says that it describes the corpus, and is not part of it.
+fn is_about_the_folder(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default();
+    ["readme", "license", "licence", "changelog", "contributing"]
+        .iter()
+        .any(|name| stem.eq_ignore_ascii_case(name))
+}
+
 fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Text> {
     let text = std::fs::read_to_string(path)?;
     let text = text.trim_start_matches('\u{feff}');
@@ -92,20 +100,13 @@ fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Text> {
         Format::Markdown => Text { sections: markdown::sections(text, title)?, ..Text::default() },
     };
     if read.sections.is_empty() {
-        // A README may lie beside the text, but a file that is named for a section must hold one.
-        let is_numbered = path
-            .file_stem()
-            .is_some_and(|stem| stem.as_encoded_bytes().iter().any(u8::is_ascii_digit));
         match format {
             Format::Xml => bail!("it has no section: eCFR XML has `DIV8` or `DIV9` elements"),
-            Format::Markdown if is_whole_corpus || is_numbered => {
-                bail!(
-                    "it has no section: one starts with a heading like `## § 141.80 General requirements`"
-                )
-            }
-            Format::Markdown => {
-                tracing::warn!(?path, "passed over a file that has no section's heading");
-            }
+            Format::Markdown => ensure!(
+                !is_whole_corpus && is_about_the_folder(path),
+                "it has no section: one starts with a heading like `## § 141.80 General requirements`; \
+                 if the file is not text of the rules, move it out of the corpus"
+            ),
         }
     } else {
         read.note_date(text);

@@ -1,11 +1,20 @@
 //! Reads sections from Markdown, in which a heading such as `## § 141.80 Title` starts each.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail, ensure};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use regex::Regex;
 
 use super::heading::Heading;
 use crate::citation::Citation;
 use crate::section::{Block, Section, Table, squeezed};
+
+/// The start of a note such as `Source: 40 FR 59570`, `Authority: 42 U.S.C. 300f` or `[56 FR 26548`.
+static PROVENANCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)^(?:\[|(?:authority|source)[:.] ?)(?:[0-9]+ (?:FR|U\.S\.C\.) |secs?\. [0-9])")
+        .expect("the pattern is fixed")
+});
 
 pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
     // Text pasted from a page has no-break spaces, and Markdown takes none after a `#`.
@@ -20,6 +29,13 @@ pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     for event in Parser::new_ext(markdown, options) {
         reader.take(event);
+    }
+    // Text that belongs to no section could be neither found nor cited.
+    if let Some(place) = reader.stray_text.filter(|_| !reader.sections.is_empty()) {
+        bail!(
+            "the text {place} is in no section; give it a section's heading, like `## § 141.80 Title`, \
+             or one with more `#` than the section before it has, or remove it"
+        );
     }
     for section in &reader.sections {
         let is_reserved = section.title.to_lowercase().contains("reserved");
@@ -45,8 +61,12 @@ fn has_broken_heading(line: &str) -> bool {
 struct Reader {
     cfr_title: u8,
     sections: Vec<Section>,
-    /// The level of the open section's heading. Text outside any section is passed over.
+    /// The level of the open section's heading.
     open: Option<HeadingLevel>,
+    /// The latest heading that is outside every section.
+    outer_heading: Option<String>,
+    /// Where the first text stands that is outside every section.
+    stray_text: Option<String>,
     text: String,
     row: Vec<String>,
     table: Table,
@@ -75,6 +95,12 @@ impl Reader {
                     self.marker = format!("{number}. ");
                     *number += 1;
                 }
+            }
+            // Only front matter is metadata. Further down, text between two `---` is text.
+            Event::End(TagEnd::MetadataBlock(_))
+                if self.sections.is_empty() && self.outer_heading.is_none() =>
+            {
+                self.text.clear();
             }
             Event::End(TagEnd::List(_)) => drop(self.lists.pop()),
             Event::End(TagEnd::Heading(level)) => self.end_heading(level),
@@ -111,13 +137,12 @@ impl Reader {
             return;
         }
         // A heading that is not beneath the section's ends it.
-        let ends_section = self.open.take_if(|open| level <= *open).is_some();
-        if ends_section
-            && !["subpart ", "part "].iter().any(|word| text.to_lowercase().starts_with(word))
-        {
-            tracing::warn!(heading = ?text, "passed over the text under a heading that is neither a section's nor beneath one");
+        self.open.take_if(|open| level <= *open);
+        if self.open.is_some() {
+            return self.end_paragraph();
         }
-        self.end_paragraph();
+        self.text.clear();
+        self.outer_heading = Some(text);
     }
 
     fn end_paragraph(&mut self) {
@@ -129,19 +154,31 @@ impl Reader {
     }
 
     fn push(&mut self, block: Option<Block>) {
-        if let (Some(_), Some(section)) = (self.open, self.sections.last_mut()) {
-            section.blocks.extend(block);
+        match (self.open, self.sections.last_mut(), block) {
+            (Some(_), Some(section), block) => section.blocks.extend(block),
+            (.., Some(block)) if !is_provenance(&block) => {
+                self.stray_text.get_or_insert_with(|| match &self.outer_heading {
+                    Some(heading) => format!("under the heading {heading:?}"),
+                    None => "before the first heading".into(),
+                });
+            }
+            _ => {}
         }
     }
+}
+
+/// The notes on authority and source that the CFR has under a part's heading are no rule.
+fn is_provenance(block: &Block) -> bool {
+    matches!(block, Block::Paragraph(text) | Block::History(text) if PROVENANCE.is_match(text))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const SAMPLE: &str = "# Part 900\n\nAuthority.\n\n### § 900.1 Limits. ###\n\n(a) *Scope.* Under \\<5\nunits.\n\n\
+    const SAMPLE: &str = "# Part 900\n\nAuthority: 7 U.S.C. 1.\n\n### § 900.1 Limits. ###\n\n(a) *Scope.* Under \\<5\nunits.\n\n\
         | Name | Limit |\n|---|---|\n| Tin <sup>1</sup> | 2 × 10<sup>−</sup><sup>3</sup> |\n| <sup>1</sup> Dissolved. | |\n\n\
-        #### 2.1 Steps\n\n1. Rinse.\n2. Fill.\n\n<!-- check -->\n\n[1 FR 2, May 3, 2004]\n\n## Notes\n\nSource.\n\n\
+        #### 2.1 Steps\n\n1. Rinse.\n2. Fill.\n\n<!-- check -->\n\n[1 FR 2, May 3, 2004]\n\n## Notes\n\nSource: 1 FR 2.\n\n\
         ### Appendix A to Part 900—Forms\n\nNone.\n";
 
     #[test]
@@ -183,6 +220,29 @@ mod tests {
         );
         for broken in ["##§ 900.2 Zinc", "See § 900.1.## § 900.2 Zinc"] {
             assert!(sections(&format!("{SAMPLE}\n{broken}\n\nText."), 7).is_err(), "{broken}");
+        }
+    }
+
+    #[test]
+    fn text_under_a_heading_that_is_no_section_is_refused_by_that_heading() {
+        for heading in ["### Table 1", "## Subpart B—Zinc", "### S 900.2 Zinc"] {
+            let stray = format!("{heading}\n\nZinc may not exceed 5 mg/L.\n\n");
+            for markdown in [format!("{SAMPLE}\n{stray}"), format!("{stray}{SAMPLE}")] {
+                let error = sections(&markdown, 7).unwrap_err().to_string();
+                assert!(error.contains(heading.trim_start_matches(['#', ' '])), "{error}");
+            }
+            let without_text = format!("{SAMPLE}\n{heading}\n\nSource: 1 FR 2.\n");
+            assert_eq!(sections(&without_text, 7).unwrap(), sections(SAMPLE, 7).unwrap());
+        }
+    }
+
+    #[test]
+    fn a_rule_is_taken_neither_for_metadata_nor_for_a_note_on_its_source() {
+        let fenced = "---\ntitle: Tin\n---\n\n## § 900.1 Tin\n\nOne.\n\n---\nTwo.\n---\n\nThree.\n";
+        let paragraphs = ["One.", "Two.", "Three."].map(|text| Block::Paragraph(text.into()));
+        assert_eq!(sections(fenced, 7).unwrap()[0].blocks, paragraphs);
+        for rule in ["Source: sample each well.", "[Zinc may not exceed 5 mg/L, see 56 FR 26548]"] {
+            assert!(sections(&format!("{SAMPLE}\n## Table 1\n\n{rule}\n"), 7).is_err(), "{rule}");
         }
     }
 
