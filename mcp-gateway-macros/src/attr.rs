@@ -19,6 +19,7 @@ const KEYS: &[(&str, &str)] = &[
     ("concurrency", "concurrency = 8"),
     ("max_output", "max_output = \"1MiB\""),
     ("review", "review = \"SEC-142\""),
+    ("all_tenants", "all_tenants"),
     ("raw_schema", "raw_schema"),
 ];
 const WRITING_KEYS: &[&str] =
@@ -37,6 +38,7 @@ pub(crate) struct Attrs {
     pub(crate) timeout_ms: Option<u64>,
     pub(crate) concurrency: Option<u64>,
     pub(crate) max_output: Option<u64>,
+    pub(crate) all_tenants: bool,
     pub(crate) raw_schema: bool,
 }
 
@@ -80,6 +82,7 @@ impl Attrs {
                 return Err(refusal(entry, "every tool must be read-only", READ_ONLY_FIX));
             }
             "read_only" => entry.flag()?,
+            "all_tenants" => self.all_tenants = entry.flag().map(|()| true)?,
             "raw_schema" => self.raw_schema = entry.flag().map(|()| true)?,
             "name" => self.name = Some(entry.text()?),
             "title" => self.title = Some(entry.text()?),

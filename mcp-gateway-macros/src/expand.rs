@@ -161,7 +161,7 @@ fn registration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStrea
                 ::mcp_gateway::__private::add(#tools, ::mcp_gateway::__private::Definition {
                     declared: #declaration,
                     parameters: ::mcp_gateway::__private::parameters([#(#listed),*]),
-                    input_schema: #arguments.schema,
+                    argument_type: #arguments.ty,
                     output_schema: #returns.schema,
                     body: ::mcp_gateway::__private::Body::#body,
                 });
@@ -196,7 +196,7 @@ fn declaration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStream
     let [timeout_ms, concurrency, max_output] =
         [attrs.timeout_ms, attrs.concurrency, attrs.max_output]
             .map(|number| option(number.map(Literal::u64_unsuffixed)));
-    let raw_schema = attrs.raw_schema;
+    let Attrs { all_tenants, raw_schema, .. } = attrs;
     quote! {
         ::mcp_gateway::__private::Declared {
             name: #name,
@@ -207,6 +207,7 @@ fn declaration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStream
             concurrency: #concurrency,
             max_output: #max_output,
             raw_schema: #raw_schema,
+            all_tenants: #all_tenants,
             package: ::core::option_env!("CARGO_PKG_NAME"),
             module: ::core::module_path!(),
         }

@@ -71,6 +71,7 @@ pub use gateway::Gateway;
 /// | `concurrency = 8` | Calls at once; one more is refused | 256, or 32 for a plain `fn` |
 /// | `max_output = "1MiB"` | The largest result, at most 64 MiB | 256 KiB |
 /// | `review = ".."` | Who approved it, for the manifest | none |
+/// | `all_tenants` | Every tenant may see what the tool gives | off |
 /// | `raw_schema` | Publish and enforce the schema as schemars wrote it | off |
 ///
 /// **Parameters**, in any order: at most one by value, a struct that is `Deserialize + JsonSchema`;

@@ -8,7 +8,6 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use anyhow::anyhow;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http::request::Parts;
@@ -116,7 +115,7 @@ impl GatewayService {
             catalog.list_portable_names();
         }
         let state = StateDir::locate(state_dir, &catalog.name)?;
-        let startup = Startup { catalog, config: Arc::clone(&config), state };
+        let mut startup = Startup { catalog, config: Arc::clone(&config), state };
         let gate = Gate::new(&startup)?;
         if find_peer.is_none() {
             let exposure = "without `ServiceOptions::peer` a caller may be beyond loopback";
@@ -126,9 +125,10 @@ impl GatewayService {
         startup.check_manifest()?;
 
         let setup = Setup::new(config, Some(startup.state.clone()));
-        let sources: Sources = Arc::new(set_up(&setup).await.map_err(|error| anyhow!("{error}"))?);
+        let sources: Sources =
+            Arc::new(set_up(&setup).await.map_err(|error| setup.redacted(&error))?);
         setup.refuse_unread_tables()?;
-        let sandbox = Sandbox::plan(Sandboxing::Off, &startup.reach(&sources)?)?;
+        let sandbox = Sandbox::plan(Sandboxing::Off, &startup.bind_sources(&sources)?)?;
         let endpoint = Endpoint::new(startup.pipeline(prepared, sources, &sandbox)?);
         Ok(Self { routes: Arc::new(Routes::new(endpoint, gate).mounted()), find_peer })
     }

@@ -102,9 +102,14 @@ impl Setup {
         self.is_for_stdio
     }
 
-    #[cfg(feature = "upstream")]
+    #[cfg(any(feature = "http", feature = "postgres", feature = "upstream"))]
     pub(crate) fn whole_config(&self) -> &Config {
         &self.config
+    }
+
+    /// The error as it may be shown. A client library's own message may quote its settings.
+    pub(crate) fn redacted(&self, error: &SetupError) -> anyhow::Error {
+        anyhow::anyhow!(self.config.secrets().redact(&error.to_string()))
     }
 
     /// A table that nothing reads is most likely misspelt, and its source is running on defaults.

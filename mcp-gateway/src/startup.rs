@@ -62,14 +62,20 @@ impl Startup {
             return Ok(key);
         }
         self.state.create()?;
-        let path = self.state.audit_key();
-        if self.config.audit.to == Destination::Stdout {
-            tracing::warn!(
-                path = &*path.to_string_lossy(),
-                "the trail can be verified only with this key; keep it, or set `audit.key`"
-            );
-        }
-        AuditKey::load_or_create(&path, self.state.has_records())
+        AuditKey::load_or_create(&self.state.audit_key(), self.state.has_records())
+    }
+
+    /// The key for a trail on standard output. A key that the gateway made would be lost with its container.
+    pub(crate) fn stream_key(&self) -> Result<AuditKey> {
+        self.configured_key()?.with_context(|| {
+            format!(
+                "{}: `audit.to = \"stdout\"` needs `audit.key`, or the trail could never be verified; \
+                 set `audit.key = \"${{file:PATH}}\"`, to the file that earlier runs used, {}, \
+                 or to a new one from `openssl rand -hex 32`",
+                self.config.place(),
+                self.state.audit_key().display()
+            )
+        })
     }
 
     pub(crate) fn shared_limit(&self) -> Result<Option<SharedLimit>> {
@@ -90,10 +96,11 @@ impl Startup {
     }
 
     pub(crate) fn spans(&self) -> Result<Option<Spans>> {
+        let Catalog { name, version, .. } = &self.catalog;
         let spans = self
             .config
             .traces()?
-            .map(|url| Spans::start(&url, &self.catalog.name, &self.catalog.version));
+            .map(|url| Spans::start(&url, name, version, self.config.secrets()));
         spans.transpose().context("`telemetry.traces`").with_context(|| self.config.place())
     }
 
@@ -123,7 +130,7 @@ impl Startup {
         let prepared = match self.config.audit.to {
             Destination::Files => self.prepare_files()?,
             Destination::Stdout => {
-                Prepared::new(self.writing_key()?, Stream::to(stdout()?), "standard output".into())
+                Prepared::new(self.stream_key()?, Stream::to(stdout()?), "standard output".into())
             }
         };
         authenticator.start()?;
@@ -133,7 +140,7 @@ impl Startup {
     fn prepare_files(&self) -> Result<Prepared> {
         let key = self.writing_key()?;
         self.state.create()?;
-        let files = Files::beneath(self.state.trail(), self.config.audit.sync)?;
+        let files = Files::beneath(self.state.trail(), self.config.audit.syncing())?;
         Ok(Prepared::new(key, files, self.state.trail().display().to_string()))
     }
 
@@ -155,13 +162,13 @@ impl Startup {
         )
     }
 
-    /// All that the tools reach, unless that takes in the gateway's own secrets.
-    pub(crate) fn reach(&self, sources: &Sources) -> Result<Reach> {
-        let reach = self
-            .catalog
-            .tools()
-            .flat_map(|tool| tool.reach(sources))
-            .fold(Reach::none(), |all, (_, reach)| all.and(reach));
+    /// Gives the tools their sources. Returns all that they reach, unless that takes in the gateway's own files.
+    pub(crate) fn bind_sources(&mut self, sources: &Sources) -> Result<Reach> {
+        self.catalog.bind_sources(sources, &self.config.secrets())?;
+        if let Some(hidden) = self.catalog.hidden_from_tenants() {
+            tracing::info!("{hidden}");
+        }
+        let reach = self.catalog.reaches().cloned().fold(Reach::none(), Reach::and);
         let secrets = [
             ("the state directory", Some(self.state.path().into())),
             ("the configuration", self.config.file().map(Into::into)),

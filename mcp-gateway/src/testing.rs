@@ -34,14 +34,14 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::access::{Caller, Origin, Transport};
 use crate::audit::{AuditKey, Memory};
-use crate::config::{Config, Limits};
+use crate::config::{Config, Limits, Secrets};
 use crate::json::Document;
 use crate::pipeline::{Call, Pipeline, Sender};
 use crate::protocol::{self, CallResult, Endpoint, Envelope, Revision};
 use crate::sandbox::Sandbox;
 use crate::setup::Setup;
 use crate::telemetry;
-use crate::tool::{Catalog, Progress, Tools};
+use crate::tool::{Catalog, Progress, Sources, Tools};
 
 /// What a set-up is given, from the text of a configuration, for opening real sources in a test.
 ///
@@ -65,6 +65,8 @@ pub fn setup(toml: &str) -> Setup {
 const IN_MEMORY: &str = "memory takes every write";
 
 /// A gateway in memory. It has every guard but the rate limit, folds no floods, and logs to the test's output.
+///
+/// A result that breaks its output schema fails its call, since a client would refuse it.
 ///
 /// ```
 /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
@@ -97,19 +99,21 @@ impl TestGateway {
     ///
     /// # Panics
     ///
-    /// When a tool's arguments would stop a real gateway from starting.
+    /// When a tool's arguments, or a source, would stop a real gateway from starting.
     #[track_caller]
     #[must_use]
     pub fn new<S: Send + Sync + 'static>(tools: Tools<S>, sources: S) -> Self {
         telemetry::log::init_for_tests();
         let trail = Memory::default();
         let start = || {
-            let catalog =
+            let mut catalog =
                 Catalog::new("test".into(), tools.version.into(), None, tools.compile()?)?;
+            let sources: Sources = Arc::new(sources);
+            catalog.bind_sources(&sources, &Secrets::default())?;
             let key = AuditKey::from_text("the key of a trail that is never stored")?;
             Pipeline::start(
                 catalog,
-                Arc::new(sources),
+                sources,
                 &Sandbox::default(),
                 &Limits::NONE,
                 None,
@@ -345,7 +349,8 @@ impl TestResult {
         &self.whole["structuredContent"]
     }
 
-    /// Every block of the `content`, as MCP writes it: the text, then images, sound and resources.
+    /// Every block of the `content`, as MCP writes it: the text; then images, sound and resources;
+    /// and last a text that names the arguments that were ignored, if any were.
     ///
     /// ```
     /// # use mcp_gateway::{Reply, ToolError, testing::TestGateway, tool, tools};

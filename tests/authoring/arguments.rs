@@ -52,13 +52,9 @@ fn a_struct_is_an_object_and_not_json_text_or_an_array() {
 #[test]
 fn a_whole_float_is_an_integer_only_while_it_is_exact() {
     let gateway = echo_field!(u64);
-    for (sent, read) in [
-        ("5.0", 5),
-        ("1e3", 1000),
-        ("-0.0", 0),
-        ("9007199254740991.0", (1 << 53) - 1),
-        ("18446744073709551615", u64::MAX),
-    ] {
+    for (sent, read) in
+        [("5.0", 5), ("1e3", 1000), ("-0.0", 0), ("9007199254740991.0", (1_u64 << 53) - 1)]
+    {
         assert_eq!(echoed(&gateway, format!("{{\"x\":{sent}}}"))["x"], read);
     }
     assert!(

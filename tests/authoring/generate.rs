@@ -74,7 +74,7 @@ fn number(schema: &Value, rng: &mut Rng) -> Value {
         (1..=4, _) if limit.is_number() => limit.to_string(),
         _ => pick(rng, &["0", "1", "1", "2", "2.0"]).into(),
     };
-    text.parse().unwrap()
+    if text.len() > 16 && rng.f32() < 0.8 { text.into() } else { text.parse().unwrap() }
 }
 
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {

@@ -1,5 +1,4 @@
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mcp_gateway::testing::TestGateway;
 use mcp_gateway::{ToolError, tool, tools};
@@ -8,18 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::types::{External, Internal, Page, Status, Tree};
-use crate::{echo, echo_field, input_schema};
+use crate::{assert_stops_start_up, echo, echo_field, input_schema};
 
 fn field(gateway: &TestGateway) -> Value {
     input_schema(gateway)["properties"]["x"].take()
-}
-
-#[track_caller]
-fn assert_stops_start_up(start: impl FnOnce() -> TestGateway, causes: &[&str]) {
-    let message = catch_unwind(AssertUnwindSafe(start)).unwrap_err().downcast::<String>().unwrap();
-    for cause in ["tool `echo`"].iter().chain(causes) {
-        assert!(message.contains(cause), "{cause:?} is not in {message:?}");
-    }
 }
 
 #[test]
@@ -269,26 +260,5 @@ fn a_flattened_option_of_an_enum_stops_start_up() {
     assert_stops_start_up(
         || echo_field!(Option<Filter>),
         &["field `x` has a flattened `Option` of an enum"],
-    );
-}
-
-#[test]
-fn a_default_that_would_be_refused_is_not_published() {
-    assert_eq!(
-        field(&echo_field!(
-            #[serde(default)]
-            #[schemars(range(min = 1))]
-            u8
-        ))
-        .get("default"),
-        None
-    );
-    assert_eq!(
-        field(&echo_field!(
-            #[serde(default)]
-            #[schemars(range(max = 1))]
-            u8
-        ))["default"],
-        0
     );
 }

@@ -1,14 +1,20 @@
 //! What an author can write, and what becomes of it, through the test kit.
 
 mod arguments;
+mod bounds;
 mod generate;
 mod input_schemas;
 mod kit;
+mod long_integers;
 mod mirrors;
 mod properties;
 mod results;
 mod signatures;
+mod tenants;
 mod types;
+mod unknown_keys;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mcp_gateway::testing::TestGateway;
 use serde_json::Value;
@@ -57,4 +63,12 @@ fn mistakes(gateway: &TestGateway, arguments: impl std::fmt::Display) -> Vec<Str
     let result = gateway.call("echo", arguments);
     assert_eq!(gateway.outcomes().last().unwrap(), "invalid_arguments", "{}", result.text());
     result.text().lines().skip(1).map(|line| line.trim_start_matches("- ").into()).collect()
+}
+
+#[track_caller]
+fn assert_stops_start_up(start: impl FnOnce() -> TestGateway, causes: &[&str]) {
+    let message = catch_unwind(AssertUnwindSafe(start)).unwrap_err().downcast::<String>().unwrap();
+    for cause in ["tool `echo`"].iter().chain(causes) {
+        assert!(message.contains(cause), "{cause:?} is not in {message:?}");
+    }
 }

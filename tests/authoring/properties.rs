@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use mcp_gateway::testing::TestGateway;
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use crate::echo;
 use crate::generate::{self, MARKER};
@@ -17,6 +17,10 @@ fn is_valid(schema: &Value, value: &Value) -> bool {
         .build(schema)
         .unwrap()
         .is_valid(value)
+}
+
+fn is_long(number: &Number) -> bool {
+    number.as_f64().unwrap().abs() >= 2_f64.powi(53)
 }
 
 /// The model: drop undeclared fields and null optional ones, under the first variant that then fits.
@@ -47,13 +51,11 @@ fn normalised(schema: &Value, value: &Value) -> Value {
                 });
             kept.collect()
         }
-        // Past 2^53 a float is no integer, though the schema alone would take it.
-        Value::Number(number)
-            if schema["type"] == "integer"
-                && number.is_f64()
-                && number.as_f64().unwrap().abs() >= 2_f64.powi(53) =>
-        {
-            "inexact".into()
+        // Past 2^53 an integer must come as its digits, though the schema alone would take the number.
+        Value::Number(number) if schema["type"] == "integer" && is_long(number) => "rounded".into(),
+        Value::String(digits) if schema["type"] == "integer" => {
+            let is_exact = |number: &Number| is_long(number) && !number.is_f64();
+            digits.parse().ok().filter(is_exact).map_or_else(|| value.clone(), Value::Number)
         }
         _ => value.clone(),
     }

@@ -33,7 +33,7 @@ fn fitting(gateway: &TestGateway) -> (Value, Value) {
 
 #[test]
 fn a_root_that_is_not_an_object_is_wrapped() {
-    let (schema, result) = returning!(Vec<u64> = vec![1]);
+    let (schema, result) = returning!(Vec<u32> = vec![1]);
     let list = json!({ "type": "array", "items": { "type": "integer" } });
     assert_eq!(
         schema,
@@ -51,7 +51,7 @@ fn a_root_that_is_not_an_object_is_wrapped() {
 #[test]
 fn a_root_that_is_always_an_object_is_not_wrapped() {
     assert_eq!(returning!(Internal = Internal::All).1, json!({ "kind": "all" }));
-    assert_eq!(returning!(BTreeMap<u8, f32> = [(1, f32::NAN)].into()).1, json!({ "1": null }));
+    assert_eq!(returning!(BTreeMap<u8, f32> = [(1, 1.5)].into()).1, json!({ "1": 1.5 }));
     assert_eq!(
         returning!(BTreeMap<String, f32> = [("a".into(), 0.5)].into()).1,
         json!({ "a": 0.5 })
@@ -75,7 +75,6 @@ fn an_output_schema_accepts_whatever_the_type_serialises() {
         #[serde(skip_serializing_if = "Option::is_none")]
         skipped_option: Option<u8>,
         absent: Option<Status>,
-        not_a_number: f64,
         #[schemars(range(min = 1))]
         out_of_bounds: u8,
         #[schemars(email, length(min = 3))]
@@ -89,9 +88,8 @@ fn an_output_schema_accepts_whatever_the_type_serialises() {
         flat: Option<Internal>,
     }
 
-    let (schema, result) =
-        returning!(Awkward = Awkward { not_a_number: f64::NAN, ..Awkward::default() });
-    assert_eq!((result.get("skipped_list"), &result["not_a_number"]), (None, &Value::Null));
+    let (schema, result) = returning!(Awkward = Awkward::default());
+    assert_eq!((result.get("skipped_list"), &result["absent"]), (None, &Value::Null));
     assert_eq!(schema["properties"]["out_of_bounds"], json!({ "type": "integer" }));
 }
 
@@ -110,6 +108,36 @@ fn a_result_that_cannot_be_serialised_is_a_plain_failure() {
     #[tool(read_only)]
     fn give() -> Result<BTreeMap<Vec<u8>, u8>, ToolError> {
         Ok([(vec![1], 1)].into())
+    }
+
+    assert_eq!(TestGateway::new(tools![give], ()).call("give", "{}").text(), "give failed");
+}
+
+#[test]
+fn a_long_integer_goes_out_as_a_string_that_the_schema_allows() {
+    let (schema, result) = returning!(Vec<Option<i64>> = vec![Some(7), None, Some(i64::MAX)]);
+    assert_eq!(result["result"], json!([7, null, "9223372036854775807"]));
+    assert_eq!(
+        schema["properties"]["result"]["items"]["anyOf"],
+        json!([{ "type": "integer" }, { "type": "null" }, { "type": "string", "pattern": "^-?[0-9]+$" }])
+    );
+    assert_eq!(returning!(u128 = u128::MAX).1["result"], u128::MAX.to_string());
+    assert_eq!(returning!(Value = json!([u64::MAX])).1["result"][0], u64::MAX.to_string());
+    assert_eq!(returning!(f64 = 1e18).1["result"], 1e18);
+}
+
+#[test]
+fn a_result_that_breaks_its_own_schema_fails_in_the_test_kit() {
+    #[derive(Serialize, JsonSchema)]
+    struct Mislabelled {
+        #[schemars(with = "String")]
+        total: u8,
+    }
+
+    /// Give a number where the schema has text.
+    #[tool(read_only)]
+    fn give() -> Result<Mislabelled, ToolError> {
+        Ok(Mislabelled { total: 7 })
     }
 
     assert_eq!(TestGateway::new(tools![give], ()).call("give", "{}").text(), "give failed");

@@ -14,6 +14,7 @@ mod manifest;
 mod mirrors;
 mod outside_crate;
 mod protocol;
+mod results;
 mod revisions;
 mod service;
 mod slow_clients;

@@ -19,10 +19,14 @@ impl Crate {
     }
 
     pub(crate) fn with_dependencies(name: &'static str, main: &str, more: &str) -> Self {
+        Self::with_features(name, main, &[], more)
+    }
+
+    fn with_features(name: &'static str, main: &str, features: &[&str], more: &str) -> Self {
         let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
         let manifest = format!(
             "[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n[profile.dev]\ndebug = false\n\
-             [dependencies]\nmcp-gateway = {{ path = '{}' }}\nschemars = '1'\n\
+             [dependencies]\nmcp-gateway = {{ path = '{}', features = {features:?} }}\nschemars = '1'\n\
              serde = {{ version = '1', features = ['derive'] }}\n{more}",
             workspace.join("mcp-gateway").display()
         );
@@ -54,13 +58,19 @@ fn target() -> PathBuf {
 }
 
 fn rust_blocks(markdown: &str) -> Vec<String> {
+    blocks("rust", markdown)
+}
+
+fn blocks(language: &str, markdown: &str) -> Vec<String> {
     let block = |rest: &str| {
         rest.lines().skip(1).take_while(|line| *line != "```").collect::<Vec<_>>().join("\n")
     };
-    markdown.split("```rust").skip(1).map(block).collect()
+    markdown.split(&format!("```{language}")).skip(1).map(block).collect()
 }
 
-fn assert_serves_orders(orders: &Crate) {
+#[test]
+fn the_orders_example_runs() {
+    let orders = Crate::new("orders-example", include_str!("../../mcp-gateway/examples/orders.rs"));
     let get = |tenant| {
         orders.cargo(&["run", "--", "call", "orders.get", r#"{"id":7}"#, "--tenant", tenant])
     };
@@ -73,11 +83,40 @@ fn assert_serves_orders(orders: &Crate) {
 }
 
 #[test]
-fn the_orders_example_runs() {
-    assert_serves_orders(&Crate::new(
-        "orders-example",
-        include_str!("../../mcp-gateway/examples/orders.rs"),
-    ));
+fn the_sources_pages_program_runs_with_its_configuration() {
+    let page = include_str!("../../docs/sources.md");
+    let binary =
+        Crate::with_features("shop", &rust_blocks(page).join("\n"), &["sqlite"], "").build();
+    let shop = Installation::of(binary).config(&blocks("toml", page)[0]);
+    let rows = "CREATE TABLE orders AS SELECT 7 AS id, 'shipped' AS status, 'acme' AS tenant";
+    rusqlite::Connection::open(shop.path("shop.db")).unwrap().execute_batch(rows).unwrap();
+
+    let get = |tenant| shop.run(&["call", "order", r#"{"id":7}"#, "--tenant", tenant]);
+    get("acme").assert_printed(0, &[r#"{"id":7,"status":"shipped"}"#]);
+    get("globex").assert_printed(1, &["no such order"]);
+}
+
+#[test]
+fn every_program_in_the_docs_is_run_here_and_every_configuration_and_rule_is_read() {
+    let pages = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs")).unwrap();
+    let mut with_programs = Vec::new();
+    for page in pages.map(|page| page.unwrap().path()) {
+        if page.extension().is_none_or(|extension| extension != "md") {
+            continue;
+        }
+        let markdown = fs::read_to_string(&page).unwrap();
+        for configuration in blocks("toml", &markdown) {
+            drop(mcp_gateway::testing::setup(&configuration));
+        }
+        for rules in blocks("yaml", &markdown) {
+            mcp_gateway::grounding::Grounding::from_yaml(&rules).unwrap();
+        }
+        if !rust_blocks(&markdown).is_empty() {
+            with_programs.push(page.file_name().unwrap().to_owned());
+        }
+    }
+    with_programs.sort();
+    assert_eq!(with_programs, ["sources.md", "writing-tools.md"]);
 }
 
 #[test]
@@ -162,15 +201,4 @@ fn a_long_list_comes_in_pages_whose_cursors_outlive_the_process() {
         .collect();
     assert_eq!(listed, names.iter().filter(|name| *name != "t7").collect::<Vec<_>>());
     assert_eq!(last["tools"].as_array().unwrap().len(), 1);
-}
-
-mod with_shared {
-    use super::*;
-
-    #[test]
-    #[ignore = "needs the design in ../shared"]
-    fn the_designs_example_runs_as_it_stands() {
-        let design = fs::read_to_string(gateway_tests::shared("design.md")).unwrap();
-        assert_serves_orders(&Crate::new("design", &rust_blocks(&design)[0]));
-    }
 }

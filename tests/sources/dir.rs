@@ -1,7 +1,7 @@
 use gateway_tests::Installation;
 use mcp_gateway::sources::Dir;
 
-use crate::{assert_fails, fixture, setup};
+use crate::{assert_fails, assert_fails_without_values, fixture, setup};
 
 fn open(settings: &str) -> (Installation, Dir) {
     let files = fixture()
@@ -25,6 +25,7 @@ async fn it_reads_and_lists_beneath_its_folder() {
     );
     assert_eq!(dir.list("a").await.unwrap()[0].size(), 10);
     assert!(dir.read("absent").await.unwrap_err().is_not_found());
+    assert_fails_without_values(dir.read("Ada.md").await, "cannot read a path beneath");
     assert_fails(dir.read_to_string("a/bytes").await, "utf-8");
 
     for path in ["../secret".into(), "a/../../secret".into(), files.path("secret")] {
@@ -69,4 +70,54 @@ async fn past_a_bound_nothing_is_given() {
     assert_fails(dir.read("a/bytes").await, "past `max_bytes`");
     assert_fails(dir.list("").await, "past `max_entries`");
     assert_eq!(dir.list("a").await.unwrap().len(), 1);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_hidden_file_is_absent_also_through_a_link_unless_the_settings_name_it() {
+    let names = async |dir: &Dir, path| {
+        dir.list(path)
+            .await
+            .unwrap()
+            .iter()
+            .map(|entry| entry.name().to_owned())
+            .collect::<Vec<_>>()
+    };
+    let with_hidden_files = |settings| {
+        let (files, dir) = open(settings);
+        let files = files
+            .file("docs/.env", "KEY")
+            .file("docs/.git/config", "url")
+            .file("docs/a/.env", "KEY");
+        for (target, link) in [(".env", "env"), (".git", "git"), ("b.md", ".shortcut")] {
+            std::os::unix::fs::symlink(target, files.path("docs").join(link)).unwrap();
+        }
+        (files, dir)
+    };
+
+    let (_files, dir) = with_hidden_files("max_entries = 2");
+    for path in [
+        ".env",
+        "./.env",
+        "a/.env",
+        "a/../.env",
+        ".git/config",
+        ".git/../b.md",
+        "env",
+        "git/config",
+        ".shortcut",
+    ] {
+        assert!(dir.read(path).await.unwrap_err().is_not_found(), "{path}");
+    }
+    for path in [".git", "git"] {
+        assert!(dir.list(path).await.unwrap_err().is_not_found(), "{path}");
+    }
+    assert_eq!(names(&dir, "").await, ["a", "b.md"]);
+    assert_eq!(names(&dir, "a").await, ["bytes"]);
+
+    let (_files, dir) = with_hidden_files("allow_hidden = ['.g*']");
+    assert_eq!(names(&dir, "").await, [".git", "a", "b.md", "git"]);
+    assert_eq!(dir.read_to_string("git/config").await.unwrap(), "url");
+    assert!(dir.read("env").await.unwrap_err().is_not_found());
+    assert_fails(Dir::open(&setup("path = '.'\nallow_hidden = ['.git/config']"), "it"), "no paths");
 }

@@ -97,6 +97,33 @@ async fn an_outage_gives_on_error_and_what_is_missing_never_allows() {
 }
 
 #[tokio::test]
+async fn a_select_that_leads_nowhere_is_not_found_and_blocks_whatever_on_error_says() {
+    let (server, key) = payments();
+    let source = |select: &str| {
+        json!({
+            "endpoint": server.url(), "headers": { "Authorization": format!("Bearer {key}") },
+            "tool": "stripe.get_charge", "arguments": { "charge_id": "{value}" }, "select": select,
+        })
+    };
+    let call = async |select: &str, id: &str| {
+        let settings = format!(
+            "endpoint = '{}'\nheaders.Authorization = 'Bearer {key}'\ntool = 'stripe.get_charge'\n\
+             arguments.charge_id = '{{value}}'\nselect = '{select}'",
+            server.url()
+        );
+        Upstream::open(&crate::setup(&settings), "it").unwrap().call(&json!({ "value": id })).await
+    };
+    assert!(call("data.chrage", "ch_1").await.unwrap_err().is_not_found());
+    assert_eq!(call("data.charge", "ch_absent").await.unwrap(), Value::Null);
+    assert!(!call("data.charge", "").await.unwrap_err().is_not_found());
+
+    let lenient = json!({ "retry": { "attempts": 3, "on_error": "allow" } });
+    let grounding = Grounding::from_yaml(&rules(&source("data.chrage"), &lenient)).unwrap();
+    let decision = grounding.decide("refund", &json!({ "id": "ch_1" }), &json!({})).await;
+    assert_eq!((decision.verdict(), server.outcomes().len()), (Verdict::Block, 4));
+}
+
+#[tokio::test]
 async fn a_server_that_cannot_be_used_is_told_with_its_cause() {
     let (server, _) = payments();
     for (endpoint, cause) in [
@@ -242,7 +269,7 @@ mod with_sdks {
                 .unwrap(),
             "no. 7"
         );
-        assert_eq!(call("fickle", "select = 'rows.1'").await.unwrap(), Value::Null);
+        assert!(call("fickle", "select = 'rows.1'").await.unwrap_err().is_not_found());
         assert_eq!(call("empty", "").await.unwrap(), Value::Null);
         assert_fails(call("fickle", "").await, "not marked `readOnlyHint`");
         assert_fails(call("unmarked", "").await, "not marked `readOnlyHint`");

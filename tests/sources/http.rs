@@ -1,10 +1,14 @@
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use mcp_gateway::sources::Http;
+use mcp_gateway::testing::TestGateway;
+use mcp_gateway::{ToolError, tool, tools};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::web::{Certificates, Web};
-use crate::{assert_fails, fixture, setup};
+use crate::{assert_fails, assert_fails_without_values, fixture, setup};
 
 fn open(web: &Web, settings: &str) -> Http {
     Http::open(&setup(&format!("url = 'http://127.0.0.1:{}/api/v1/'\n{settings}", web.port)), "it")
@@ -16,10 +20,9 @@ async fn no_argument_leaves_the_base() {
     let web = Web::start(None).await;
     let http = open(&web, "");
     for (segment, sent) in [
-        ("//other", "%2F%2Fother"),
-        ("a%2fb", "a%252fb"),
+        ("50%", "50%25"),
         ("a?b#c", "a%3Fb%23c"),
-        ("http://x@y", "http%3A%2F%2Fx%40y"),
+        ("http:x@y", "http%3Ax%40y"),
         ("a\r\nb", "a%0D%0Ab"),
         ("v1..2 é", "v1..2%20%C3%A9"),
     ] {
@@ -34,6 +37,77 @@ async fn no_argument_leaves_the_base() {
         assert_fails(http.get(["items", segment]).text().await, "could lead out of the base URL");
     }
     assert!(web.asked.lock().unwrap().is_empty());
+}
+
+#[derive(Deserialize, schemars::JsonSchema)]
+struct Lookup {
+    id: String,
+}
+
+/// Look up a customer.
+#[tool(read_only)]
+async fn customer(args: Lookup, http: &Http) -> Result<String, ToolError> {
+    Ok(http.get(["customers", &args.id]).text().await?)
+}
+
+#[tokio::test]
+async fn a_slash_in_a_value_is_refused_in_words_for_the_model_unless_the_author_allows_it() {
+    let web = Web::start(None).await;
+    let gateway = TestGateway::new(tools![customer], (open(&web, ""),));
+    for id in ["7/cards", "7\\cards", "//other", "7%2Fcards"] {
+        let result = gateway.call_async("customer", json!({ "id": id })).await;
+        assert!(
+            result.is_error() && result.text().contains("a slash or a backslash"),
+            "{result:?}"
+        );
+    }
+    assert!(web.asked.lock().unwrap().is_empty());
+
+    let http = open(&web, "").with_post("search");
+    let project = |id| http.get(["projects"]).segment_with_slashes(id);
+    let asked = project("group/project").segment("issues").text().await.unwrap();
+    assert_eq!(asked, "/api/v1/projects/group%2Fproject/issues");
+    assert_fails(project("group/../..").text().await, "could lead out");
+    assert_fails(project("group/project").segment("7/notes").text().await, "a slash");
+    assert_fails(http.post("search", &1).segment("delete").text().await, "takes no segments");
+}
+
+#[tokio::test]
+async fn an_error_names_the_place_and_the_types_and_never_a_value() {
+    #[derive(Debug, Deserialize)]
+    #[expect(dead_code, reason = "no body fits it")]
+    struct Invoice {
+        total: Option<u32>,
+        state: Option<State>,
+        by_name: Option<HashMap<String, Vec<Invoice>>>,
+        day: Option<jiff::civil::Date>,
+    }
+
+    #[derive(Debug, Deserialize)]
+    enum State {
+        Paid,
+    }
+
+    let web = Web::start(None).await;
+    let http = open(&web, "").with_post("search");
+    for (body, cause) in [
+        (json!({ "total": "Ada, expected Ada" }), "`total`: expected u32, found a string"),
+        (json!({ "state": "Ada" }), "`state`: expected `Paid`, found another value"),
+        (json!({ "by_name": { "Ada": [{ "total": -1 }] } }), "`by_name.*[0].total`: expected u32"),
+        (json!({ "day": "Ada" }), "`day`: its type refuses the value"),
+        (json!("Ada"), "expected struct Invoice, found a string"),
+    ] {
+        assert_fails_without_values(http.post("search", &body).json::<Invoice>().await, cause);
+    }
+
+    let down = format!("http://127.0.0.1:{}/api", gateway_tests::free_port());
+    let http = Http::open(&setup(&format!("url = '{down}'")), "it").unwrap();
+    for cause in [&down, "refused"] {
+        assert_fails_without_values(
+            http.get(["Ada"]).query("q", "Ada Lovelace").text().await,
+            cause,
+        );
+    }
 }
 
 #[tokio::test]

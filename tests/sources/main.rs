@@ -7,7 +7,10 @@ mod http;
 mod postgres;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod secrets;
 mod sqlite;
+#[cfg(unix)]
+mod tenants;
 mod web;
 
 use gateway_tests::Installation;
@@ -26,4 +29,11 @@ fn setup(settings: &str) -> Setup {
 fn assert_fails<T: std::fmt::Debug>(result: Result<T, impl ToString>, cause: &str) {
     let message = result.map_err(|error| error.to_string()).unwrap_err();
     assert!(message.contains(cause), "{cause:?} is not in {message:?}");
+}
+
+/// Checks that an error names its cause, and quotes none of the data, which in these tests has `Ada` in it.
+#[track_caller]
+fn assert_fails_without_values<T: std::fmt::Debug>(result: Result<T, impl ToString>, cause: &str) {
+    let message = result.map_err(|error| error.to_string()).unwrap_err();
+    assert!(message.contains(cause) && !message.contains("Ada"), "{message:?} for {cause:?}");
 }

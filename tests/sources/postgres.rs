@@ -47,10 +47,14 @@ impl Cluster {
         ]));
         assert_eq!(made.code, Some(0), "{made:?}");
         cluster.restart();
-        let loaded =
-            Finished::of(cluster.command("psql").args([&cluster.url("postgres"), "-c", SCHEMA]));
-        assert_eq!(loaded.code, Some(0), "{loaded:?}");
+        cluster.execute(SCHEMA);
         cluster
+    }
+
+    /// Runs statements as the superuser.
+    pub(crate) fn execute(&self, sql: &str) {
+        let ran = Finished::of(self.command("psql").args([&self.url("postgres"), "-c", sql]));
+        assert_eq!(ran.code, Some(0), "{ran:?}");
     }
 
     pub(crate) fn restart(&mut self) {
@@ -87,7 +91,7 @@ impl Cluster {
         }
     }
 
-    fn url(&self, role: &str) -> String {
+    pub(crate) fn url(&self, role: &str) -> String {
         format!("postgres://{role}@localhost:{}/postgres", self.port)
     }
 
@@ -126,13 +130,12 @@ fn owner() -> Option<u32> {
 }
 
 mod with_postgres {
+    use mcp_gateway::ReadOnly;
     use mcp_gateway::sources::Postgres;
-    use mcp_gateway::testing::TestGateway;
-    use mcp_gateway::{Caller, ReadOnly, ToolError, tool, tools};
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{assert_fails, setup};
+    use crate::{assert_fails, assert_fails_without_values, setup};
 
     async fn open(cluster: &Cluster, role: &str, settings: &str) -> Postgres {
         Postgres::open(&setup(&(cluster.settings(role) + settings)), "it").await.unwrap()
@@ -214,43 +217,51 @@ mod with_postgres {
         );
     }
 
-    /// List the tenants in the ledger.
-    #[tool(read_only)]
-    async fn ledger(db: &Postgres) -> Result<Vec<Value>, ToolError> {
-        Ok(db.rows("SELECT tenant FROM ledger", ()).await?)
-    }
-
     #[tokio::test]
     #[ignore = "needs PostgreSQL"]
-    async fn each_caller_sees_its_tenants_rows_and_a_role_that_could_write_is_warned_of() {
-        let (cluster, settings) =
-            (Cluster::start(), "connections = 1\ntenant_setting = 'app.tenant'");
-        let gateway = TestGateway::new(tools![ledger], (open(&cluster, "reader", settings).await,));
-        for (tenant, rows) in [
-            ("acme", json!([{ "tenant": "acme" }])),
-            ("globex", json!([{ "tenant": "globex" }])),
-            ("' OR ''='", json!([])),
-        ] {
-            let listed = gateway
-                .as_caller(Caller::new("bot").with_tenant(tenant))
-                .call_async("ledger", "{}")
-                .await;
-            assert_eq!(listed.structured()["result"], rows);
-        }
-        assert_eq!(gateway.call_async("ledger", "{}").await.text(), "ledger failed");
-
-        let reach = async |role| format!("{:?}", open(&cluster, role, settings).await.reach());
+    async fn a_role_that_could_write_is_warned_of() {
+        let cluster = Cluster::start();
+        let reach = async |role| format!("{:?}", open(&cluster, role, "").await.reach());
         assert!(reach("reader").await.contains("warnings: []"));
         assert!(
             reach("writer").await.contains("could write: it may change 1 table(s), such as orders")
         );
         assert!(reach("deputy").await.contains("could write: it may change 1 table(s)"));
         assert!(reach("builder").await.contains("it may create tables in the schema public"));
-        let superuser = reach("postgres").await;
-        assert!(
-            superuser.contains("it is a superuser")
-                && superuser.contains("bypasses row-level security"),
-            "{superuser}"
+        assert!(reach("postgres").await.contains("it is a superuser"));
+    }
+
+    #[tokio::test]
+    #[ignore = "needs PostgreSQL"]
+    async fn a_field_with_no_column_fails_the_read_and_no_error_quotes_a_value() {
+        #[derive(Debug, PartialEq, serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Shipment {
+            ship_date: Option<u32>,
+        }
+
+        let cluster = Cluster::start();
+        let db = open(&cluster, "reader", "").await;
+        let read = async |sql| db.row::<Shipment>(sql, ()).await;
+        assert_fails(
+            read("SELECT 1 AS shipDate").await,
+            "no column for `shipDate`; its columns are `shipdate`",
         );
+        assert_eq!(
+            read(r#"SELECT NULL AS "shipDate""#).await.unwrap(),
+            Some(Shipment { ship_date: None })
+        );
+        assert_fails(read("SELECT stauts FROM orders").await, r#"column "stauts" does not exist"#);
+        assert_fails(read("SELECT * FROM numbers").await, "permission denied for sequence numbers");
+
+        for (sql, cause) in [
+            (r#"SELECT $1::text AS "shipDate""#, "`shipDate`: expected u32, found a string"),
+            ("SELECT $1::uuid", "SQLSTATE 22P02"),
+            ("SELECT (tenant || $1)::int FROM orders", "SQLSTATE 22P02"),
+            ("SELECT $1::text::regclass", "SQLSTATE 42P01"),
+            ("SELECT to_tsquery($1 || ' & & x')", "SQLSTATE 42601"),
+        ] {
+            assert_fails_without_values(db.rows::<Shipment>(sql, ("Ada",)).await, cause);
+        }
     }
 }

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{assert_fails, fixture, setup};
+use crate::{assert_fails, assert_fails_without_values, fixture, setup};
 
 const ENDLESS: &str =
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
@@ -72,7 +72,79 @@ async fn rows_fill_structs_and_parameters_stay_values() {
         3
     );
     assert_fails(db.row::<Order>("SELECT * FROM orders", ()).await, "gave 2 rows");
-    assert_fails(db.rows::<Order>("SELECT id FROM orders", ()).await, "paid");
+    assert_fails(db.rows::<Order>("SELECT id, note FROM orders", ()).await, "paid");
+}
+
+#[tokio::test]
+async fn a_field_with_no_column_fails_the_read_unless_it_has_a_default_and_is_no_option() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Shipment {
+        #[serde(default, alias = "sent_on")]
+        shipped_on: Option<String>,
+        #[serde(default)]
+        boxes: u8,
+    }
+
+    let (_files, _writer, db) = open("");
+    let read = async |sql| db.row::<Shipment>(sql, ()).await;
+    assert_fails(
+        read("SELECT 'May' AS shipped_at").await,
+        "`shipped_on`; its columns are `shipped_at`",
+    );
+    assert_fails(read("SELECT 'May' AS shipped_on, 2 AS Boxes").await, "no column for `boxes`");
+    assert_fails(db.rows::<Order>("SELECT id, paid FROM orders", ()).await, "no column for `note`");
+    for (sql, shipped_on) in
+        [("SELECT NULL AS shipped_on", None), ("SELECT 'May' AS sent_on", Some("May".into()))]
+    {
+        assert_eq!(read(sql).await.unwrap(), Some(Shipment { shipped_on, boxes: 0 }));
+    }
+}
+
+#[tokio::test]
+async fn a_flattened_row_must_use_every_column_and_null_is_no_float() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Carrier {
+        name: Option<String>,
+    }
+
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Parcel {
+        kilos: f64,
+        #[serde(flatten)]
+        carrier: Carrier,
+    }
+
+    let (_files, _writer, db) = open("");
+    let read = async |sql| db.row::<Parcel>(sql, ()).await;
+    let parcel = Parcel { kilos: 1.5, carrier: Carrier { name: Some("Post".into()) } };
+    assert_eq!(read("SELECT 1.5 AS kilos, 'Post' AS name").await.unwrap(), Some(parcel));
+    assert_fails(read("SELECT 1.5 AS kilos, 'Post' AS nmae").await, "`nmae` fills no field");
+    assert_fails(read("SELECT NULL AS kilos, 'Post' AS name").await, "`kilos` is null");
+    assert_fails(db.row::<f64>("SELECT avg(id) FROM orders WHERE 0", ()).await, "is null");
+}
+
+#[tokio::test]
+async fn double_quotes_name_a_column_and_never_make_a_string() {
+    let (_files, _writer, db) = open("");
+    assert_fails(
+        db.rows::<String>(r#"SELECT "ntoe" AS note FROM orders"#, ()).await,
+        "no such column",
+    );
+    let quoted = db.row::<String>(r#"SELECT "note" FROM orders WHERE id = 1"#, ()).await;
+    assert_eq!(quoted.unwrap().unwrap(), "tin");
+}
+
+#[tokio::test]
+async fn an_error_names_the_place_and_the_types_and_never_a_value() {
+    let (_files, _writer, db) = open("");
+    assert_fails_without_values(
+        db.rows::<Order>("SELECT ?1 AS id, NULL AS note, 1 AS paid", ("Ada",)).await,
+        "`id`: expected i64, found a string",
+    );
+    for sql in ["SELECT body FROM notes WHERE notes MATCH ?1", "SELECT json_extract('{}', ?1)"] {
+        assert_fails_without_values(db.rows::<String>(sql, ("Ada: x",)).await, "code 1");
+    }
+    assert_fails(db.rows::<Value>("SELECT ?1", (f64::NAN,)).await, "NaN");
 }
 
 #[tokio::test]

@@ -67,7 +67,9 @@ impl Identity {
 
 /// The customer or organisation that a caller belongs to.
 ///
-/// A tool that takes `&Tenant` is hidden from, and forbidden to, a caller who has none.
+/// A tool that takes `&Tenant` is hidden from, and forbidden to, a caller who has none. A tool that
+/// takes a source and cannot know the tenant is hidden from a caller who has one, unless it is
+/// marked `all_tenants`.
 ///
 /// ```
 /// # use mcp_gateway::{Tenant, ToolError, tool};
@@ -222,7 +224,7 @@ impl Caller {
 
     /// The one check behind both listing a tool and calling it.
     pub(crate) fn may_call(&self, tool: &impl Guarded) -> bool {
-        self.has_tenant_for(tool)
+        self.fits_tenancy_of(tool)
             && match &self.0.rights {
                 Rights::All => true,
                 Rights::Key { tools, .. } => {
@@ -238,15 +240,15 @@ impl Caller {
         tool: &'a impl Guarded,
     ) -> Option<impl Iterator<Item = &'a str>> {
         match &self.0.rights {
-            Rights::Token(granted) if self.has_tenant_for(tool) => {
+            Rights::Token(granted) if self.fits_tenancy_of(tool) => {
                 Some(granted.needed_for(tool.name()))
             }
             _ => None,
         }
     }
 
-    fn has_tenant_for(&self, tool: &impl Guarded) -> bool {
-        self.0.tenant.is_some() || !tool.needs_tenant()
+    fn fits_tenancy_of(&self, tool: &impl Guarded) -> bool {
+        tool.tenancy().admits(self.0.tenant.is_some())
     }
 
     pub(crate) fn may_delegate(&self) -> bool {

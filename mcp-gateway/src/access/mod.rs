@@ -12,7 +12,7 @@ mod trace;
 pub(crate) use caller::{Auth, MAX_NAME, Origin, Transport};
 pub use caller::{Caller, Tenant};
 pub(crate) use credentials::{Authenticator, Denial, Denied, Presented, has_secret};
-pub(crate) use offer::{Guarded, Offer};
+pub(crate) use offer::{Guarded, Offer, Tenancy};
 pub(crate) use patterns::ToolPattern;
 pub(crate) use rate::{RateLimit, SharedLimit};
 pub(crate) use trace::{TraceId, TraceParent};

@@ -44,6 +44,9 @@ pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     if !options.json && !result.blocks().is_empty() {
         tell("the result also has images, sound or resources, which --json shows");
     }
+    if let Some(notice) = result.notice.as_deref().filter(|_| !options.json) {
+        tell(notice);
+    }
     Ok(if result.is_error() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
@@ -66,6 +69,9 @@ async fn call(
     // The OS user can list every tool, so there is no hidden one to give away.
     protocol::call_result(answer.map_err(unrecorded)?).map_err(|_| {
         match pipeline.catalog.find(tool) {
+            Some(_) if sender.caller.tenant().is_some() => {
+                anyhow!("{tool} is forbidden to a caller who has a tenant; leave out --tenant")
+            }
             Some(_) => anyhow!("{tool} is forbidden to a caller without a tenant; pass --tenant"),
             None => anyhow!("unknown tool {tool:?}; the `tools` command lists them"),
         }

@@ -1,5 +1,6 @@
 //! `check`: everything that `serve` does before it listens; then what each tool can reach, and who may call it.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -9,20 +10,25 @@ use super::grants::{Grant, Grants};
 use super::launch::Launch;
 use super::serve::{self, Exposure};
 use super::tell;
-use crate::access::{self, oauth::OAuth};
+use crate::access::{self, Tenancy, oauth::OAuth};
 use crate::audit::read::{self, Filter, Source};
 use crate::config::Destination;
 use crate::sandbox::Sandbox;
 use crate::startup::Startup;
 use crate::text;
 use crate::times::{Clock, Period};
-use crate::tool::{Sources, Tool};
+use crate::tool::{HIDDEN_FROM_TENANTS, Tool};
 
 const UNUSED_AFTER: &str = "30 days";
+const REVIEW_HEADING: &str =
+    "Read these yourself, since the gateway cannot tell whether they keep tenants apart:";
 
 pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
     let Exposure { address, gate } = serve::exposure(None, &launch.startup)?;
-    launch.startup.configured_key()?;
+    match launch.startup.config.audit.to {
+        Destination::Files => drop(launch.startup.configured_key()?),
+        Destination::Stdout => drop(launch.startup.stream_key()?),
+    }
     launch.startup.shared_limit()?;
     launch.startup.metrics_address()?;
     launch.startup.spans()?;
@@ -33,23 +39,19 @@ pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
         ),
         _ => {}
     }
-    let callers = callers(&launch.startup)?;
-    let (tools, sandbox) = launch.with_sources(|startup, sources| {
-        let sandbox = Sandbox::plan(startup.config.sandbox, &startup.reach(&sources)?)?;
-        Ok((startup.catalog.tools().flat_map(|tool| described(tool, &sources)).collect(), sandbox))
+    let lines = launch.with_sources(|mut startup, sources| {
+        let reach = startup.bind_sources(&sources)?;
+        let sandbox = Sandbox::plan(startup.config.sandbox, &reach)?;
+        let gap = sandbox.gap().map(|gap| format!("warning: {gap}"));
+        let review_items: BTreeSet<_> = reach.review_items().iter().cloned().collect();
+        let sections = [
+            startup.catalog.tools().flat_map(described).collect(),
+            section(REVIEW_HEADING, review_items),
+            section("What the sandbox holds:", sandbox.in_words().into_iter().chain(gap)),
+            section("Who may call what:", callers(&startup)?),
+        ];
+        Ok(sections.concat())
     })?;
-    let held =
-        sandbox.in_words().into_iter().chain(sandbox.gap().map(|gap| format!("warning: {gap}")));
-
-    let heading = |text: &str| vec![String::new(), text.into()];
-    let lines = [
-        tools,
-        heading("What the sandbox holds:"),
-        held.map(|line| format!("  {line}")).collect(),
-        heading("Who may call what:"),
-        callers,
-    ]
-    .concat();
     writeln!(
         io::stdout(),
         "{}",
@@ -59,14 +61,25 @@ pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn described(tool: &Tool, sources: &Sources) -> Vec<String> {
+/// A heading with its lines indented beneath it, or nothing if there are none.
+fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+    let lines: Vec<_> = lines.into_iter().map(|line| format!("  {line}")).collect();
+    if lines.is_empty() { lines } else { [vec![String::new(), heading.into()], lines].concat() }
+}
+
+fn described(tool: &Tool) -> Vec<String> {
     let mut lines = vec![tool.name().to_owned()];
-    for (source, reach) in tool.reach(sources) {
+    for (source, reach) in &tool.reaches {
         lines.push(format!("  {source}, {}:", reach.standing()));
         lines.extend(reach.in_words().iter().map(|words| format!("    {words}")));
     }
     if lines.len() == 1 {
         lines.push("  takes no source".into());
+    }
+    if tool.tenancy == Tenancy::Forbidden {
+        lines.push(format!("  {HIDDEN_FROM_TENANTS}"));
+    } else if tool.declared.all_tenants {
+        lines.push("  marked `all_tenants`: every tenant may see what it gives".into());
     }
     lines
 }
@@ -89,9 +102,9 @@ fn callers(startup: &Startup) -> Result<Vec<String>> {
     for Grant { who, terms, tools, warnings } in
         grants.list(startup, &clock, access::has_secret(), has_trail.then_some(&unused))?
     {
-        lines.push(format!("  {who}: {tools}"));
-        lines.extend(terms.iter().map(|term| format!("    {term}")));
-        lines.extend(warnings.iter().map(|warning| format!("    warning: {warning}")));
+        lines.push(format!("{who}: {tools}"));
+        lines.extend(terms.iter().map(|term| format!("  {term}")));
+        lines.extend(warnings.iter().map(|warning| format!("  warning: {warning}")));
     }
     Ok(lines)
 }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use jiff::SignedDuration;
 
-use crate::access::Caller;
 use crate::access::keys::{Holder, KeyFile, KeyStore, Standing};
 use crate::access::oauth::{Scopes, Settings};
+use crate::access::{Caller, Tenancy};
 use crate::audit::Outcome;
 use crate::audit::read::Stored;
 use crate::startup::Startup;
@@ -70,7 +70,7 @@ impl Grants {
             grants.extend(of_tokens(settings, catalog)?);
         }
         let without_tenant =
-            |who: &str| Grant::plain(who.into(), names(catalog, |tool| !tool.needs_tenant()));
+            |who: &str| Grant::plain(who.into(), names(catalog, |tool| tool.tenancy.admits(false)));
         grants.extend(has_secret.then(|| without_tenant("whoever has the shared secret")));
         match config.anonymous {
             Some(true) => grants.push(Grant {
@@ -144,7 +144,7 @@ fn of_tokens(settings: &Settings, catalog: &Catalog) -> Result<Vec<Grant>> {
     let scopes = Scopes::new(settings, &catalog.offer())?;
     let mut by_need = BTreeMap::<_, HashSet<_>>::new();
     for tool in
-        catalog.tools().filter(|tool| settings.tenant_claim.is_some() || !tool.needs_tenant())
+        catalog.tools().filter(|tool| settings.tenant_claim.is_some() || tool.tenancy.admits(false))
     {
         by_need
             .entry(scopes.needed_for(tool.name()).collect::<Vec<_>>())
@@ -161,10 +161,16 @@ fn of_tokens(settings: &Settings, catalog: &Catalog) -> Result<Vec<Grant>> {
         grant
             .warnings
             .extend(needed.is_empty().then(|| "these need no scope; see `[oauth.scopes]`".into()));
-        grant.terms.push(format!("from {}", settings.issuer));
-        grant.terms.extend(
-            settings.tenant_claim.iter().map(|claim| format!("tenant from its claim {claim}")),
-        );
+        grant.terms.push(format!("from {}", settings.secrets.redact(&settings.issuer)));
+        if let Some(claim) = &settings.tenant_claim {
+            grant.terms.push(format!("tenant from its claim {}", settings.secrets.redact(claim)));
+            let is_hidden =
+                |tool: &Tool| tools.contains(tool.name()) && tool.tenancy == Tenancy::Forbidden;
+            if catalog.tools().any(is_hidden) {
+                let hidden = names(catalog, is_hidden);
+                grant.terms.push(format!("only a token without that claim may call {hidden}"));
+            }
+        }
         grant
     };
     Ok(by_need.into_iter().map(grant).collect())

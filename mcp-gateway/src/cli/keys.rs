@@ -133,11 +133,17 @@ impl Keys<'_> {
         let is_allowed =
             |name| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
         let barred: Vec<_> = tools()
-            .filter(|tool| tool.needs_tenant() && !has_tenant && is_allowed(tool.name()))
+            .filter(|tool| !tool.tenancy.admits(has_tenant) && is_allowed(tool.name()))
             .map(crate::tool::Tool::name)
             .collect();
-        if !barred.is_empty() {
-            notes.push(format!("without --tenant it cannot call {}", listed(&barred)));
+        match (listed(&barred), has_tenant) {
+            _ if barred.is_empty() => {}
+            (tools, false) => notes.push(format!("without --tenant it cannot call {tools}")),
+            // Only the open sources can tell which tools that setting confines.
+            (_, true) if self.startup.config.has_tenant_setting() => {}
+            (tools, true) => {
+                notes.push(format!("with --tenant it cannot call {tools}; `check` says why"));
+            }
         }
         notes
     }

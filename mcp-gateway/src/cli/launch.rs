@@ -33,8 +33,8 @@ impl Launch<'_> {
         prepared: Prepared,
         work: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T> + Send,
     ) -> Result<T> {
-        self.with_sources(|startup, sources| {
-            let sandbox = Sandbox::plan(startup.config.sandbox, &startup.reach(&sources)?)?;
+        self.with_sources(|mut startup, sources| {
+            let sandbox = Sandbox::plan(startup.config.sandbox, &startup.bind_sources(&sources)?)?;
             let mut runtime = serving_runtime(&startup.catalog);
             let pipeline = startup.pipeline(prepared, sources, &sandbox)?;
             let result = sandbox.run(|| {
@@ -65,7 +65,7 @@ impl Launch<'_> {
             let setup =
                 Setup::new(Arc::clone(&self.startup.config), Some(self.startup.state.clone()))
                     .for_stdio(self.is_for_stdio);
-            let sources = (self.set_up)(&setup, runtime).map_err(|error| anyhow!("{error}"))?;
+            let sources = (self.set_up)(&setup, runtime).map_err(|error| setup.redacted(&error))?;
             let result = setup
                 .refuse_unread_tables()
                 .and_then(|()| work(self.startup, Arc::clone(&sources)));

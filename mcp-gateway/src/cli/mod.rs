@@ -154,7 +154,7 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
         catalog.list_portable_names();
     }
     let is_for_stdio = matches!(command, Command::Stdio(_));
-    let launch =
+    let mut launch =
         Launch { startup: Startup { catalog, config, state: state? }, set_up, is_for_stdio };
     let catalog = &launch.startup.catalog;
     match command {
@@ -167,7 +167,7 @@ fn run(mut catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<
         Command::Manifest(options) => manifest::run(options, catalog),
         Command::Keys(command) => keys::run(command, &launch.startup),
         Command::Audit(command) => audit::run(command, &launch.startup),
-        Command::Report(options) => report::run(&options, &launch.startup),
+        Command::Report(options) => report::run(&options, &mut launch.startup),
         Command::Completions(options) => completions::run(&options, &mut cli),
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use clap::{Arg, ArgMatches};
 use tokio::runtime::Runtime;
 
@@ -43,7 +43,7 @@ impl OwnCommand {
     pub(super) fn run(self, setup: &Setup, matches: &ArgMatches) -> Result<ExitCode> {
         let arguments = matches.get_many(ARGUMENTS).into_iter().flatten().cloned().collect();
         launch::on_set_up_runtime(|runtime| {
-            (self.run)(setup, arguments, runtime).map_err(|error| anyhow!("{error}"))
+            (self.run)(setup, arguments, runtime).map_err(|error| setup.redacted(&error))
         })
     }
 }

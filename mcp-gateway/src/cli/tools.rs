@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::access::Tenancy;
 use crate::text;
 use crate::tool::{Catalog, Entry};
 
@@ -16,11 +17,12 @@ pub(super) fn run(catalog: &Catalog) -> Result<ExitCode> {
 }
 
 fn described(Entry { tool, listed_name, .. }: &Entry) -> String {
-    let mut lines = vec![format!(
-        "{}{}",
-        listed_name,
-        if tool.needs_tenant() { " (needs a tenant)" } else { "" }
-    )];
+    let tenants = match tool.tenancy {
+        Tenancy::Required => " (needs a tenant)",
+        _ if tool.declared.all_tenants => " (for all tenants)",
+        _ => "",
+    };
+    let mut lines = vec![format!("{listed_name}{tenants}")];
     lines.extend(tool.description.lines().map(|line| format!("  {line}").trim_end().into()));
 
     for Argument { name, rules, schema } in arguments(&tool.input_schema) {

@@ -1,6 +1,7 @@
 //! The optional TOML file.
 
 mod placeholders;
+mod secrets;
 mod settings;
 mod typed;
 
@@ -13,6 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
+pub(crate) use secrets::Secrets;
 use settings::{Audit, DrainDelay, Telemetry};
 pub(crate) use settings::{Destination, Limits, LogFormat, Sandboxing, Syncing};
 use typed::typed;
@@ -41,6 +43,8 @@ pub(crate) struct Config {
     /// Each that a `${file:..}` has been read from.
     #[serde(skip)]
     secret_files: Mutex<BTreeSet<PathBuf>>,
+    #[serde(skip)]
+    secrets: Mutex<Secrets>,
 }
 
 impl Config {
@@ -69,8 +73,8 @@ impl Config {
         })?;
         let config: Self = typed(table.into(), "")?;
         ensure!(
-            (config.audit.sync, config.audit.to) != (Syncing::Always, Destination::Stdout),
-            "`audit.sync = \"always\"` needs `audit.to = \"files\"`: a stream cannot be synced to disk"
+            (config.audit.sync, config.audit.to) != (Some(Syncing::Always), Destination::Stdout),
+            "`audit.sync = \"always\"` needs `audit.to = \"files\"`: a stream cannot be synced to disk, so remove `audit.sync`"
         );
         Ok(config)
     }
@@ -123,6 +127,10 @@ impl Config {
         self.sources.keys().map(String::as_str)
     }
 
+    pub(crate) fn has_tenant_setting(&self) -> bool {
+        self.sources.values().any(|table| table.get("tenant_setting").is_some())
+    }
+
     /// `[sources.NAME]`. An absent table is an empty one, so that defaults apply.
     pub(crate) fn source<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let table = self.sources.get(name).cloned().unwrap_or_else(|| Table::new().into());
@@ -150,6 +158,11 @@ impl Config {
         self.secret_files.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The values of the placeholders that have been filled in so far.
+    pub(crate) fn secrets(&self) -> Secrets {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     /// Where a setting belongs, for an error message.
     pub(crate) fn place(&self) -> String {
         match &self.file {
@@ -167,13 +180,16 @@ impl Config {
     }
 
     pub(crate) fn resolve<T: DeserializeOwned>(&self, key: &str, mut value: Value) -> Result<T> {
-        let mut resolver = placeholders::Resolver::new(|path| {
+        let locate = |path: &Path| {
             self.secret_files().insert(self.path(path));
             self.path(path)
-        });
-        resolver.resolve(key, &mut value).with_context(|| self.place())?;
+        };
+        let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        placeholders::Resolver::new(locate, &mut secrets)
+            .resolve(key, &mut value)
+            .with_context(|| self.place())?;
         typed(value, key)
-            .map_err(|error| anyhow!(resolver.redact(error.to_string())).context(self.place()))
+            .map_err(|error| anyhow!(secrets.redact(&error.to_string())).context(self.place()))
     }
 }
 
@@ -199,6 +215,15 @@ mod tests {
         assert!(message.starts_with("line 3: ") && !message.contains("hunter2"), "{message}");
         assert!(refusal(r#"listen = "C:\Users\x""#).contains("single quotes"));
         assert!(refusal(r#"listen = "C:\data""#).contains("single quotes"));
+    }
+
+    #[test]
+    fn the_trail_is_synced_before_replies_by_default_and_a_stream_needs_no_setting() {
+        assert!(Config::default().audit.syncing() == Syncing::Always);
+        assert!(Config::parse("audit.to = 'stdout'").is_ok());
+        assert!(
+            refusal("audit.to = 'stdout'\naudit.sync = 'always'").contains("remove `audit.sync`")
+        );
     }
 
     #[test]

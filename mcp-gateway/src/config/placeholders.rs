@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use toml::Value;
 
-pub(super) struct Resolver<F> {
+use super::Secrets;
+
+pub(super) struct Resolver<'a, F> {
     locate: F,
-    /// Each secret, and the placeholder that stood for it.
-    resolved: Vec<(String, String)>,
+    secrets: &'a mut Secrets,
 }
 
-impl<F: Fn(&Path) -> PathBuf> Resolver<F> {
-    pub(super) fn new(locate: F) -> Self {
-        Self { locate, resolved: Vec::new() }
+impl<'a, F: Fn(&Path) -> PathBuf> Resolver<'a, F> {
+    /// Each value that is filled in is added to `secrets`.
+    pub(super) fn new(locate: F, secrets: &'a mut Secrets) -> Self {
+        Self { locate, secrets }
     }
 
     /// Fills in every string within `value`, which stands at the dotted `key`.
@@ -31,16 +33,8 @@ impl<F: Fn(&Path) -> PathBuf> Resolver<F> {
         Ok(())
     }
 
-    /// Puts the placeholders back into a message that may quote a value, escaped or not.
-    pub(super) fn redact(&self, message: String) -> String {
-        self.resolved.iter().fold(message, |message, (secret, placeholder)| {
-            let quoted = format!("{secret:?}");
-            let escaped = &quoted[1..quoted.len() - 1];
-            message.replace(if message.contains(escaped) { escaped } else { secret }, placeholder)
-        })
-    }
-
-    fn filled(&mut self, mut text: &str) -> Result<String> {
+    fn filled(&mut self, written: &str) -> Result<String> {
+        let mut text = written;
         let mut filled = String::new();
         while let Some((before, rest)) = text.split_once("${") {
             if let Some(before) = before.strip_suffix('$') {
@@ -53,10 +47,14 @@ impl<F: Fn(&Path) -> PathBuf> Resolver<F> {
                 .context("a `${` is never closed; write `$${` for the characters themselves")?;
             let secret = self.secret(placeholder)?;
             filled.extend([before, &secret]);
-            self.resolved.push((secret, format!("${{{placeholder}}}")));
+            self.secrets.add(secret, format!("${{{placeholder}}}"));
             text = after;
         }
-        Ok(filled + text)
+        filled.push_str(text);
+        if filled != written {
+            self.secrets.add(filled.clone(), written.into());
+        }
+        Ok(filled)
     }
 
     fn secret(&self, placeholder: &str) -> Result<String> {
@@ -91,17 +89,19 @@ mod tests {
     fn placeholders_are_filled_once_and_can_be_put_back() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("token"), "\u{feff}a\"${env:PATH}\r\n").unwrap();
-        let mut resolver = Resolver::new(|path| folder.path().join(path));
+        let mut secrets = Secrets::default();
+        let mut resolver = Resolver::new(|path| folder.path().join(path), &mut secrets);
 
         let filled =
             resolver.filled("Bearer ${file:token} $${kept} ${env:CARGO_PKG_NAME}").unwrap();
         assert_eq!(filled, "Bearer a\"${env:PATH} ${kept} mcp-gateway");
-        assert_eq!(resolver.redact(format!("bad {:?}", "a\"${env:PATH}")), "bad \"${file:token}\"");
+        assert_eq!(secrets.redact(&format!("bad {:?}", "a\"${env:PATH}")), "bad \"${file:token}\"");
     }
 
     #[test]
     fn what_cannot_be_filled_is_named() {
-        let mut resolver = Resolver::new(Path::to_path_buf);
+        let mut secrets = Secrets::default();
+        let mut resolver = Resolver::new(Path::to_path_buf, &mut secrets);
         for (text, cause) in [
             ("${env:NO_SUCH_VARIABLE}", "NO_SUCH_VARIABLE is not set"),
             ("${file:no-such-file}", "cannot read no-such-file"),

@@ -34,14 +34,21 @@ impl Default for Limits {
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(crate) struct Audit {
     pub(super) key: Option<String>,
-    pub(crate) sync: Syncing,
+    /// None if the file does not set it, since only a set `always` conflicts with standard output.
+    pub(super) sync: Option<Syncing>,
     pub(crate) to: Destination,
 }
 
-#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+impl Audit {
+    /// When the trail's files are put on disk.
+    pub(crate) fn syncing(&self) -> Syncing {
+        self.sync.unwrap_or(Syncing::Always)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Syncing {
-    #[default]
     Interval,
     Always,
 }

@@ -4,9 +4,10 @@ use std::cmp::Ordering;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::Attempt;
+use crate::json::long_integers;
 use crate::text;
 
 #[derive(Debug, Deserialize)]
@@ -149,16 +150,24 @@ impl Op {
 }
 
 fn equal(one: &Value, other: &Value) -> Option<bool> {
-    match (one, other) {
-        (Value::Number(_), Value::Number(_)) => order(one, other).map(Ordering::is_eq),
+    match (number(one), number(other)) {
+        (Some(_), Some(_)) => order(one, other).map(Ordering::is_eq),
         _ => (std::mem::discriminant(one) == std::mem::discriminant(other)).then(|| one == other),
+    }
+}
+
+/// A gateway sends an integer beyond ±(2^53−1) as its digits in a string.
+fn number(value: &Value) -> Option<Number> {
+    match value {
+        Value::String(digits) => long_integers::parse(digits).filter(|number| !number.is_f64()),
+        _ => value.as_number().cloned(),
     }
 }
 
 /// Integers exactly. One that no float can stand for is not compared with a float.
 fn order(one: &Value, other: &Value) -> Option<Ordering> {
     const EXACT_BELOW: f64 = 9_007_199_254_740_992.0;
-    let (one, other) = (one.as_number()?, other.as_number()?);
+    let (one, other) = (number(one)?, number(other)?);
     if let Some((one, other)) = one.as_i128().zip(other.as_i128()) {
         return Some(one.cmp(&other));
     }
@@ -187,6 +196,7 @@ mod tests {
             (json!({ "column": "paid", "value": "True" }), false),
             (json!({ "column": "big", "value": 9_007_199_254_740_992_u64 }), false),
             (json!({ "column": "big", "value": 9_007_199_254_740_992.0 }), false),
+            (json!({ "column": "big", "value": "9007199254740993" }), true),
             (json!({ "column": "n", "op": "gte", "arg": "amount" }), true),
             (json!({ "column": "n", "op": "gt", "value": 5 }), false),
             (json!({ "column": "n", "op": "lt", "value": 10 }), true),

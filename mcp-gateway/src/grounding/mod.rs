@@ -31,7 +31,7 @@ use rules::{Action, Check, Retry, Rules};
 
 use crate::config::Config;
 use crate::setup::{Setup, SetupError};
-use crate::sources::{Reach, ReadOnly, Upstream};
+use crate::sources::{Reach, ReadOnly, SourceError, Upstream};
 
 const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 
@@ -85,12 +85,8 @@ impl Grounding {
         let Rules { tools: actions, sources: defined, .. } = Rules::parse(text)?;
         let mut sources = BTreeMap::new();
         for (name, settings) in defined {
-            sources.insert(
-                name.clone(),
-                Upstream::new(&name, rules::source(&name, settings, config)?, &|file| {
-                    config.path(file)
-                })?,
-            );
+            let settings = rules::source(&name, settings, config)?;
+            sources.insert(name.clone(), Upstream::new(&name, settings, config)?);
         }
         for (_, check, _) in actions.values().flat_map(Action::checks) {
             if !sources.contains_key(&check.source) {
@@ -133,9 +129,11 @@ impl Grounding {
             Ok(arguments) => arguments,
             Err(missing) => return Finding::Mismatch(format!("{missing:#}")),
         };
+        // A record that is not there is an answer, which neither a retry nor `on_error` may change.
+        let is_outage = |error: &SourceError| !error.is_not_found();
         let mut answer = source.call_with(arguments.clone()).await;
         for _ in 0..retry.attempts.0 {
-            if answer.is_err() {
+            if answer.as_ref().is_err_and(is_outage) {
                 tokio::time::sleep(BETWEEN_ATTEMPTS).await;
                 answer = source.call_with(arguments.clone()).await;
             }
@@ -143,7 +141,8 @@ impl Grounding {
         match answer.map(|selected| condition::hold(&check.conditions, &selected, attempt)) {
             Ok(Ok(())) => Finding::Holds,
             Ok(Err(mismatch)) => Finding::Mismatch(mismatch.to_string()),
-            Err(error) => Finding::Unavailable(error.to_string()),
+            Err(error) if is_outage(&error) => Finding::Unavailable(error.to_string()),
+            Err(error) => Finding::Mismatch(error.to_string()),
         }
     }
 }

@@ -3,25 +3,25 @@
 //! `serde_json::Value` keeps the last of two equal keys, and gives its private marker keys a
 //! meaning. Either would let a proxy, the validator and a tool see different requests.
 
+mod finite;
 mod lent;
+pub(crate) mod long_integers;
+mod path;
+mod reflection;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+pub(crate) use finite::Finite;
 pub(crate) use lent::Lent;
+pub(crate) use path::{Step, dotted, steps_of};
+pub(crate) use reflection::Reflection;
 
 #[derive(Debug, Default)]
 pub(crate) struct Document {
     pub(crate) value: Value,
     /// The path to a key that stands twice in its object. An outer one hides those within.
     pub(crate) repeated: Option<Vec<Step>>,
-}
-
-/// One level of a path into a JSON value.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Step {
-    Key(String),
-    Index(usize),
 }
 
 /// Why a text is not a [`Document`], in words that quote none of it.

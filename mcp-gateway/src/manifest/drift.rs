@@ -38,6 +38,9 @@ fn tool(old: &Value, new: &Value) -> Vec<String> {
         let mut specific = Vec::new();
         match key {
             "parameters" => specific = membership("parameter", old, new),
+            "all_tenants" if *new == true => {
+                specific.push("now `all_tenants`: every tenant may see what it gives".into());
+            }
             "limits" => specific
                 .extend(keys(old, new).filter_map(|limit| change(limit, &old[limit], &new[limit]))),
             "input_schema" => {
@@ -70,7 +73,10 @@ impl Schemas<'_> {
             return self.say(path, change("schema", old, new));
         }
         if old["anyOf"].is_array() != new["anyOf"].is_array() {
-            return self.variants(path, variants(old), variants(new));
+            // The description belongs to the field, whether or not that has variants.
+            self.say(path, change("description", &old["description"], &new["description"]));
+            let [old, new] = [old, new].map(without_description);
+            return self.variants(path, variants(&old), variants(&new));
         }
         for keyword in keys(old, new).filter(|keyword| old[keyword] != new[keyword]) {
             let (was, is) = (&old[keyword], &new[keyword]);
@@ -154,6 +160,12 @@ impl Schemas<'_> {
         self.lines
             .extend(changes.into_iter().map(|change| format!("{}{place}{change}", self.prefix)));
     }
+}
+
+fn without_description(schema: &Value) -> Value {
+    let mut schema = schema.clone();
+    schema.as_object_mut().and_then(|keywords| keywords.remove("description"));
+    schema
 }
 
 /// A schema's variants; a plain one is its own.

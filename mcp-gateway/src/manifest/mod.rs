@@ -69,20 +69,24 @@ fn read(file: &Path) -> Result<Value> {
 }
 
 fn entry(tool: &Tool) -> Value {
-    json!({
+    let mut entry = json!({
         "name": tool.name(),
         "title": tool.declared.title,
         "description": tool.description,
         "input_schema": tool.input_schema,
-        "output_schema": tool.output_schema,
+        "output_schema": tool.result_rules.schema,
         "limits": {
             "timeout_ms": tool.timeout.as_millis(),
             "concurrency": tool.concurrency,
-            "max_output_bytes": tool.max_output,
+            "max_output_bytes": tool.result_rules.max_output,
         },
         "review": tool.declared.review,
         "parameters": tool.parameters.iter().map(|parameter| parameter.written).collect::<Value>(),
         "package": tool.declared.package,
         "module": tool.declared.module,
-    })
+    });
+    if tool.declared.all_tenants {
+        entry["all_tenants"] = true.into();
+    }
+    entry
 }

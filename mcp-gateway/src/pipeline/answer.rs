@@ -7,9 +7,12 @@ use crate::tool::{Mistakes, Output};
 
 #[derive(Debug)]
 pub(crate) enum Answer {
-    Output(Output),
-    /// Text that is safe for the model, in a result with `isError`.
-    Error(String),
+    Result {
+        /// An error is text that is safe for the model, in a result with `isError`.
+        result: Result<Output, String>,
+        /// The gateway's own words to the model, which follow the result in a block of their own.
+        notice: Option<String>,
+    },
     UnknownTool,
     /// The caller no longer wants one.
     Cancelled,
@@ -49,8 +52,8 @@ impl Failure {
         }
     }
 
-    pub(super) fn answer(self, tool: &str) -> Answer {
-        Answer::Error(match self {
+    pub(super) fn answer(self, tool: &str, notice: Option<String>) -> Answer {
+        let message = match self {
             Self::UnknownTool | Self::Forbidden => return Answer::UnknownTool,
             Self::Cancelled => return Answer::Cancelled,
             Self::RateLimited(wait) => retry_in(wait),
@@ -65,7 +68,8 @@ impl Failure {
                     "the result of {tool} is too large: its limit is {limit} bytes; ask for less"
                 )
             }
-        })
+        };
+        Answer::Result { result: Err(message), notice }
     }
 }
 

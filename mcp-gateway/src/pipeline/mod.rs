@@ -8,7 +8,7 @@ mod run;
 use std::borrow::Cow;
 use std::mem::take;
 use std::num::NonZeroU32;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -18,7 +18,7 @@ use answer::Failure;
 use arguments::Arguments;
 pub(crate) use cancellation::{Cancellation, Interest};
 
-use crate::access::{Caller, Origin, RateLimit, SharedLimit};
+use crate::access::{Caller, Origin, RateLimit, SharedLimit, Tenancy, Transport};
 use crate::audit::{AuditKey, Event, Outcome, PendingCall, Recorded, Sink, Trail, Unrecorded, Who};
 use crate::config::Limits;
 use crate::json::Document;
@@ -52,6 +52,7 @@ pub(crate) struct Pipeline {
     in_flight: Semaphore,
     pub(crate) trail: Arc<Trail>,
     pub(crate) spans: Option<Spans>,
+    hidden_tools_warning: Once,
 }
 
 /// An identified caller, and where this request came from. A transport identifies before it reads
@@ -103,7 +104,7 @@ impl Pipeline {
             version: catalog.version.clone(),
             key_id: key.id(),
             manifest: manifest::of(&catalog),
-            reach: reach(&catalog, &sources),
+            reach: reach(&catalog),
             sandbox: Some(sandbox.clone()),
         };
         let trail = Trail::start(key, sink, &start)?;
@@ -118,6 +119,7 @@ impl Pipeline {
             in_flight: Semaphore::new(calls_in_flight.get().into()),
             trail,
             spans: None,
+            hidden_tools_warning: Once::new(),
         })
     }
 
@@ -132,6 +134,7 @@ impl Pipeline {
         let mut record = self.begin(sender, found, call);
         let Call { name, arguments, progress, cancellation } = call;
 
+        let mut notice = None;
         let result: Result<Output, Failure> = async {
             if self.rate_limit.may_wait() {
                 arguments.pack();
@@ -141,14 +144,15 @@ impl Pipeline {
                 .await
                 .map_err(Failure::RateLimited)?;
             let entry = found.ok_or(Failure::UnknownTool)?;
-            if !sender.caller.may_call(&entry.tool) {
+            if !self.allows(&sender.caller, &entry.tool) {
                 return Err(Failure::Forbidden);
             }
-            let arguments = entry
+            let accepted = entry
                 .tool
                 .arguments
                 .accept(take(arguments.parsed()))
                 .map_err(Failure::InvalidArguments)?;
+            notice = accepted.notice;
             let slot = entry.take_slot().ok_or(Failure::Overloaded)?;
             let _in_flight =
                 self.in_flight.try_acquire().map_err(|_| Failure::GatewayOverloaded)?;
@@ -157,20 +161,33 @@ impl Pipeline {
                 Arc::clone(&self.sources),
                 sender.caller.clone(),
                 progress.clone(),
+                // These are where an author tries a tool, and no client is there to check it.
+                matches!(sender.origin.transport, Transport::Cli | Transport::Test),
             );
-            run::guarded(&entry.tool, arguments, context, slot, cancellation).await
+            run::guarded(&entry.tool, accepted.arguments, context, slot, cancellation).await
         }
         .await;
 
         // A refused call still has them, and is about to wait for its record.
         arguments.discard();
         progress.end();
-        finish(record, found.map_or(name.as_str(), |entry| &entry.listed_name), result).await
+        let listed_name = found.map_or(name.as_str(), |entry| &entry.listed_name);
+        finish(record, listed_name, result, notice).await
     }
 
     /// For a transport that can hold no more than this. It is told before any call.
     pub(crate) fn lower_calls_in_flight(&self, calls: usize) {
         self.in_flight.forget_permits(self.in_flight.available_permits().saturating_sub(calls));
+    }
+
+    /// Whether the caller may call the tool. The caller is not told why not, so the log is, once.
+    fn allows(&self, caller: &Caller, tool: &Tool) -> bool {
+        if tool.tenancy == Tenancy::Forbidden && caller.tenant().is_some() {
+            self.hidden_tools_warning.call_once(|| {
+                tracing::warn!("{}", self.catalog.hidden_from_tenants().unwrap_or_default());
+            });
+        }
+        caller.may_call(tool)
     }
 
     /// The tool of this name, if the caller may call it.
@@ -192,7 +209,7 @@ impl Pipeline {
         }
         let mut visible = self.catalog.entries()[start..]
             .iter()
-            .filter(|entry| sender.caller.may_call(&entry.tool));
+            .filter(|entry| self.allows(&sender.caller, &entry.tool));
         let page = Page { entries: visible.by_ref().take(size).collect(), next: visible.next() };
         self.trail
             .record(Event::List { who: sender.who(), tools: page.entries.len() }, Ok(page))
@@ -256,6 +273,7 @@ fn finish<'a>(
     mut record: PendingCall<'a>,
     tool: &str,
     result: Result<Output, Failure>,
+    notice: Option<String>,
 ) -> impl Future<Output = Result<Recorded<Answer>, Unrecorded>> + use<'a> {
     match result {
         Ok(output) => {
@@ -263,16 +281,17 @@ fn finish<'a>(
             if output.size() > LARGE_OUTPUT {
                 record.hurry();
             }
-            record.finish(Outcome::Ok, Answer::Output(output))
+            record.finish(Outcome::Ok, Answer::Result { result: Ok(output), notice })
         }
-        Err(failure) => record.finish(failure.outcome(), failure.answer(tool)),
+        Err(failure) => record.finish(failure.outcome(), failure.answer(tool, notice)),
     }
 }
 
 /// Each tool's sources, and what they can get at.
-fn reach(catalog: &Catalog, sources: &Sources) -> Value {
+fn reach(catalog: &Catalog) -> Value {
     let of_tool = |tool: &Tool| -> Value {
-        tool.reach(sources)
+        tool.reaches
+            .iter()
             .map(|(source, reach)| json!({ "source": source, "reach": reach.to_json() }))
             .collect()
     };

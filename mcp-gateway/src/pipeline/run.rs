@@ -22,7 +22,7 @@ pub(super) async fn guarded(
     slot: OwnedSemaphorePermit,
     cancellation: &mut Cancellation,
 ) -> Result<Output, Failure> {
-    let (name, max_output) = (tool.name(), tool.max_output);
+    let (name, max_output) = (tool.name(), tool.result_rules.max_output);
     let settle = move |result: Result<Output, Fault>| {
         result.map_err(|fault| failure(name, max_output, fault))
     };

@@ -12,7 +12,10 @@ use crate::tool::{Block, Contents, Output, Resource};
 
 /// A call's output, or the text of its failure.
 #[derive(Debug)]
-pub(crate) struct CallResult(Result<Output, String>);
+pub(crate) struct CallResult {
+    result: Result<Output, String>,
+    pub(crate) notice: Option<String>,
+}
 
 #[derive(Debug)]
 pub(crate) enum NoResult {
@@ -23,8 +26,7 @@ pub(crate) enum NoResult {
 
 pub(crate) fn call_result(answer: Recorded<Answer>) -> Result<CallResult, NoResult> {
     match answer.into_inner() {
-        Answer::Output(output) => Ok(CallResult(Ok(output))),
-        Answer::Error(text) => Ok(CallResult(Err(text))),
+        Answer::Result { result, notice } => Ok(CallResult { result, notice }),
         Answer::UnknownTool => Err(NoResult::UnknownTool),
         Answer::Cancelled => Err(NoResult::Cancelled),
     }
@@ -32,15 +34,15 @@ pub(crate) fn call_result(answer: Recorded<Answer>) -> Result<CallResult, NoResu
 
 impl CallResult {
     pub(crate) fn is_error(&self) -> bool {
-        self.0.is_err()
+        self.result.is_err()
     }
 
     pub(crate) fn text(&self) -> &str {
-        self.0.as_ref().map_or_else(String::as_str, Output::text)
+        self.result.as_ref().map_or_else(String::as_str, Output::text)
     }
 
     pub(crate) fn blocks(&self) -> &[Block] {
-        self.0.as_ref().map_or(&[], |output| &output.blocks)
+        self.result.as_ref().map_or(&[], |output| &output.blocks)
     }
 
     /// The whole result, for a caller that speaks no revision.
@@ -50,7 +52,8 @@ impl CallResult {
 
     pub(super) fn members(&self, revision: &Revision) -> Members {
         // Model APIs refuse an empty text, so it is sent only where there would be no block at all.
-        let has_text = !self.text().is_empty() || self.blocks().is_empty();
+        let has_text =
+            !self.text().is_empty() || (self.blocks().is_empty() && self.notice.is_none());
         let content = |out: &mut Vec<u8>| {
             out.push(b'[');
             if has_text {
@@ -58,13 +61,15 @@ impl CallResult {
                 json::write(out, self.text());
                 out.push(b'}');
             }
-            for (index, block) in self.blocks().iter().enumerate() {
+            let notice = self.notice.iter().map(|notice| json!({ "type": "text", "text": notice }));
+            let others = self.blocks().iter().map(|block| other_block(block, revision));
+            for (index, block) in others.chain(notice).enumerate() {
                 append(out, [if has_text || index > 0 { "," } else { "" }]);
-                json::write(out, &other_block(block, revision));
+                json::write(out, &block);
             }
             out.push(b']');
         };
-        let structured = self.0.as_ref().ok().and_then(|output| output.structured.as_deref());
+        let structured = self.result.as_ref().ok().and_then(|output| output.structured.as_deref());
         // Escapes make JSON about a quarter longer as text.
         let members =
             Members::with_room(self.text().len() * 5 / 4 + structured.map_or(0, str::len))

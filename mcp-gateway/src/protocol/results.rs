@@ -153,7 +153,7 @@ fn described(Entry { tool, listed_name, .. }: &Entry) -> Value {
         described["title"] = title.into();
         described["annotations"]["title"] = title.into();
     }
-    if let Some(schema) = &tool.output_schema {
+    if let Some(schema) = &tool.result_rules.schema {
         described["outputSchema"] = schema.clone();
     }
     described

@@ -7,58 +7,105 @@ use anyhow::{Context, Result, ensure};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Url};
 
+use crate::config::Config;
 use crate::net::{self, client};
 use crate::sources::Reach;
 
+/// Any other header may carry a credential.
+const HARMLESS_HEADERS: [&str; 5] =
+    ["accept", "accept-language", "cache-control", "content-type", "user-agent"];
+
+pub(super) const CREDENTIALS_IN_THE_CLEAR: &str = "credentials would go to a remote host over plain HTTP; \
+    use an https:// URL, or set `allow_plain_http = true` for this source if that network is private";
+
+pub(super) struct Settings<'a> {
+    /// The name of the setting that holds `url`.
+    pub(super) url_key: &'static str,
+    pub(super) url: &'a str,
+    pub(super) headers: &'a BTreeMap<String, String>,
+    pub(super) ca_file: Option<&'a Path>,
+    pub(super) allow_plain_http: bool,
+}
+
 pub(super) struct Endpoint {
     pub(super) url: Url,
+    /// The URL for people to read, with its placeholders in place of their values.
+    pub(super) shown_url: String,
     pub(super) client: Client,
     pub(super) reach: Reach,
+    #[cfg(feature = "http")]
+    pub(super) may_send_credentials: bool,
 }
 
 impl Endpoint {
-    /// `key` is the setting that holds `url`. No error quotes a value, which may be a secret.
-    pub(super) fn new(
-        key: &str,
-        url: &str,
-        headers: &BTreeMap<String, String>,
-        ca_file: Option<&Path>,
-    ) -> Result<Self> {
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.with_context(|| {
-            format!("`{key}` must be a URL that starts with https:// or http://")
-        })?;
-        ensure!(
-            url.username().is_empty()
-                && url.password().is_none()
-                && url.query().is_none()
-                && url.fragment().is_none(),
-            "`{key}` must have no password, query or fragment; credentials go in `headers`"
-        );
-        let mut fixed = HeaderMap::new();
-        for (name, value) in headers {
-            let name = HeaderName::try_from(name)
-                .with_context(|| format!("`headers`: {name:?} is not a header's name"))?;
-            let value = secret_header(value).with_context(|| format!("`headers.{name}`"))?;
-            fixed.insert(name, value);
-        }
+    /// No error quotes a value, which may be a secret.
+    pub(super) fn new(settings: &Settings<'_>, config: &Config) -> Result<Self> {
+        let url = parse_url(settings.url_key, settings.url)?;
+        let headers = parse_headers(settings.headers)?;
+        let secrets = config.secrets();
+        let written_url = secrets.as_written(settings.url);
 
-        let (host, port) = (url.host_str().unwrap_or(""), url.port_or_known_default().unwrap_or(0));
-        let mut reach = Reach::none().connect(host, port);
-        if url.scheme() == "http" && !fixed.is_empty() && !net::is_loopback(host) {
-            reach = reach.warn("its headers are sent in the clear; use https");
+        let host = url.host_str().unwrap_or("");
+        let is_in_the_clear = url.scheme() == "http" && !net::is_loopback(host);
+        let may_send_credentials = !is_in_the_clear || settings.allow_plain_http;
+        let path = settings.url.splitn(4, '/').nth(3).unwrap_or("");
+        // A path that comes from a placeholder may hold a token.
+        let has_credentials = written_url.is_some_and(|written| !written.ends_with(path))
+            || headers.keys().any(|name| !HARMLESS_HEADERS.contains(&name.as_str()));
+        ensure!(may_send_credentials || !has_credentials, CREDENTIALS_IN_THE_CLEAR);
+
+        let mut reach = Reach::none().connect(host, url.port_or_known_default().unwrap_or(0));
+        if is_in_the_clear && settings.allow_plain_http {
+            reach = reach.warn("`allow_plain_http` sends this source's credentials in the clear");
         }
+        let ca_file = settings.ca_file.map(|file| config.path(file));
         Ok(Self {
-            client: client::builder(ca_file)?.no_proxy().default_headers(fixed).build()?,
+            shown_url: written_url.unwrap_or(url.as_str()).into(),
+            client: client::builder(ca_file.as_deref())?
+                .no_proxy()
+                .default_headers(headers)
+                .build()?,
             url,
             reach,
+            #[cfg(feature = "http")]
+            may_send_credentials,
         })
     }
+
+    /// The client's own error quotes the whole URL, with the call's arguments and any token in it.
+    pub(super) fn failure(&self, error: reqwest::Error) -> anyhow::Error {
+        anyhow::Error::new(error.without_url())
+            .context(format!("a request to {} failed", self.shown_url))
+    }
+}
+
+fn parse_url(key: &str, text: &str) -> Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url =
+        url.with_context(|| format!("`{key}` must be a URL that starts with https:// or http://"))?;
+    ensure!(
+        url.username().is_empty()
+            && url.password().is_none()
+            && url.query().is_none()
+            && url.fragment().is_none(),
+        "`{key}` must have no password, query or fragment; credentials go in `headers`"
+    );
+    Ok(url)
+}
+
+fn parse_headers(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
+    let parse = |(name, value): (&String, &String)| {
+        let name = HeaderName::try_from(name)
+            .with_context(|| format!("`headers`: {name:?} is not a header's name"))?;
+        let value = secret_header(value).with_context(|| format!("`headers.{name}`"))?;
+        Ok((name, value))
+    };
+    headers.iter().map(parse).collect()
 }
 
 pub(super) fn secret_header(text: &str) -> Result<HeaderValue> {
     let mut value = HeaderValue::from_str(text)
-        .context("it holds a line break, or another character that a header cannot")?;
+        .context("the value has a line break, or another character that a header cannot hold")?;
     value.set_sensitive(true);
     Ok(value)
 }

@@ -5,7 +5,10 @@ use std::fmt;
 
 use anyhow::anyhow;
 
-/// Why a source gave no answer. With `?` it goes to the log, and the model reads `<tool> failed`.
+/// Why a source gave no answer. It quotes no argument and no data.
+///
+/// With `?` it goes to the log, and the model reads `<tool> failed`. Only an argument that cannot be
+/// part of a URL's path is explained to the model.
 ///
 /// ```
 /// # use mcp_gateway::{ToolError, sources::SourceError};
@@ -30,6 +33,9 @@ enum Kind {
     TooLarge,
     TimedOut,
     NotFound,
+    /// The model can correct its call, and this tells it how.
+    #[cfg(feature = "http")]
+    BadArgument(&'static str),
     Other,
 }
 
@@ -46,10 +52,15 @@ impl SourceError {
         self.cause.kind == Kind::TimedOut
     }
 
-    /// Whether there is no such file, or the service answered 404.
+    /// Whether there is no such file, the service answered 404, or `select` leads nowhere.
     #[must_use]
     pub fn is_not_found(&self) -> bool {
         self.cause.kind == Kind::NotFound
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn model_message(&self) -> Option<&'static str> {
+        if let Kind::BadArgument(message) = self.cause.kind { Some(message) } else { None }
     }
 }
 
@@ -75,7 +86,12 @@ impl Cause {
         }
     }
 
-    #[cfg(any(feature = "dir", feature = "http"))]
+    #[cfg(feature = "http")]
+    pub(crate) fn bad_argument(message: &'static str) -> Self {
+        Self { kind: Kind::BadArgument(message), error: anyhow!(message) }
+    }
+
+    #[cfg(any(feature = "dir", feature = "http", feature = "upstream"))]
     pub(crate) fn not_found(error: impl Into<anyhow::Error>) -> Self {
         Self { kind: Kind::NotFound, error: error.into() }
     }

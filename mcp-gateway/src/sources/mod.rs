@@ -14,6 +14,8 @@ mod endpoint;
 mod error;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(any(feature = "http", feature = "postgres", feature = "sqlite"))]
+mod mismatch;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod reach;
@@ -21,6 +23,8 @@ mod reach;
 mod sql;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod unused_columns;
 #[cfg(feature = "upstream")]
 mod upstream;
 

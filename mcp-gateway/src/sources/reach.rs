@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::config::Secrets;
+
 /// The hosts and paths that a source can get at, for a reviewer to read.
 ///
 /// ```
@@ -17,7 +19,13 @@ pub struct Reach {
     reads: Vec<PathBuf>,
     notes: Vec<String>,
     warnings: Vec<String>,
+    /// What a reviewer must judge by reading it, such as a policy. Only `check` prints these.
+    review_items: Vec<String>,
+    /// Why the source must not be used as it is set up. Each stops start-up.
+    faults: Vec<String>,
     is_enforced: bool,
+    /// Whether the backend itself keeps every read to the caller's tenant.
+    is_tenant_scoped: bool,
 }
 
 impl Reach {
@@ -37,7 +45,10 @@ impl Reach {
             reads: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
+            review_items: Vec::new(),
+            faults: Vec::new(),
             is_enforced: false,
+            is_tenant_scoped: false,
         }
     }
 
@@ -48,6 +59,7 @@ impl Reach {
     /// ```
     pub fn connect(mut self, host: impl Into<String>, port: u16) -> Self {
         self.connects.push((host.into(), port));
+        self.is_tenant_scoped = false;
         self
     }
 
@@ -59,6 +71,7 @@ impl Reach {
     /// ```
     pub fn read(mut self, path: impl AsRef<Path>) -> Self {
         self.reads.push(path.as_ref().into());
+        self.is_tenant_scoped = false;
         self
     }
 
@@ -79,16 +92,39 @@ impl Reach {
     /// let reach = Reach::none().read("/srv/handbook").and(Reach::none().connect("wiki.internal", 443));
     /// ```
     pub fn and(mut self, other: Self) -> Self {
+        // One part that cannot know the tenant is enough to give another tenant's data.
+        self.is_tenant_scoped &= other.is_tenant_scoped;
         self.connects.extend(other.connects);
         self.reads.extend(other.reads);
         self.notes.extend(other.notes);
         self.warnings.extend(other.warnings);
+        self.review_items.extend(other.review_items);
+        self.faults.extend(other.faults);
         self
     }
 
     #[cfg(any(feature = "http", feature = "postgres", feature = "upstream"))]
     pub(crate) fn warn(mut self, text: impl Into<String>) -> Self {
         self.warnings.push(text.into());
+        self
+    }
+
+    #[cfg(feature = "http")]
+    pub(crate) fn with_fault(mut self, text: impl Into<String>) -> Self {
+        self.faults.push(text.into());
+        self
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(crate) fn tenant_scoped(self, review_items: Vec<String>) -> Self {
+        Self { is_tenant_scoped: true, review_items, ..self }
+    }
+
+    /// With placeholders in place of their values, except in hosts, ports and paths.
+    pub(crate) fn redacted(mut self, secrets: &Secrets) -> Self {
+        for text in self.notes.iter_mut().chain(&mut self.warnings).chain(&mut self.review_items) {
+            *text = secrets.redact(text);
+        }
         self
     }
 
@@ -111,6 +147,18 @@ impl Reach {
 
     pub(crate) fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    pub(crate) fn review_items(&self) -> &[String] {
+        &self.review_items
+    }
+
+    pub(crate) fn faults(&self) -> &[String] {
+        &self.faults
+    }
+
+    pub(crate) fn is_tenant_scoped(&self) -> bool {
+        self.is_tenant_scoped
     }
 
     /// A line for each host, path, note and warning.
@@ -140,6 +188,8 @@ impl Reach {
             notes: list("notes").filter_map(Value::as_str).map(Into::into).collect(),
             warnings: list("warnings").filter_map(Value::as_str).map(Into::into).collect(),
             is_enforced: stored["enforced"] == true,
+            is_tenant_scoped: stored["tenant_scoped"] == true,
+            ..Self::none()
         }
     }
 
@@ -148,12 +198,16 @@ impl Reach {
         let connects =
             self.connects.iter().map(|(host, port)| json!({ "host": host, "port": port }));
         let reads = self.reads.iter().map(|path| path.display().to_string());
-        json!({
+        let mut stored = json!({
             "connect": connects.collect::<Value>(),
             "read": reads.collect::<Value>(),
             "notes": self.notes,
             "warnings": self.warnings,
             "enforced": self.is_enforced,
-        })
+        });
+        if self.is_tenant_scoped {
+            stored["tenant_scoped"] = true.into();
+        }
+        stored
     }
 }

@@ -1,9 +1,11 @@
 //! What the two databases share.
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::error::Cause;
+use crate::json::{Finite, Reflection, Step};
 
 /// The values that a query binds: `()`, or a tuple of up to 12 that are `Serialize`.
 #[diagnostic::on_unimplemented(
@@ -26,7 +28,7 @@ macro_rules! tuples {
         impl<$first: Serialize, $($ty: Serialize),*> sealed::Values for ($first, $($ty,)*) {
             fn values(self) -> serde_json::Result<Vec<Value>> {
                 let ($first_value, $($value,)*) = self;
-                Ok(vec![serde_json::to_value($first_value)?, $(serde_json::to_value($value)?),*])
+                Ok(vec![serde_json::to_value(Finite(&$first_value))?, $(serde_json::to_value(Finite(&$value))?),*])
             }
         }
 
@@ -66,6 +68,45 @@ impl Budget {
             _ => Ok(()),
         }
     }
+}
+
+/// Refuses columns that would leave a field of `T` unfilled with no error from serde: an `Option`, or
+/// a field with a default whose column differs from it only in case.
+pub(super) fn check_columns<T: DeserializeOwned>(columns: &[String]) -> Result<(), Cause> {
+    let row = Reflection::of::<T>();
+    let has_column = |field: &str| {
+        let is_alias = |id| columns.iter().any(|column| row.field_id(&[], column) == Some(id));
+        columns.iter().any(|column| column == field)
+            || row.field_id(&[], field).is_some_and(is_alias)
+    };
+    let needs_column = |field: &str| {
+        row.is_option(&[Step::Key(field.into())])
+            || columns.iter().any(|column| column.eq_ignore_ascii_case(field))
+    };
+    let missing =
+        row.field_names().iter().filter(|field| !has_column(field) && needs_column(field));
+    let missing: Vec<_> = missing.copied().collect();
+    let Some(first) = missing.first() else { return Ok(()) };
+    Err(anyhow::anyhow!(
+        "the query has no column for `{}`; its columns are `{}`. \
+         Name one with `AS \"{first}\"`, or select `NULL AS \"{first}\"`",
+        missing.join("`, `"),
+        columns.join("`, `")
+    )
+    .into())
+}
+
+/// Refuses a column that fills no field of a flattened row, since it was probably meant for an `Option`.
+pub(super) fn check_unused(
+    columns: &[String],
+    is_unused: impl Fn(&str) -> bool,
+) -> Result<(), Cause> {
+    let Some(column) = columns.iter().find(|column| is_unused(column)) else { return Ok(()) };
+    Err(anyhow::anyhow!(
+        "the column `{column}` fills no field of a row that has `#[serde(flatten)]`; \
+         name it after its field with `AS`, or leave it out"
+    )
+    .into())
 }
 
 pub(super) fn at_most_one<T>(mut rows: Vec<T>) -> Result<Option<T>, Cause> {

@@ -17,6 +17,7 @@ use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider, SpanData};
 
 use super::{Ending, Request};
 use crate::access::{TraceParent, Transport};
+use crate::config::Secrets;
 use crate::text;
 
 /// How long a receiver that is down may hold up the exit.
@@ -33,7 +34,7 @@ pub(crate) struct Span(opentelemetry_sdk::trace::Span);
 
 impl Spans {
     /// Starts the threads that send, so it comes before the sandbox.
-    pub(crate) fn start(url: &str, gateway: &str, version: &str) -> Result<Self> {
+    pub(crate) fn start(url: &str, gateway: &str, version: &str, secrets: Secrets) -> Result<Self> {
         let is_web =
             |url: reqwest::Url| ["http", "https"].contains(&url.scheme()) && url.path() != "/";
         ensure!(
@@ -45,7 +46,7 @@ impl Spans {
             .with_protocol(Protocol::HttpBinary)
             .with_endpoint(url)
             .build();
-        let exporter = exporter.map_err(|error| anyhow!("{error}"))?;
+        let exporter = exporter.map_err(|error| anyhow!(secrets.redact(&error.to_string())))?;
 
         // What the environment says comes later, and so wins.
         let resource = Resource::builder_empty()
@@ -60,7 +61,7 @@ impl Spans {
             .with_attributes(
                 std::env::var("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)),
             );
-        let exporter = Reporting { exporter, is_failing: AtomicBool::new(false) };
+        let exporter = Reporting { exporter, is_failing: AtomicBool::new(false), secrets };
         let provider = SdkTracerProvider::builder()
             .with_batch_exporter(exporter)
             .with_resource(resource.build())
@@ -133,6 +134,7 @@ impl Drop for Spans {
 struct Reporting {
     exporter: SpanExporter,
     is_failing: AtomicBool,
+    secrets: Secrets,
 }
 
 impl opentelemetry_sdk::trace::SpanExporter for Reporting {
@@ -140,7 +142,7 @@ impl opentelemetry_sdk::trace::SpanExporter for Reporting {
         let sent = self.exporter.export(batch).await;
         match (self.is_failing.swap(sent.is_err(), Ordering::Relaxed), sent) {
             (false, Err(error)) => tracing::warn!(
-                cause = error.to_string(),
+                cause = self.secrets.redact(&error.to_string()),
                 "spans are dropped until `telemetry.traces` takes them; check the URL and the receiver"
             ),
             (true, Ok(())) => tracing::warn!("spans are sent again"),

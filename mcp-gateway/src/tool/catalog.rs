@@ -1,14 +1,23 @@
 //! The tools of one gateway, by either spelling of their names.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::definition::Tool;
-use crate::access::Offer;
+use super::definition::{Sources, Tool};
+use crate::access::{Offer, Tenancy};
+use crate::config::Secrets;
+use crate::sources::Reach;
 use crate::spelling::portable_name;
+use crate::text;
+
+/// Why a tool is hidden from callers who have a tenant, and how its author changes that.
+pub(crate) const HIDDEN_FROM_TENANTS: &str = "hidden from callers who have a tenant, because a tool \
+    that takes a source and cannot know the tenant would give every tenant's data; take `&Tenant` and \
+    filter by it, or add `all_tenants` to `#[tool]` if every tenant may see what the tool gives";
 
 pub(crate) struct Catalog {
     pub(crate) name: String,
@@ -65,6 +74,26 @@ impl Catalog {
         }
     }
 
+    /// Learns what each tool reaches, and refuses a source that must not be used as it is set up.
+    pub(crate) fn bind_sources(&mut self, sources: &Sources, secrets: &Secrets) -> Result<()> {
+        self.tools_mut().for_each(|tool| tool.bind_sources(sources, secrets));
+        let faults: BTreeSet<_> = self.reaches().flat_map(Reach::faults).cloned().collect();
+        ensure!(faults.is_empty(), "{}", Vec::from_iter(faults).join("\n"));
+        Ok(())
+    }
+
+    /// The reach of each source of each tool.
+    pub(crate) fn reaches(&self) -> impl Iterator<Item = &Reach> {
+        self.tools().flat_map(|tool| &tool.reaches).map(|(_, reach)| reach)
+    }
+
+    /// Names the tools that callers who have a tenant cannot see, and says why.
+    pub(crate) fn hidden_from_tenants(&self) -> Option<String> {
+        let hidden = self.tools().filter(|tool| tool.tenancy == Tenancy::Forbidden);
+        let names: Vec<_> = hidden.map(Tool::name).collect();
+        (!names.is_empty()).then(|| format!("{}: {HIDDEN_FROM_TENANTS}", text::listed(&names)))
+    }
+
     pub(crate) fn offer(&self) -> Offer<'_> {
         Offer { gateway: &self.name, tools: self.tools().map(Tool::name).collect() }
     }
@@ -76,6 +105,10 @@ impl Catalog {
 
     pub(crate) fn tools(&self) -> impl Iterator<Item = &Tool> {
         self.entries.iter().map(|entry| &entry.tool)
+    }
+
+    pub(crate) fn tools_mut(&mut self) -> impl Iterator<Item = &mut Tool> {
+        self.entries.iter_mut().map(|entry| &mut entry.tool)
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&Entry> {

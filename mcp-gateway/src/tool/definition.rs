@@ -9,11 +9,13 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
 use super::arguments::{Acceptor, Mistakes};
-use super::output::{Form, Output};
-use super::parameter::Parameter;
+use super::output::Output;
+use super::parameter::{Parameter, ParameterKind};
 use super::progress::Progress;
-use super::schema::{self, mirrors, mirrors::Mirror};
-use crate::access::{Caller, Guarded};
+use super::result_rules::ResultRules;
+use super::schema::{self, ArgumentType, mirrors, mirrors::Mirror};
+use crate::access::{Caller, Guarded, Tenancy};
+use crate::config::Secrets;
 use crate::sources::Reach;
 
 const DEFAULT_TIMEOUT_MS: u64 = 10_000;
@@ -37,6 +39,7 @@ pub struct Declared {
     pub concurrency: Option<usize>,
     pub max_output: Option<usize>,
     pub raw_schema: bool,
+    pub all_tenants: bool,
     pub package: Option<&'static str>,
     pub module: &'static str,
 }
@@ -45,7 +48,7 @@ pub struct Declared {
 pub struct Definition {
     pub declared: Declared,
     pub parameters: Vec<Parameter>,
-    pub input_schema: SchemaFn,
+    pub argument_type: ArgumentType,
     /// `None` for a tool that gives text alone.
     pub output_schema: Option<SchemaFn>,
     pub body: Body,
@@ -64,8 +67,9 @@ pub struct Context {
     pub(crate) sources: Sources,
     pub(crate) caller: Caller,
     pub(crate) progress: Progress,
-    pub(super) form: Form,
-    pub(super) max_output: usize,
+    pub(super) result_rules: Arc<ResultRules>,
+    /// Whether the result is checked against the output schema.
+    pub(super) checks_result: bool,
 }
 
 /// Why a body gave no output.
@@ -94,14 +98,15 @@ pub(crate) struct Tool {
     pub(crate) description: String,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) input_schema: Value,
-    pub(crate) output_schema: Option<Value>,
+    pub(crate) result_rules: Arc<ResultRules>,
     pub(crate) timeout: Duration,
     pub(crate) concurrency: usize,
-    pub(crate) max_output: usize,
     pub(crate) arguments: Acceptor,
     pub(crate) mirrors: Vec<Mirror>,
     pub(crate) body: Body,
-    form: Form,
+    /// Each source that it takes, as written, and what that can get at. Empty until the sources are open.
+    pub(crate) reaches: Vec<(&'static str, Reach)>,
+    pub(crate) tenancy: Tenancy,
 }
 
 impl Guarded for Tool {
@@ -109,8 +114,8 @@ impl Guarded for Tool {
         Self::name(self)
     }
 
-    fn needs_tenant(&self) -> bool {
-        Self::needs_tenant(self)
+    fn tenancy(&self) -> Tenancy {
+        self.tenancy
     }
 }
 
@@ -129,13 +134,13 @@ impl Tool {
     }
 
     fn compile(definition: Definition) -> anyhow::Result<Self> {
-        let Definition { declared, parameters, input_schema, output_schema, body } = definition;
+        let Definition { declared, parameters, argument_type, output_schema, body } = definition;
         let input_schema = if declared.raw_schema {
-            schema::raw_input(input_schema)?
+            schema::raw_input(argument_type)?
         } else {
-            schema::portable_input(input_schema)?
+            schema::portable_input(argument_type)?
         };
-        let (form, output_schema) = Form::of(output_schema);
+        let max_output = declared.max_output.unwrap_or(DEFAULT_MAX_OUTPUT);
         let default_concurrency = match body {
             Body::Async(_) => DEFAULT_CONCURRENCY,
             Body::Blocking(_) => DEFAULT_BLOCKING_CONCURRENCY,
@@ -144,15 +149,15 @@ impl Tool {
             description: description(declared.docs),
             timeout: Duration::from_millis(declared.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS)),
             concurrency: declared.concurrency.unwrap_or(default_concurrency),
-            max_output: declared.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+            result_rules: Arc::new(ResultRules::new(output_schema, max_output)),
             arguments: Acceptor::new(&input_schema)?,
-            mirrors: mirrors::find(&input_schema)?,
+            mirrors: mirrors::find(&input_schema.published)?,
+            reaches: Vec::new(),
+            tenancy: tenancy_by_signature(&declared, &parameters),
             declared,
             parameters,
-            input_schema,
-            output_schema,
+            input_schema: input_schema.published,
             body,
-            form,
         })
     }
 
@@ -164,19 +169,49 @@ impl Tool {
         matches!(self.body, Body::Blocking(_))
     }
 
-    pub(crate) fn needs_tenant(&self) -> bool {
-        self.parameters.iter().any(|parameter| parameter.needs_tenant)
+    pub(super) fn bind_sources(&mut self, sources: &Sources, secrets: &Secrets) {
+        let reach = |parameter: &Parameter| match parameter.kind {
+            ParameterKind::Source(reach) => {
+                Some((parameter.written, reach(sources).redacted(secrets)))
+            }
+            _ => None,
+        };
+        self.reaches = self.parameters.iter().filter_map(reach).collect();
+        if self.reaches.iter().all(|(_, reach)| reach.is_tenant_scoped()) {
+            self.admit_tenants();
+        }
     }
 
-    /// Each source that it takes, as written, and what that can get at.
-    pub(crate) fn reach(&self, sources: &Sources) -> impl Iterator<Item = (&'static str, Reach)> {
-        self.parameters
-            .iter()
-            .filter_map(|parameter| Some((parameter.written, parameter.reach?(sources))))
+    /// For a tool whose sources all keep their reads to the caller's tenant.
+    pub(crate) fn admit_tenants(&mut self) {
+        if self.tenancy == Tenancy::Forbidden {
+            self.tenancy = Tenancy::Optional;
+        }
     }
 
-    pub(crate) fn context(&self, sources: Sources, caller: Caller, progress: Progress) -> Context {
-        Context { sources, caller, progress, form: self.form, max_output: self.max_output }
+    pub(crate) fn context(
+        &self,
+        sources: Sources,
+        caller: Caller,
+        progress: Progress,
+        checks_result: bool,
+    ) -> Context {
+        let result_rules = Arc::clone(&self.result_rules);
+        Context { sources, caller, progress, result_rules, checks_result }
+    }
+}
+
+fn tenancy_by_signature(declared: &Declared, parameters: &[Parameter]) -> Tenancy {
+    let kinds = || parameters.iter().map(|parameter| parameter.kind);
+    let takes_tenant = kinds().any(|kind| matches!(kind, ParameterKind::Tenant));
+    let takes_caller = kinds().any(|kind| matches!(kind, ParameterKind::Caller));
+    let takes_source = kinds().any(|kind| matches!(kind, ParameterKind::Source(_)));
+    if takes_tenant {
+        Tenancy::Required
+    } else if takes_source && !takes_caller && !declared.all_tenants {
+        Tenancy::Forbidden
+    } else {
+        Tenancy::Optional
     }
 }
 

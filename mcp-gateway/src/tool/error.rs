@@ -53,7 +53,14 @@ impl ToolError {
 
 impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
     fn from(error: E) -> Self {
-        Self(Cause::Unexpected(error.into()))
+        let error = error.into();
+        #[cfg(feature = "http")]
+        if let Some(message) = anyhow::Chain::new(&*error)
+            .find_map(|cause| cause.downcast_ref::<crate::sources::SourceError>()?.model_message())
+        {
+            return Self::for_model(message);
+        }
+        Self(Cause::Unexpected(error))
     }
 }
 

@@ -16,13 +16,15 @@ mod output;
 mod parameter;
 mod progress;
 mod reply;
+mod result_rules;
+#[doc(hidden)]
 mod schema;
 mod standing;
 
 pub(crate) use arguments::Mistakes;
 pub use block::Resource;
 pub(crate) use block::{Block, Contents};
-pub(crate) use catalog::{Catalog, Entry};
+pub(crate) use catalog::{Catalog, Entry, HIDDEN_FROM_TENANTS};
 pub(crate) use definition::{Body, Context, Fault, Sources, Tool};
 pub use error::ToolError;
 pub use list::Tools;

@@ -4,14 +4,16 @@ use std::io::{self, Write};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::block::Block;
 use super::definition::{Context, Fault, SchemaFn};
 use super::error::{Cause, ToolError};
 use super::reply::Reply;
+use super::result_rules::{Form, ResultRules};
 use super::schema;
 use crate::audit::MAX_TOUCHED;
+use crate::json::{self, Finite, long_integers};
 
 /// A successful call's result.
 #[derive(Debug)]
@@ -32,30 +34,6 @@ impl Output {
 
     pub(crate) fn text(&self) -> &str {
         self.own_text.as_ref().or(self.structured.as_ref()).map_or("", String::as_str)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
-    Text,
-    Object,
-    /// Inside `{"result": ..}`, because clients want an object at the root.
-    Wrapped,
-}
-
-impl Form {
-    /// The form of a result, and the output schema to publish.
-    pub(super) fn of(schema: Option<SchemaFn>) -> (Self, Option<Value>) {
-        match schema.map(schema::output) {
-            None => (Self::Text, None),
-            Some(schema) if schema["type"] == "object" => (Self::Object, Some(schema)),
-            Some(schema) => {
-                let properties = json!({ "result": schema });
-                let root =
-                    json!({ "type": "object", "properties": properties, "required": ["result"] });
-                (Self::Wrapped, Some(root))
-            }
-        }
     }
 }
 
@@ -124,8 +102,9 @@ fn output<T: Serialize>(
         result: T,
     }
 
+    let rules = &*context.result_rules;
     let Reply { value, text, blocks, mut touched } =
-        result.map_err(|error| fault(error, context.max_output))?;
+        result.map_err(|error| fault(error, rules.max_output))?;
     touched.sort_unstable();
     touched.dedup();
     if touched.len() > MAX_TOUCHED {
@@ -135,10 +114,10 @@ fn output<T: Serialize>(
     }
     let taken =
         text.as_ref().map_or(0, String::len) + blocks.iter().map(Block::size).sum::<usize>();
-    let room = context.max_output.checked_sub(taken);
+    let room = rules.max_output.checked_sub(taken);
     let mut json = Capped { bytes: Vec::with_capacity(256), room: room.ok_or(Fault::TooLarge)? };
     blocks.iter().try_for_each(Block::check).map_err(Fault::Unexpected)?;
-    let (structured, own_text) = match (context.form, text) {
+    let (structured, own_text) = match (rules.form, text) {
         (Form::Text, Some(text)) => (None, Some(text)),
         (Form::Text, None) => {
             match serde_json::to_value(value).map_err(|error| unserialisable(&error))? {
@@ -151,9 +130,12 @@ fn output<T: Serialize>(
                 }
             }
         }
-        (Form::Object, text) => (Some(json.object(&value)?), text),
-        (Form::Wrapped, text) => (Some(json.object(&Wrapped { result: value })?), text),
+        (Form::Object, text) => (Some(json.object(&value, rules)?), text),
+        (Form::Wrapped, text) => (Some(json.object(&Wrapped { result: value }, rules)?), text),
     };
+    if let Some(structured) = structured.as_deref().filter(|_| context.checks_result) {
+        rules.check(structured).map_err(Fault::Unexpected)?;
+    }
     Ok(Output { structured, own_text, blocks, touched })
 }
 
@@ -176,21 +158,34 @@ struct Capped {
 }
 
 impl Capped {
-    fn object(&mut self, value: &impl Serialize) -> Result<String, Fault> {
-        match serde_json::to_writer(&mut *self, value) {
+    fn object(&mut self, value: &impl Serialize, rules: &ResultRules) -> Result<String, Fault> {
+        match serde_json::to_writer(&mut *self, &Finite(value)) {
+            Ok(()) => self.finish(),
             Err(error) if error.is_io() => Err(Fault::TooLarge),
-            Err(error) => Err(unserialisable(&error)),
-            Ok(()) if !self.bytes.starts_with(b"{") => {
-                Err(Fault::Unexpected("the result is not the object that its schema says".into()))
-            }
-            Ok(()) => {
-                // A `RawValue` is written as it stands, and a line break would end a message early.
-                let json = String::from_utf8(std::mem::take(&mut self.bytes))
-                    .map_err(|error| unserialisable(&error))?;
-                let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
-                Ok(if has_breaks { json.replace(['\n', '\r'], " ") } else { json })
+            Err(error) => {
+                // Keeping the path has a cost, so that is left to a second writing.
+                let nowhere = &mut serde_json::Serializer::new(io::sink());
+                let again = serde_path_to_error::serialize(&Finite(value), nowhere).err();
+                let path = again.map(|error| json::steps_of(error.path())).unwrap_or_default();
+                let field = rules.field_name(path);
+                Err(Fault::Unexpected(format!("{field} cannot be serialised: {error}")))
             }
         }
+    }
+
+    fn finish(&mut self) -> Result<String, Fault> {
+        if !self.bytes.starts_with(b"{") {
+            return Err(Fault::Unexpected(
+                "the result is not the object that its schema says".into(),
+            ));
+        }
+        let json = String::from_utf8(std::mem::take(&mut self.bytes))
+            .map_err(|error| unserialisable(&error))?;
+        // A `RawValue` is written as it stands, and a line break would end a message early.
+        let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
+        let json =
+            long_integers::quote(if has_breaks { json.replace(['\n', '\r'], " ") } else { json });
+        if json.len() > self.room { Err(Fault::TooLarge) } else { Ok(json) }
     }
 }
 

@@ -14,15 +14,23 @@ use crate::sources::{Reach, ReadOnly};
 pub struct Parameter {
     /// Its type, as the author wrote it.
     pub(crate) written: &'static str,
-    pub(crate) needs_tenant: bool,
-    /// For a source, how to ask for its reach.
-    pub(crate) reach: Option<fn(&Sources) -> Reach>,
+    pub(super) kind: ParameterKind,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum ParameterKind {
+    Arguments,
+    Caller,
+    Progress,
+    Tenant,
+    /// With the function that asks the source for its reach.
+    Source(fn(&Sources) -> Reach),
 }
 
 impl Parameter {
     #[must_use]
     pub fn arguments(written: &'static str) -> Self {
-        Self { written, needs_tenant: false, reach: None }
+        Self { written, kind: ParameterKind::Arguments }
     }
 }
 
@@ -65,7 +73,7 @@ pub trait Lends<T: ?Sized, Index, const IS_SOURCE: bool> {
 }
 
 macro_rules! lent_by_the_call {
-    ($ty:ty, needs_tenant: $needs_tenant:literal, |$context:ident| $lend:expr) => {
+    ($ty:ident, |$context:ident| $lend:expr) => {
         #[diagnostic::do_not_recommend]
         impl Borrowed for $ty {}
 
@@ -76,15 +84,15 @@ macro_rules! lent_by_the_call {
             }
 
             fn parameter(written: &'static str) -> Parameter {
-                Parameter { written, needs_tenant: $needs_tenant, reach: None }
+                Parameter { written, kind: ParameterKind::$ty }
             }
         }
     };
 }
 
-lent_by_the_call!(Caller, needs_tenant: false, |context| &context.caller);
-lent_by_the_call!(Progress, needs_tenant: false, |context| &context.progress);
-lent_by_the_call!(Tenant, needs_tenant: true, |context| {
+lent_by_the_call!(Caller, |context| &context.caller);
+lent_by_the_call!(Progress, |context| &context.progress);
+lent_by_the_call!(Tenant, |context| {
     context.caller.own_tenant().expect("the pipeline forbids a caller without a tenant")
 });
 
@@ -146,7 +154,7 @@ macro_rules! lent_by_tuples {
 
             fn parameter(written: &'static str) -> Parameter {
                 let reach = |sources: &Sources| reach_of::<T>(tuple::<Self>(sources).$position.held());
-                Parameter { written, needs_tenant: false, reach: Some(reach) }
+                Parameter { written, kind: ParameterKind::Source(reach) }
             }
         }
     };

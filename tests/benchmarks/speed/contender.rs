@@ -17,7 +17,7 @@ pub(crate) enum Contender {
     FastMcp,
     ManyTools,
     ManyKeys,
-    SyncAlways,
+    SyncInterval,
     OAuth,
     NewTokens,
     Redis,
@@ -41,7 +41,7 @@ impl Contender {
     pub(crate) const VARIANTS: [Self; 7] = [
         Self::ManyTools,
         Self::ManyKeys,
-        Self::SyncAlways,
+        Self::SyncInterval,
         Self::OAuth,
         Self::NewTokens,
         Self::Redis,
@@ -62,7 +62,7 @@ impl Contender {
             Self::FastMcp => "FastMCP",
             Self::ManyTools => "with 1,000 tools",
             Self::ManyKeys => "with 10,000 keys",
-            Self::SyncAlways => "with `sync = \"always\"`",
+            Self::SyncInterval => "with `sync = \"interval\"`",
             Self::OAuth => "with OAuth",
             Self::NewTokens => "with OAuth, each token new",
             Self::Redis => "with Redis",
@@ -73,7 +73,7 @@ impl Contender {
     pub(crate) fn prepare(self, address: &str) -> Prepared {
         let (mut services, port) = ((None, None), free_port());
         let setting = match self {
-            Self::SyncAlways => "audit.sync = 'always'".into(),
+            Self::SyncInterval => "audit.sync = 'interval'".into(),
             Self::OAuth | Self::NewTokens => services.0.insert(Issuer::start()).config(),
             Self::Redis => {
                 services.1 = Some(redis(port));

@@ -89,9 +89,12 @@ fn main() {
 
 impl Row {
     fn has_target(&self) -> bool {
-        use Contender::{Floor, Gateway, ManyKeys, ManyTools, Rmcp};
+        use Contender::{Floor, Gateway, ManyKeys, ManyTools, Rmcp, SyncInterval};
         self.workload == Workload::Call
-            && matches!(self.contender, Floor | Gateway | Rmcp | ManyTools | ManyKeys)
+            && matches!(
+                self.contender,
+                Floor | Gateway | Rmcp | ManyTools | ManyKeys | SyncInterval
+            )
     }
 
     fn each(&self, figure: fn(&Figures) -> f64) -> Vec<f64> {

@@ -103,6 +103,19 @@ fn without_credentials_only_loopback_is_served() {
 }
 
 #[test]
+fn http_1_0_is_served_only_with_a_credential_or_anonymous_true() {
+    let answer = |installation: gateway_tests::Installation, header: &str| {
+        let request = format!("GET /tools HTTP/1.0\r\nhost: localhost\r\n{header}\r\n");
+        std::io::read_to_string(installation.serve().connect(&request)).unwrap()
+    };
+    let refused = answer(fixture(), "");
+    assert!(refused.contains(" 403 ") && refused.contains("`anonymous = true`"), "{refused}");
+    assert!(answer(fixture().config("anonymous = true"), "").contains(" 200 "));
+    let bearer = format!("authorization: Bearer {SECRET}\r\n");
+    assert!(answer(fixture().env(VARIABLE, SECRET), &bearer).contains(" 200 "));
+}
+
+#[test]
 fn anonymous_false_refuses_all_and_true_still_refuses_a_wrong_secret() {
     let status = |server: &gateway_tests::Server, headers: &[(&str, &str)]| {
         server.post_with(headers, &call("whoami", json!({}))).status

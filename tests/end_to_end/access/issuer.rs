@@ -81,9 +81,17 @@ impl Issuer {
 
     /// Signed with the newest key.
     pub(crate) fn token(&self, changes: &Value) -> String {
+        self.token_of_type("JWT", changes)
+    }
+
+    /// With this `typ` in its header.
+    pub(crate) fn token_of_type(&self, typ: &str, changes: &Value) -> String {
         let keys = self.state.keys.lock().unwrap();
-        let header =
-            Header { kid: Some((keys.len() - 1).to_string()), ..Header::new(Algorithm::ES256) };
+        let header = Header {
+            typ: Some(typ.into()),
+            kid: Some((keys.len() - 1).to_string()),
+            ..Header::new(Algorithm::ES256)
+        };
         jsonwebtoken::encode(&header, &self.claims(changes), keys.last().unwrap()).unwrap()
     }
 }

@@ -6,6 +6,7 @@ mod issuer;
 mod keys;
 mod limits;
 mod oauth;
+mod tenants;
 
 use gateway_tests::{Answer, Installation, Server, call};
 use serde_json::json;

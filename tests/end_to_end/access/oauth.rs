@@ -104,6 +104,40 @@ fn each_providers_claims_name_the_caller() {
 }
 
 #[test]
+fn an_id_token_is_refused_though_no_tool_needs_a_scope() {
+    const APP: &str = "00001111-aaaa-2222-bbbb-3333cccc4444";
+    let issuer = Issuer::start();
+    let config = issuer.config().replace(AUDIENCE, APP) + &format!("resource = '{AUDIENCE}'");
+    let server = fixture().config(&config).serve();
+    for (typ, mut claims, status) in [
+        ("JWT", json!({}), 401),
+        ("JWT", json!({ "scope": "", "roles": [] }), 401),
+        ("JWT", json!({ "typ": "ID", "scope": "openid" }), 401),
+        ("JWT", json!({ "token_use": "id", "aud": [APP, AUDIENCE] }), 401),
+        ("JWT", json!({ "at_hash": "h", "scope": "openid" }), 401),
+        ("JWT", json!({ "nonce": "n", "roles": ["reader"] }), 401),
+        ("JWT", json!({ "tid": "t", "ver": "2.0", "roles": ["reader"], "client_id": null }), 401),
+        (
+            "JWT",
+            json!({ "tid": "t", "ver": "2.0", "roles": ["reader"], "azp": "daemon", "client_id": null }),
+            200,
+        ),
+        ("JWT", json!({ "tid": "acme", "ver": 1, "scope": "read" }), 200),
+        ("JWT", json!({ "typ": "Bearer", "nonce": "n", "scope": "email" }), 200),
+        ("JWT", json!({ "token_use": "access", "scope": "read" }), 200),
+        ("JWT", json!({ "permissions": ["read"] }), 200),
+        ("JWT", json!({ "aud": [APP, AUDIENCE] }), 200),
+        ("at+jwt", json!({}), 200),
+    ] {
+        let members = claims.as_object_mut().unwrap();
+        members.entry("aud").or_insert(json!(APP));
+        members.entry("scope").or_insert(json!(null));
+        let token = issuer.token_of_type(typ, &claims);
+        assert_eq!(call_as(&server, &token, "whoami").status, status, "{claims}");
+    }
+}
+
+#[test]
 fn an_unknown_key_id_causes_one_refetch_however_many_ask() {
     let (issuer, stranger) = (Issuer::start(), Issuer::start());
     let server = fixture().config(&issuer.config()).serve();

@@ -96,7 +96,7 @@ fn a_query_for_one_day_reads_that_day_alone() {
 }
 
 #[test]
-fn a_damaged_file_gives_a_warning_and_all_the_rest() {
+fn a_damaged_line_is_named_and_gives_exit_code_1_after_all_the_rest() {
     let installation = three_days();
     edit_lines(&files(&installation)[1], |lines| lines[1].replace_range(50..60, "\"\0\0\0"));
     fs::write(installation.path("export"), installation.trail()).unwrap();
@@ -105,11 +105,55 @@ fn a_damaged_file_gives_a_warning_and_all_the_rest() {
         [("query --json", "05.jsonl:2: "), ("query --json --from export", "export:6: ")]
     {
         let found = audit(&installation, command);
-        assert_eq!((found.code, found.stdout.lines().count()), (Some(0), 9));
+        assert_eq!((found.code, found.stdout.lines().count()), (Some(1), 9));
         assert!(
             found.stderr.contains(&format!("{place}the line is not a whole record")),
             "{found:?}"
         );
+    }
+}
+
+#[test]
+fn an_empty_answer_over_damage_is_not_called_empty() {
+    let installation = three_days();
+    edit_lines(&files(&installation)[3], |lines| lines[1].replace_range(50..60, "\"\0\0\0"));
+    let found = audit(&installation, "query --tool orders");
+    assert!(found.code == Some(1) && !found.stderr.contains("no such calls"), "{found:?}");
+}
+
+#[test]
+fn an_exported_record_that_lost_its_start_or_ran_into_the_next_is_damage() {
+    let damages: [fn(&mut Vec<String>); 2] = [
+        |lines| lines[1].replace_range(..20, &"\0".repeat(20)),
+        |lines| lines[1] = lines.remove(1)[..70].to_owned() + &lines[1],
+    ];
+    for damage in damages {
+        let installation = three_days();
+        edit_lines(&files(&installation)[1], damage);
+        fs::write(installation.path("export"), installation.trail()).unwrap();
+        let found = audit(&installation, "query --from export");
+        assert!(found.code == Some(1) && found.stderr.contains("export:6: "), "{found:?}");
+    }
+}
+
+#[test]
+fn a_torn_line_is_damage_exactly_where_verify_takes_it_for_that() {
+    // The line at the end of one of the long run's files loses its ending, or a torn one follows it.
+    for (file, keeps_last_line, code) in [(2, false, 0), (1, false, 1), (2, true, 1)] {
+        let installation = three_days();
+        edit_lines(&files(&installation)[file], |lines| {
+            let torn = lines.last().unwrap()[..60].to_owned();
+            lines.truncate(lines.len() - usize::from(!keeps_last_line));
+            lines.push(torn);
+        });
+        let codes = ["verify", "query"].map(|command| audit(&installation, command).code);
+        assert_eq!(codes, [Some(code); 2], "file {file}");
+
+        let lines = files(&installation).into_iter().map(|file| fs::read_to_string(file).unwrap());
+        fs::write(installation.path("export"), lines.collect::<Vec<_>>().join("\n")).unwrap();
+        let [verified, queried] = ["verify", "query"]
+            .map(|command| audit(&installation, &format!("{command} --from export")).code);
+        assert_eq!(verified, queried, "file {file}");
     }
 }
 

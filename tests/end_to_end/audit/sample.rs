@@ -59,8 +59,14 @@ fn every_field_of_the_sample_is_still_written() {
 }
 
 #[test]
-fn the_version_1_manifest_still_approves_its_tools() {
-    Installation::of(env!("CARGO_BIN_EXE_payments-example"))
-        .run(&["manifest", "--check", &format!("{SAMPLE}/manifest.json")])
-        .assert_printed(0, &[]);
+fn the_version_1_manifest_opens_and_differs_only_in_its_64_bit_result() {
+    let checked = Installation::of(env!("CARGO_BIN_EXE_payments-example")).run(&[
+        "manifest",
+        "--check",
+        &format!("{SAMPLE}/manifest.json"),
+    ]);
+    assert_eq!(
+        checked.stdout,
+        "`stripe.get_charge`: result: `data.charge.amount`: may now be string\n"
+    );
 }

@@ -90,8 +90,8 @@ fn a_flood_that_names_a_different_tool_each_time_is_folded_and_its_total_is_exac
 }
 
 #[test]
-fn with_sync_always_calls_from_many_clients_are_all_answered_and_recorded() {
-    let server = fixture().config("[audit]\nsync = 'always'").serve();
+fn calls_from_many_clients_that_share_syncs_are_all_answered_and_recorded() {
+    let server = fixture().serve();
     std::thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| (0..10).for_each(|_| drop(server.call("whoami", json!({})))));
@@ -129,6 +129,14 @@ fn a_run_starts_with_what_can_be_reached_and_records_listings() {
         json!([{ "host": "127.0.0.1", "port": 5432 }])
     );
     assert_eq!(server.records().len(), 0);
+}
+
+#[test]
+fn a_trail_on_standard_output_needs_a_configured_key() {
+    let installation = fixture().config("audit.to = 'stdout'");
+    for command in [&["serve", "--listen", "127.0.0.1:0"][..], &["check"]] {
+        installation.run(command).assert_refused(&["needs `audit.key`", "${file:PATH}"]);
+    }
 }
 
 #[test]

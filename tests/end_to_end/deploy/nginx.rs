@@ -17,7 +17,7 @@ const MAIN: &str = "daemon off; master_process off; pid pid; error_log stderr; e
 
 pub(super) struct Nginx {
     process: Process,
-    port: u16,
+    pub(super) port: u16,
 }
 
 impl Nginx {
@@ -36,6 +36,21 @@ impl Nginx {
             .file("mcp-gateway/replicas.conf", replicas)
             .file("mcp-gateway/certificate.pem", own.cert.pem())
             .file("mcp-gateway/key.pem", own.signing_key.serialize_pem());
+        Self::start(files, port)
+    }
+
+    /// A proxy with nothing but `proxy_pass`.
+    pub(super) fn bare(gateway: &str) -> Self {
+        let port = free_port();
+        let site = format!(
+            "server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass http://{gateway}; }} }}"
+        );
+        let files =
+            Installation::of("nginx").file("nginx.conf", MAIN).file("conf.d/bare.conf", site);
+        Self::start(files, port)
+    }
+
+    fn start(files: Installation, port: u16) -> Self {
         let mut command = Command::new("/usr/sbin/nginx");
         command
             .args(["-e", "stderr", "-p"])

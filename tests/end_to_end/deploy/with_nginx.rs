@@ -1,5 +1,6 @@
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::process::Stdio;
 use std::thread;
 
@@ -24,6 +25,19 @@ fn the_proxy_passes_on_the_key_the_host_and_the_clients_address() {
     );
     assert_eq!(nginx.post(&[&key, "host: other.example.com"], &whoami).0, 403);
     assert!(server.records().iter().all(|record| record["peer"] == CLIENT), "{}", server.trail());
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn a_bare_proxy_does_not_open_a_gateway_that_has_no_credentials() {
+    for (config, status) in [("", " 403 "), ("anonymous = true", " 200 ")] {
+        let server = fixture().config(config).serve();
+        let nginx = Nginx::bare(server.address());
+        let mut client = TcpStream::connect(("127.0.0.1", nginx.port)).unwrap();
+        client.write_all(crate::raw_post(&call("whoami", json!({}))).as_bytes()).unwrap();
+        let answer = std::io::read_to_string(client).unwrap();
+        assert!(answer.lines().next().unwrap().contains(status), "{answer}");
+    }
 }
 
 #[test]

@@ -71,3 +71,34 @@ fn the_units_filter_admits_each_system_call_of_a_run() {
     assert!(made.contains("landlock_create_ruleset"), "{made:?}");
     assert_eq!(&made - &admitted, BTreeSet::new());
 }
+
+#[test]
+#[ignore = "needs strace"]
+fn by_default_each_answer_leaves_only_after_its_record_is_synced() {
+    let installation = crate::fixture();
+    let log = installation.path("calls");
+    let gateway = installation.command(&["serve", "--listen", "127.0.0.1:0"]);
+    let mut traced = Command::new("strace");
+    traced.args(["-D", "-f", "-s", "200", "-o"]).arg(&log);
+    traced.arg(gateway.get_program()).args(gateway.get_args());
+    let mut server = Server::start(installation, &mut traced);
+    for _ in 0..5 {
+        server.call("whoami", json!({}));
+    }
+    server.terminate();
+    assert!(server.wait().success());
+
+    let step = |line: &str| {
+        let has_returned = !line.contains("<unfinished");
+        [
+            (line.contains(r#"\"event\":\"call\""#), 'w'),
+            (line.contains("fdatasync") && has_returned, 's'),
+            (line.contains("HTTP/1.1 200"), 'r'),
+        ]
+        .into_iter()
+        .find_map(|(is_seen, step)| is_seen.then_some(step))
+    };
+    let steps: String = fs::read_to_string(log).unwrap().lines().filter_map(step).collect();
+    let is_synced = |call: &&str| call.contains("sr");
+    assert_eq!(steps.split('w').skip(1).filter(is_synced).count(), 5, "{steps}");
+}

@@ -70,7 +70,13 @@ struct Found {
 /// Gives each section's citation and the passage that matched, best first. When the loaded text
 /// does not support an answer it abstains, and gives no passages. Other parts of the CFR may be
 /// loaded too, or instead; regulations.status says which.
-#[tool(read_only, name = "regulations.search", title = "Search the regulations", concurrency = 64)]
+#[tool(
+    read_only,
+    all_tenants,
+    name = "regulations.search",
+    title = "Search the regulations",
+    concurrency = 64
+)]
 pub(crate) async fn search_regulations(
     args: Question,
     citeline: &Citeline,

@@ -50,7 +50,7 @@ pub(crate) struct Reading {
 
 /// Read one section or appendix of the drinking water regulations (40 CFR Part 141) by its
 /// citation, with its tables. A long one comes in pages.
-#[tool(read_only, name = "regulations.section", title = "Read a section")]
+#[tool(read_only, all_tenants, name = "regulations.section", title = "Read a section")]
 pub(crate) fn read_section(args: Lookup, citeline: &Citeline) -> Result<Reply<Reading>, ToolError> {
     let Backend::Local(library) = &citeline.0 else {
         return Err(ToolError::for_model(NO_TEXT));

@@ -30,7 +30,7 @@ pub(crate) struct Status {
 }
 
 /// Report which regulation text is loaded, its edition and size, and how search is working.
-#[tool(read_only, name = "regulations.status", title = "What is loaded")]
+#[tool(read_only, all_tenants, name = "regulations.status", title = "What is loaded")]
 pub(crate) async fn report_status(citeline: &Citeline) -> Result<Reply<Status>, ToolError> {
     let (coverage, search, source) =
         (citeline.coverage(), citeline.method(), citeline.provenance());

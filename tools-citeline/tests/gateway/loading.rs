@@ -47,6 +47,11 @@ fn a_missing_empty_or_malformed_corpus_stops_start_up_and_names_the_file() {
             ["deep.xml", "nested"],
         ),
         (beside_a_good_file("rules/error.xml", b"<error/>"), ["error.xml", "has no section"]),
+        (beside_a_good_file("rules/lead.md", b"# Lead\n\nNone."), ["lead.md", "has no section"]),
+        (
+            beside_a_good_file("rules/more.md", b"## 900.3 Lead\n\nLow.\n\n## Table 1\n\n5 mg/L"),
+            ["more.md", "under the heading \"Table 1\""],
+        ),
         (beside_a_good_file("rules/900.3.md", b"900.3 Lead"), ["900.3.md", "has no section"]),
         (
             beside_a_good_file("rules/joined.md", MARKDOWN.trim_end().repeat(2).as_bytes()),

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use jsonwebtoken::jwk::{Jwk, KeyOperations, PublicKeyUse};
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Header};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::settings::{self, Settings};
+use crate::config::Secrets;
 use crate::net::{self, client};
 
 pub(super) const FETCH_WITHIN: Duration = Duration::from_secs(5);
@@ -20,6 +21,7 @@ pub(super) struct Issuer {
     client: reqwest::Client,
     name: String,
     jwks_url: Option<String>,
+    secrets: Secrets,
 }
 
 pub(super) struct SigningKey {
@@ -42,6 +44,7 @@ impl Issuer {
             client: builder.build()?,
             name: settings.issuer.clone(),
             jwks_url: settings.jwks_url.clone(),
+            secrets: settings.secrets.clone(),
         })
     }
 
@@ -49,7 +52,10 @@ impl Issuer {
         let keys = tokio::time::timeout(FETCH_WITHIN, self.fetch_keys())
             .await
             .context("it did not answer in time");
-        keys.flatten().with_context(|| format!("cannot get the keys of the issuer {}", self.name))
+        keys.flatten().map_err(|error| {
+            let message = format!("cannot get the keys of the issuer {}: {error:#}", self.name);
+            anyhow!(self.secrets.redact(&message))
+        })
     }
 
     async fn fetch_keys(&self) -> Result<Vec<SigningKey>> {
@@ -61,7 +67,9 @@ impl Issuer {
                 .context("its metadata was not found, so set `oauth.jwks_url`")?,
         };
         let document = self.get(&url).await?;
-        let listed = document["keys"].as_array().with_context(|| format!("{url} is not a JWKS"))?;
+        let listed = document["keys"]
+            .as_array()
+            .with_context(|| format!("{} is not a JWKS", self.shown(&url)))?;
         // One key of a kind that is not known here must not cost the others.
         Ok(listed.iter().filter_map(SigningKey::of).take(MAX_KEYS).collect())
     }
@@ -79,16 +87,32 @@ impl Issuer {
             };
         ensure!(
             metadata["issuer"] == *self.name,
-            "it calls itself {}, and `oauth.issuer` must be exactly that",
-            metadata["issuer"]
+            "it calls itself {:?}, and `oauth.issuer` must be exactly that",
+            self.shown(metadata["issuer"].as_str().unwrap_or("nothing"))
         );
         let url = metadata["jwks_uri"].as_str().context("it has no `jwks_uri`")?;
         settings::secure_url(url).context("its `jwks_uri`")?;
         Ok(url.into())
     }
 
+    /// A URL for a message. If the settings have placeholders, its path may hold their values in any form.
+    fn shown(&self, url: &str) -> String {
+        let mut settings = self.jwks_url.iter().chain([&self.name]);
+        if settings.all(|setting| self.secrets.redact(setting) == *setting) {
+            return url.into();
+        }
+        let origin = url.parse().map(|url| settings::origin_and_path(&url).0);
+        format!("{}/…", origin.unwrap_or_default())
+    }
+
     async fn get(&self, url: &str) -> Result<Value> {
-        let response = self.client.get(url).header("accept", "application/json").send().await?;
+        let request = self.client.get(url).header("accept", "application/json");
+        let url = self.shown(url);
+        let response = request
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)
+            .with_context(|| format!("cannot reach {url}"))?;
         ensure!(response.status().is_success(), "{url} answered {}", response.status());
         let body = client::body_within(response, MAX_DOCUMENT)
             .await?

@@ -6,6 +6,8 @@ mod issuer;
 mod jwks;
 mod scopes;
 mod settings;
+#[cfg(feature = "oauth")]
+mod token_kind;
 #[cfg_attr(not(feature = "oauth"), path = "without_feature.rs")]
 mod tokens;
 #[cfg(feature = "oauth")]

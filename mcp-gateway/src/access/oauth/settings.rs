@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use http::Uri;
 use serde::Deserialize;
 
-use crate::config::Config;
+use crate::config::{Config, Secrets};
 use crate::net;
 
 #[derive(Deserialize)]
@@ -28,6 +28,8 @@ pub(crate) struct Settings {
     /// By the broader scope.
     #[serde(default)]
     pub(super) implies: BTreeMap<String, ScopeList>,
+    #[serde(skip)]
+    pub(crate) secrets: Secrets,
 }
 
 #[derive(Deserialize)]
@@ -53,6 +55,7 @@ impl Settings {
     pub(crate) fn of(config: &Config) -> Result<Option<Self>> {
         let Some(mut settings) = config.oauth::<Self>()? else { return Ok(None) };
         settings.ca_file = settings.ca_file.map(|file| config.path(&file));
+        settings.secrets = config.secrets();
         settings.check().with_context(|| config.place())?;
         Ok(Some(settings))
     }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::issuer::{Issuer, SigningKey};
 use super::jwks::Jwks;
+use super::token_kind::Token;
 use super::verified::Verified;
 use super::{Scopes, Settings};
 use crate::access::{Caller, Denial, MAX_NAME};
@@ -71,7 +72,8 @@ impl Tokens {
             return Err(Denial::Invalid("the token is not signed with an asymmetric algorithm"));
         }
         let kind = header.typ.as_deref().unwrap_or("jwt").to_ascii_lowercase();
-        if !matches!(kind.trim_start_matches("application/"), "jwt" | "at+jwt") {
+        let kind = kind.trim_start_matches("application/");
+        if !matches!(kind, "jwt" | "at+jwt") {
             return Err(NOT_FOR_ACCESS);
         }
         let keys = self.jwks.keys_for(&header).await.ok_or(Denial::IssuerUnreachable)?;
@@ -90,14 +92,14 @@ impl Tokens {
         let verdict =
             verdicts.find(|verdict| !matches!(verdict, Err(denial) if *denial == NOT_SIGNED));
         let claims = verdict.ok_or(NOT_SIGNED)??.claims;
-        let caller = self.caller(&claims)?;
+        let caller = self.caller(&claims, kind == "at+jwt")?;
         if let Some(expiry) = claims["exp"].as_u64() {
             self.verified.add(token, keys, caller.clone(), expiry);
         }
         Ok(caller)
     }
 
-    fn caller(&self, claims: &Value) -> Result<Caller, Denial> {
+    fn caller(&self, claims: &Value, is_typed_for_access: bool) -> Result<Caller, Denial> {
         if claims.get("cnf").is_some() {
             return Err(Denial::Invalid(
                 "the token is bound to a key of its client, and is no bearer token",
@@ -114,9 +116,14 @@ impl Tokens {
             Some(path) => claim(claims, path),
             None => SCOPE_CLAIMS.iter().find_map(|name| claims.get(name)),
         };
-        // An ID token, which can have the same audience.
-        if scopes.is_none() && ["nonce", "at_hash"].iter().any(|name| claims.get(name).is_some()) {
+        let token = Token { claims, is_typed_for_access, scopes };
+        if token.is_marked_as_another_kind() {
             return Err(NOT_FOR_ACCESS);
+        }
+        if !token.is_shown_to_be_for_access(self.settings.resource()) {
+            return Err(Denial::Invalid(
+                "the token has no scope, role or permission, so it may be an ID token; ask the issuer for a scope",
+            ));
         }
         let scopes = match scopes {
             Some(Value::String(spaced)) => spaced.split(' ').collect(),

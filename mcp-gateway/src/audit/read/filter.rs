@@ -41,6 +41,11 @@ pub(crate) struct Doubts {
 }
 
 impl Doubts {
+    /// Whether every record could be read and compared.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.damaged == 0 && self.under_other_keys() == 0
+    }
+
     /// Calls that match but for their hashes, which no key at hand is shown to have made.
     pub(crate) fn under_other_keys(&self) -> u64 {
         self.key_check.incomparable()

@@ -79,6 +79,11 @@ impl<'a> Line<'a> {
         Stored::parse(self.text)
     }
 
+    /// Whether a record that was cut off stands before another on this line.
+    pub(super) fn has_torn_prefix(&self) -> bool {
+        memchr::memmem::find_iter(self.text, LINE_START.as_bytes()).nth(1).is_some()
+    }
+
     /// A log system may put its own prefix, or another replica's torn line, before a record. None
     /// means that the line is some other output.
     pub(super) fn exported_record(&self) -> Option<Result<Stored<'a>, Unreadable>> {

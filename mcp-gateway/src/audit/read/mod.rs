@@ -12,6 +12,7 @@ mod query;
 mod source;
 mod spill;
 mod stored;
+mod torn_lines;
 mod verdict;
 mod verify;
 

@@ -12,7 +12,8 @@ use super::lines::{Line, Lines, Position};
 use super::merge::{self, Inputs};
 use super::source::{Kind, Source};
 use super::spill::Sorter;
-use super::stored::Stored;
+use super::stored::{Stored, Unreadable};
+use super::torn_lines::TornLines;
 use crate::audit::layout::{self, TrailFile};
 
 /// Of a folder, only the days within the filter's period are read.
@@ -38,6 +39,7 @@ pub(crate) fn query(
                         progress: &source.progress,
                         filter,
                         doubts: &mut doubts,
+                        stopped: HashSet::new(),
                     },
                     each,
                 )?;
@@ -45,10 +47,24 @@ pub(crate) fn query(
         }
         Kind::Export(export) => {
             let mut sorter = Sorter::default();
-            export.read(source, |number, record| {
+            let mut torn_lines = TornLines::default();
+            export.read(source, |line, record| {
+                let number = line.number();
+                torn_lines.see(
+                    number,
+                    line.has_torn_prefix() || matches!(record, Err(Unreadable::Damaged)),
+                );
                 match record {
-                    Ok(record) if filter.selects(&record, &mut doubts) => sorter.add(&record)?,
-                    Ok(_) => {}
+                    Ok(record) => {
+                        if let Some(torn) = torn_lines.damaged_before(&record) {
+                            let cause = Unreadable::Damaged;
+                            doubts.warn(|| format!("{}:{torn}: {cause}", export.name()));
+                        }
+                        if filter.selects(&record, &mut doubts) {
+                            sorter.add(&record)?;
+                        }
+                    }
+                    Err(Unreadable::Damaged) => {}
                     Err(cause) => doubts.warn(|| format!("{}:{number}: {cause}", export.name())),
                 }
                 Ok(())
@@ -87,6 +103,18 @@ struct Day<'a> {
     progress: &'a ProgressBar,
     filter: &'a Filter,
     doubts: &'a mut Doubts,
+    /// The inputs whose `stop` record has been read.
+    stopped: HashSet<usize>,
+}
+
+impl Day<'_> {
+    /// Whether a write that was cut off can end this input, which is where `audit verify` accepts one.
+    fn may_end_torn(&self, input: usize) -> bool {
+        let file = &self.files[input];
+        let follows = |other: &TrailFile| other.run() == file.run() && other > file;
+        let is_last = || self.folder.files(file.day..).is_ok_and(|all| !all.iter().any(follows));
+        !self.stopped.contains(&input) && is_last()
+    }
 }
 
 impl Inputs<'static> for Day<'_> {
@@ -101,8 +129,13 @@ impl Inputs<'static> for Day<'_> {
     fn select<'line>(&mut self, input: usize, line: &Line<'line>) -> Option<Stored<'line>> {
         let file = &self.files[input];
         match line.record() {
-            Ok(record) => return self.filter.selects(&record, self.doubts).then_some(record),
-            Err(_) if !line.is_ended && self.folder.is_being_written(file) == Some(true) => {}
+            Ok(record) => {
+                if record.is("stop") {
+                    self.stopped.insert(input);
+                }
+                return self.filter.selects(&record, self.doubts).then_some(record);
+            }
+            Err(Unreadable::Damaged) if !line.is_ended && self.may_end_torn(input) => {}
             Err(cause) => self.doubts.warn(|| {
                 format!("{}:{}: {cause}", self.folder.path(file).display(), line.number())
             }),

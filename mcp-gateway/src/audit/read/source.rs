@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::folder::{Folder, cannot_read};
-use super::lines::{Lines, Position};
+use super::lines::{Line, Lines, Position};
 use super::stored::{Stored, Unreadable};
 
 /// Less is read before a bar could be seen.
@@ -93,11 +93,11 @@ impl Export {
         self.0.as_ref().map_or("standard input".into(), |path| path.display().to_string())
     }
 
-    /// Hands over each line that is or was a record, with its number.
+    /// Hands over each line that is or was a record.
     pub(super) fn read(
         &self,
         source: &Source,
-        mut each: impl FnMut(u64, Result<Stored<'_>, Unreadable>) -> Result<()>,
+        mut each: impl FnMut(&Line<'_>, Result<Stored<'_>, Unreadable>) -> Result<()>,
     ) -> Result<()> {
         let cannot_read = || format!("cannot read {}", self.name());
         let file = self.0.as_ref().map(File::open).transpose().with_context(cannot_read)?;
@@ -114,7 +114,7 @@ impl Export {
             has_lines = true;
             if let Some(record) = line.exported_record() {
                 has_records |= matches!(record, Ok(_) | Err(Unreadable::Version(_)));
-                each(line.number(), record)?;
+                each(&line, record)?;
             }
         }
         ensure!(

@@ -136,8 +136,8 @@ impl Verifier<'_> {
 
     fn read_export(&mut self, source: &Source, export: &Export) -> Result<()> {
         let mut runs = BTreeMap::<Box<str>, Run>::new();
-        export.read(source, |number, record| {
-            let place = || format!("line {number}");
+        export.read(source, |line, record| {
+            let place = || format!("line {}", line.number());
             match record {
                 Ok(record) => {
                     if let Some(run) = runs.get_mut(&*record.run) {

@@ -100,7 +100,7 @@ pub(super) fn run(options: Options, startup: &Startup) -> Result<ExitCode> {
         }
         rows.add(record)
     })?;
-    if rows.finish()? == 0 {
+    if rows.finish()? == 0 && doubts.is_complete() {
         tell(&format!("no such calls are recorded in {}", source.name()));
     }
     Ok(explain(&doubts))
@@ -121,7 +121,7 @@ fn explain(doubts @ Doubts { warnings, damaged, folded, .. }: &Doubts) -> ExitCo
     }
     if *damaged > 0 {
         tell(&format!(
-            "warning: skipped {}; `audit verify` tells a torn last line from tampering",
+            "error: {} of the trail could not be read, so calls may be missing from this answer; run `audit verify`",
             counted(*damaged, "damaged part")
         ));
     }
@@ -131,12 +131,11 @@ fn explain(doubts @ Doubts { warnings, damaged, folded, .. }: &Doubts) -> ExitCo
             counted(*folded, "refusal")
         ));
     }
-    if doubts.under_other_keys() == 0 {
-        return ExitCode::SUCCESS;
+    if doubts.under_other_keys() > 0 {
+        tell(&format!(
+            "error: wrong key: {} cannot be compared, since no audit key at hand is shown to have hashed them; give each key as --key FILE",
+            counted(doubts.under_other_keys(), "call")
+        ));
     }
-    tell(&format!(
-        "error: wrong key: {} cannot be compared, since no audit key at hand is shown to have hashed them; give each key as --key FILE",
-        counted(doubts.under_other_keys(), "call")
-    ));
-    ExitCode::FAILURE
+    if doubts.is_complete() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -20,6 +20,7 @@ use super::audit::options::{Times, Verifying};
 use super::grants::{Grant, Grants};
 use super::tell;
 use crate::audit::read::{self, Seen, Verdict};
+use crate::sources::Reach;
 use crate::startup::Startup;
 use crate::times::{Clock, Period};
 use offered::{Offered, Starts};
@@ -47,7 +48,7 @@ struct Review<'a> {
     verdict: Result<Verdict>,
 }
 
-pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
+pub(super) fn run(options: &Options, startup: &mut Startup) -> Result<ExitCode> {
     let clock = Clock::local()?;
     let period = options.times.period(&clock)?;
     let source = options.verifying.reading.source(startup)?;
@@ -72,6 +73,8 @@ pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
         Ok(())
     })?;
     let verdict = key_error.filter(|_| verdict.records > 0).map_or(Ok(verdict), Err);
+    let offered = starts.finish(&startup.catalog);
+    admit_tenants_as_recorded(startup, &offered);
     // The secret is in the server's environment, which need not be this command's.
     let has_secret = crate::access::has_secret() || tally.callers.named.contains_key("secret");
     let grants = grants.and_then(|grants| {
@@ -84,14 +87,7 @@ pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
         );
         grants.list(startup, &clock, has_secret, Some("unused in this period"))
     });
-    let review = Review {
-        clock: &clock,
-        period,
-        offered: starts.finish(&startup.catalog),
-        grants,
-        tally,
-        verdict,
-    };
+    let review = Review { clock: &clock, period, offered, grants, tally, verdict };
 
     let page = page::of(&review).into_string();
     if options.out == *"-" {
@@ -107,4 +103,18 @@ pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
         Err(error) => tell(&format!("warning: the trail is not verified: {error:#}")),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// This command opens no source, so the trail says which tools a `tenant_setting` confines. A tool
+/// that it does not know is taken to be confined, so that the page never shows too little access.
+fn admit_tenants_as_recorded(startup: &mut Startup, offered: &Offered) {
+    if !startup.config.has_tenant_setting() {
+        return;
+    }
+    for tool in startup.catalog.tools_mut() {
+        let mut sources = offered.reach[tool.name()].as_array().into_iter().flatten();
+        if sources.all(|source| Reach::from_json(&source["reach"]).is_tenant_scoped()) {
+            tool.admit_tenants();
+        }
+    }
 }

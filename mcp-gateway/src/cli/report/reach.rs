@@ -64,6 +64,7 @@ fn row(tool: &Value, reach: &Value) -> Markup {
                         ul { @for words in reach.in_words() { li.missing[words.starts_with("warning:")] { (plain(&words)) } } }
                     },
                 }
+                @if tool["all_tenants"] == true { div { "Marked " code { "all_tenants" } ": every tenant may see what it gives" } }
             }
             td.limits {
                 div { (latency::in_words(limit("timeout_ms").saturating_mul(1000))) }

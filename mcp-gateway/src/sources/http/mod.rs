@@ -1,5 +1,6 @@
 //! An HTTP service.
 
+mod path;
 mod request;
 
 use std::collections::BTreeMap;
@@ -10,13 +11,12 @@ use std::path::PathBuf;
 use anyhow::{Context, anyhow};
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
-use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{self, Timeout};
-use super::endpoint::Endpoint;
-use super::error::Cause;
+use super::endpoint::{self, CREDENTIALS_IN_THE_CLEAR, Endpoint};
 use super::{Reach, ReadOnly};
+use crate::json::Finite;
 use crate::setup::{Setup, SetupError};
 pub use request::{HttpRequest, HttpResponse};
 
@@ -53,21 +53,31 @@ struct Settings {
     headers: BTreeMap<String, String>,
     ca_file: Option<PathBuf>,
     #[serde(default)]
+    allow_plain_http: bool,
+    #[serde(default)]
     timeout: Timeout,
     #[serde(default = "bounds::max_bytes")]
     max_bytes: usize,
 }
 
 impl Http {
-    /// Reads `[sources.NAME]`: `url`, and optionally `headers`, `ca_file`, `timeout` and `max_bytes`.
+    /// Reads `[sources.NAME]`: `url`, and optionally `headers`, `ca_file`, `allow_plain_http`, `timeout`
+    /// and `max_bytes`.
     ///
     /// # Errors
     ///
     /// When the table is wrong. It makes no request.
     pub fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
-        let Settings { url, headers, ca_file, timeout, max_bytes } = setup.config(name)?;
-        let ca_file = ca_file.map(|file| setup.path(file));
-        let endpoint = Endpoint::new("url", &url, &headers, ca_file.as_deref())
+        let Settings { url, headers, ca_file, allow_plain_http, timeout, max_bytes } =
+            setup.config(name)?;
+        let settings = endpoint::Settings {
+            url_key: "url",
+            url: &url,
+            headers: &headers,
+            ca_file: ca_file.as_deref(),
+            allow_plain_http,
+        };
+        let endpoint = Endpoint::new(&settings, setup.whole_config())
             .with_context(|| format!("`sources.{name}`"))?;
         Ok(Self {
             name: name.into(),
@@ -90,7 +100,8 @@ impl Http {
     /// Asks `token` for a bearer token before each request. Keep the token until it is due.
     ///
     /// It runs within the sandbox. So renew the token in a task that the set-up starts, or name the
-    /// issuer in the reach of a source of your own.
+    /// issuer in the reach of a source of your own. With a remote `http://` URL, start-up stops unless
+    /// the source's table has `allow_plain_http = true`.
     #[must_use]
     pub fn with_bearer<F, E>(mut self, token: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
@@ -101,13 +112,13 @@ impl Http {
         self
     }
 
-    /// A request for these segments beneath the base. Each is encoded as one segment, and one that is
-    /// empty or holds a `..` is refused.
+    /// A request for these segments beneath the base. Each is encoded as one segment.
+    ///
+    /// A segment that is empty, is `..`, or has a slash or a backslash is refused, and with `?` the
+    /// model reads why. For an id that has slashes, see [`HttpRequest::segment_with_slashes`].
     pub fn get(&self, segments: impl IntoIterator<Item = impl AsRef<str>>) -> HttpRequest<'_> {
-        let url = segments
-            .into_iter()
-            .try_fold(self.endpoint.url.clone(), |url, segment| beneath(url, segment.as_ref()));
-        HttpRequest::new(self, url.map(|url| (url, None)))
+        let base = HttpRequest::new(self, Ok((self.endpoint.url.clone(), None)));
+        segments.into_iter().fold(base, HttpRequest::segment)
     }
 
     /// A request with a JSON body, to a path that [`with_post`](Self::with_post) allowed.
@@ -119,45 +130,24 @@ impl Http {
                 )
                 .into());
             }
-            let url =
-                path.trim_matches('/').split('/').try_fold(self.endpoint.url.clone(), beneath)?;
-            Ok((url, Some(serde_json::to_vec(body)?)))
+            let mut segments = path.trim_matches('/').split('/');
+            let url = segments
+                .try_fold(self.endpoint.url.clone(), path::with_segment)
+                .map_err(|_| anyhow!("the POST path {path:?} has an empty segment, or a `..`"))?;
+            Ok((url, Some(serde_json::to_vec(&Finite(body))?)))
         };
         HttpRequest::new(self, request())
     }
-
-    fn holds(&self, url: &Url) -> bool {
-        let rest = url.as_str().strip_prefix(self.endpoint.url.as_str().trim_end_matches('/'));
-        let segments = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
-            && !climbs(&segments)
-    }
-}
-
-fn beneath(mut url: Url, segment: &str) -> Result<Url, Cause> {
-    if segment.is_empty() || climbs(segment) {
-        return Err(
-            anyhow!("a segment of the path is empty, or could lead out of the base URL").into()
-        );
-    }
-    let encoded = percent_encoding::utf8_percent_encode(segment, RESERVED);
-    url.set_path(&format!("{}/{encoded}", url.path().trim_end_matches('/')));
-    Ok(url)
-}
-
-const RESERVED: &percent_encoding::AsciiSet =
-    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
-/// Encoding is not enough: servers decode `%2F` before they resolve `..`, some twice, and some end
-/// a segment at `;`.
-fn climbs(path: &str) -> bool {
-    let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-    decoded.split(['/', '\\', ';', '?', '#']).any(|piece| matches!(piece.trim(), "." | ".."))
 }
 
 impl ReadOnly for Http {
     fn reach(&self) -> Reach {
-        let reach = self.endpoint.reach.clone().note(format!("GET beneath {}", self.endpoint.url));
+        let Endpoint { reach, shown_url, may_send_credentials, .. } = &self.endpoint;
+        let mut reach = reach.clone().note(format!("GET beneath {shown_url}"));
+        if self.bearer.is_some() && !may_send_credentials {
+            reach =
+                reach.with_fault(format!("`sources.{}`: {CREDENTIALS_IN_THE_CLEAR}", self.name));
+        }
         self.posts.iter().fold(reach, |reach, path| {
             reach.note(format!("POST to {path}, which its author declares read-only"))
         })

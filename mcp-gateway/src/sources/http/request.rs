@@ -8,10 +8,11 @@ use http::{HeaderMap, StatusCode};
 use reqwest::{Response, Url};
 use serde::de::DeserializeOwned;
 
-use super::Http;
+use super::{Http, path};
 use crate::net::client;
-use crate::sources::endpoint;
+use crate::sources::endpoint::{self, CREDENTIALS_IN_THE_CLEAR};
 use crate::sources::error::{Cause, SourceError};
+use crate::sources::mismatch;
 
 const MAX_REDIRECTS: usize = 3;
 
@@ -34,6 +35,34 @@ pub struct HttpResponse {
 impl<'a> HttpRequest<'a> {
     pub(super) fn new(http: &'a Http, target: Result<(Url, Option<Vec<u8>>), Cause>) -> Self {
         Self { http, target }
+    }
+
+    /// Adds a segment to the path, by the rules of [`Http::get`].
+    pub fn segment(self, value: impl AsRef<str>) -> Self {
+        self.with_url(|url| path::with_segment(url, value.as_ref()))
+    }
+
+    /// Adds a segment that may have slashes and backslashes, such as the id `group/project`.
+    ///
+    /// They are sent encoded. This is your statement that the service does not take `%2F` for a
+    /// separator, since the value could otherwise choose another endpoint.
+    ///
+    /// ```
+    /// # async fn issues(code: &mcp_gateway::sources::Http) -> Result<String, mcp_gateway::ToolError> {
+    /// Ok(code.get(["projects"]).segment_with_slashes("group/project").segment("issues").text().await?)
+    /// # }
+    /// ```
+    pub fn segment_with_slashes(self, value: impl AsRef<str>) -> Self {
+        self.with_url(|url| path::with_segment_with_slashes(url, value.as_ref()))
+    }
+
+    /// Only a `GET` takes more segments, since a `POST` must go to the path that the set-up named.
+    fn with_url(self, change: impl FnOnce(Url) -> Result<Url, Cause>) -> Self {
+        let target = self.target.and_then(|(url, body)| match body {
+            None => Ok((change(url)?, None)),
+            Some(_) => Err(anyhow!("a POST takes no segments beyond its `with_post` path").into()),
+        });
+        Self { target, ..self }
     }
 
     /// Adds a parameter to the query, encoded.
@@ -78,12 +107,13 @@ impl<'a> HttpRequest<'a> {
                 let Some(location) = headers.get(LOCATION).filter(|_| status.is_redirection())
                 else {
                     let body = client::body_within(response, http.max_bytes)
-                        .await?
+                        .await
+                        .map_err(|error| http.endpoint.failure(error))?
                         .ok_or_else(|| Cause::too_large("max_bytes", http.max_bytes))?;
                     return Ok(HttpResponse { source: http.name.clone(), status, headers, body });
                 };
                 let next = location.to_str().ok().and_then(|location| url.join(location).ok());
-                url = next.filter(|next| body.is_none() && http.holds(next)).context("it redirects a POST, or to somewhere outside the base URL, which is not followed")?;
+                url = next.filter(|next| body.is_none() && path::is_beneath(&http.endpoint.url, next)).context("it redirects a POST, or to somewhere outside the base URL, which is not followed")?;
             }
             Err(anyhow!("it redirects more than {MAX_REDIRECTS} times").into())
         };
@@ -99,6 +129,9 @@ async fn request(http: &Http, url: Url, body: Option<Vec<u8>>) -> Result<Respons
         None => http.endpoint.client.get(url),
     };
     if let Some(bearer) = &http.bearer {
+        if !http.endpoint.may_send_credentials {
+            return Err(anyhow!(CREDENTIALS_IN_THE_CLEAR).into());
+        }
         let token = bearer()
             .await
             .map_err(anyhow::Error::from_boxed)
@@ -108,7 +141,7 @@ async fn request(http: &Http, url: Url, body: Option<Vec<u8>>) -> Result<Respons
             endpoint::secret_header(&format!("Bearer {token}")).context("its bearer token")?,
         );
     }
-    Ok(request.send().await?)
+    Ok(request.send().await.map_err(|error| http.endpoint.failure(error))?)
 }
 
 impl HttpResponse {
@@ -151,8 +184,8 @@ impl HttpResponse {
     ///
     /// When the status is not a success, or the body does not fit `T`.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, SourceError> {
-        serde_json::from_str(self.text()?)
-            .context("its answer is not the JSON that was expected")
+        mismatch::from_json(self.text()?)
+            .context("the answer is not the JSON that was expected")
             .map_err(|error| Cause::from(error).of(&self.source))
     }
 }

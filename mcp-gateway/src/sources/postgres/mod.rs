@@ -1,27 +1,32 @@
 //! A `PostgreSQL` database.
 
+mod catalogue;
+mod failure;
 mod parameter;
 mod pool;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::pin::pin;
 use std::time::Instant;
 
 use anyhow::{Context, anyhow};
-use deadpool_postgres::{Object, Pool};
+use deadpool_postgres::Object;
 use futures_util::TryStreamExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio_postgres::Client;
-use tokio_postgres::error::SqlState;
 
 use super::bounds::{self, Timeout};
 use super::error::{Cause, SourceError};
 use super::sql::{self, Budget, Parameters};
-use super::{Reach, ReadOnly, call};
+use super::unused_columns::is_unused;
+use super::{Reach, ReadOnly, call, mismatch};
 use crate::setup::{Setup, SetupError};
 use parameter::AsText;
+use pool::Database;
 
 /// A pool of connections, on which each query is one `SELECT` in a read-only transaction.
 ///
@@ -39,7 +44,7 @@ use parameter::AsText;
 /// ```
 pub struct Postgres {
     name: String,
-    pool: Pool,
+    database: Database,
     reach: Reach,
     timeout: Timeout,
     budget: Budget,
@@ -52,6 +57,8 @@ struct Settings {
     password: Option<String>,
     ca_file: Option<std::path::PathBuf>,
     tenant_setting: Option<String>,
+    #[serde(default)]
+    tenant_exempt: Vec<String>,
     connections: Option<std::num::NonZeroU8>,
     #[serde(default)]
     timeout: Timeout,
@@ -63,11 +70,12 @@ struct Settings {
 
 impl Postgres {
     /// Reads `[sources.NAME]` and connects: `url`, and optionally `password`, `ca_file`,
-    /// `tenant_setting`, `connections`, `timeout`, `max_rows` and `max_bytes`.
+    /// `tenant_setting`, `tenant_exempt`, `connections`, `timeout`, `max_rows` and `max_bytes`.
     ///
     /// # Errors
     ///
-    /// When the table is wrong, or the database cannot be reached.
+    /// When the table is wrong, or the database cannot be reached; and, with `tenant_setting`, when
+    /// the role could read a relation that row-level security does not confine.
     pub async fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
         let mut settings: Settings = setup.config(name)?;
         settings.ca_file = settings.ca_file.map(|file| setup.path(file));
@@ -77,28 +85,23 @@ impl Postgres {
             )
             .into());
         }
-        let (pool, mut reach) = pool::of(&settings).with_context(|| format!("`sources.{name}`"))?;
-        let Settings { tenant_setting, timeout, max_rows, max_bytes, .. } = settings;
-
-        let inspect = |_| async {
-            Ok(pool::lend(&pool)
-                .await?
-                .query(include_str!("powers.sql"), &[&tenant_setting.is_some()])
-                .await?)
-        };
-        for power in timeout.bound(name, inspect).await? {
-            reach = reach.warn(power.try_get::<_, String>(0)?);
+        if settings.tenant_setting.is_none() && !settings.tenant_exempt.is_empty() {
+            return Err(format!(
+                "`sources.{name}.tenant_exempt` does nothing without `tenant_setting`; set both, or neither"
+            )
+            .into());
         }
-        if let Some(setting) = &tenant_setting {
-            reach = reach.note(format!("each query has the caller's tenant in `{setting}`"));
-        }
+        let database = pool::of(&settings, &setup.whole_config().secrets())
+            .with_context(|| format!("`sources.{name}`"))?;
+        let Settings { timeout, max_rows, max_bytes, .. } = settings;
+        let reach = timeout.bound(name, |_| inspect(name, &database, &settings)).await?;
         Ok(Self {
             name: name.into(),
-            pool,
+            database,
             reach,
             timeout,
             budget: Budget::new(max_rows, max_bytes),
-            tenant_setting,
+            tenant_setting: settings.tenant_setting,
         })
     }
 
@@ -116,7 +119,7 @@ impl Postgres {
         let values = parameters.values();
         let read = |deadline| async move {
             let (values, mut lent) = (values?, Lent(None));
-            let client = lent.0.insert(pool::lend(&self.pool).await?);
+            let client = lent.0.insert(self.database.connection().await?);
             self.begin(client, deadline).await?;
             let rows = self.select(client, sql, values).await?;
             // Rolling back undoes settings too. These locks alone would outlast it.
@@ -151,7 +154,8 @@ impl Postgres {
             let tenant = call::tenant().ok_or_else(|| anyhow!("`tenant_setting` needs a caller with a tenant; have the tool take `&Tenant`, and query from its own task"))?;
             client
                 .execute("SELECT pg_catalog.set_config($1, $2, true)", &[setting, &tenant])
-                .await?;
+                .await
+                .map_err(failure::of_running)?;
         }
         Ok(())
     }
@@ -171,27 +175,45 @@ impl Postgres {
             sql.trim_end().trim_end_matches(';'),
             budget.max_rows.saturating_add(1)
         );
-        let explained = |error: tokio_postgres::Error| match error.code() {
-            Some(&SqlState::QUERY_CANCELED) => Cause::timed_out(),
-            Some(&SqlState::SYNTAX_ERROR) => {
-                anyhow::Error::new(error).context("the statement must be one SELECT").into()
-            }
-            _ => error.into(),
-        };
-        let mut rows = pin!(
-            client.query_raw(&*wrapped, values.into_iter().map(AsText)).await.map_err(explained)?
-        );
+        let statement = client.prepare(&wrapped).await.map_err(failure::of_preparing)?;
+        let running = client.query_raw(&statement, values.into_iter().map(AsText));
+        let mut rows = pin!(running.await.map_err(failure::of_running)?);
         let mut found = Vec::new();
-        while let Some(row) = rows.try_next().await.map_err(explained)? {
+        while let Some(row) = rows.try_next().await.map_err(failure::of_running)? {
             let json: Option<&str> = row.try_get(0)?;
             budget.take_row(json.map_or(usize::MAX, str::len))?;
             found.push(json.unwrap_or_default().to_owned());
         }
+        if let Some(first) = found.first() {
+            let columns: BTreeMap<String, &RawValue> = serde_json::from_str(first)?;
+            let columns: Vec<_> = columns.into_keys().collect();
+            sql::check_columns::<T>(&columns)?;
+            sql::check_unused(&columns, |column| {
+                is_unused::<T>(&mut serde_json::Deserializer::from_str(first), column)
+            })?;
+        }
         found
             .iter()
-            .map(|json| Ok(serde_json::from_str(json).context("a row does not fit its struct")?))
+            .map(|json| Ok(mismatch::from_json(json).context("a row does not fit its struct")?))
             .collect()
     }
+}
+
+/// Checks the role against the catalogue, and gives the source's whole reach.
+async fn inspect(name: &str, database: &Database, settings: &Settings) -> Result<Reach, Cause> {
+    let client = database.connection().await?;
+    let warnings = catalogue::write_warnings(&client, &database.role).await?;
+    let mut reach = warnings.into_iter().fold(database.reach.clone(), Reach::warn);
+    let Some(setting) = &settings.tenant_setting else { return Ok(reach) };
+
+    let exempt = &settings.tenant_exempt;
+    catalogue::ensure_confined(&client, &database.role, exempt).await?;
+    reach = reach.note(format!("each query has the caller's tenant in `{setting}`"));
+    if !exempt.is_empty() {
+        reach = reach.note(format!("`tenant_exempt` lets every tenant read {}", exempt.join(", ")));
+    }
+    let items = catalogue::review_items(&client).await?;
+    Ok(reach.tenant_scoped(items.iter().map(|item| format!("source `{name}`: {item}")).collect()))
 }
 
 /// Unless it is taken out, its connection is closed: it may be in the middle of a transaction.

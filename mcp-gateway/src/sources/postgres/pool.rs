@@ -13,15 +13,27 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::Settings;
+use super::{Settings, failure};
+use crate::config::Secrets;
 use crate::net;
 use crate::sources::Reach;
 
 const DEFAULT_PORT: u16 = 5432;
 
+pub(super) struct Database {
+    pool: Pool,
+    pub(super) reach: Reach,
+    /// The role for people to read, such as `the role reader`.
+    pub(super) role: String,
+    /// Whether the server's words about a login may be shown. They quote the role and the database.
+    is_url_public: bool,
+}
+
 pub(super) fn of(
     Settings { url, password, ca_file, connections, .. }: &Settings,
-) -> Result<(Pool, Reach)> {
+    secrets: &Secrets,
+) -> Result<Database> {
+    let written_url = secrets.as_written(url);
     // Here `require` verifies the certificate and the name, and the client knows no other word for it.
     let url = url
         .replace("sslmode=verify-full", "sslmode=require")
@@ -66,8 +78,14 @@ pub(super) fn of(
         SslMode::Prefer => _ = config.ssl_mode(SslMode::Require),
         _ => {}
     }
-    let reach =
-        reach.note(format!("as the role {}", config.get_user().unwrap_or("of the OS user")));
+    let role = match config.get_user() {
+        None => "the role of the OS user".into(),
+        Some(user) if written_url.is_some_and(|url| !url.contains(&format!("//{user}"))) => {
+            "the role in `url`".into()
+        }
+        Some(user) => format!("the role {user}"),
+    };
+    let reach = reach.note(format!("as {role}"));
 
     // Trying each before it is lent is what gets past a restart of the server.
     let recycling = ManagerConfig { recycling_method: RecyclingMethod::Verified };
@@ -79,22 +97,22 @@ pub(super) fn of(
             recycling,
         ),
     };
-    Ok((
-        Pool::builder(manager)
-            .max_size(connections.map_or(8, |count| count.get().into()))
-            .build()?,
-        reach,
-    ))
+    let size = connections.map_or(8, |count| count.get().into());
+    let pool = Pool::builder(manager).max_size(size).build()?;
+    Ok(Database { pool, reach, role, is_url_public: written_url.is_none() })
 }
 
-/// The pool's own error would tell its cause twice.
-pub(super) async fn lend(pool: &Pool) -> Result<Object> {
-    pool.get().await.map_err(|error| match error {
-        PoolError::Backend(error) => {
-            anyhow::Error::new(error).context("cannot use the database at `url`")
-        }
-        other => other.into(),
-    })
+impl Database {
+    pub(super) async fn connection(&self) -> Result<Object> {
+        // The pool's own error would tell its cause twice.
+        let error: anyhow::Error = match self.pool.get().await {
+            Ok(connection) => return Ok(connection),
+            Err(PoolError::Backend(error)) if self.is_url_public => error.into(),
+            Err(PoolError::Backend(error)) => failure::without_values(error),
+            Err(other) => other.into(),
+        };
+        Err(error.context("cannot use the database at `url`"))
+    }
 }
 
 fn tls(ca_file: Option<&Path>) -> Result<ClientConfig> {

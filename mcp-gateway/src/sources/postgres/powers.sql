@@ -1,14 +1,14 @@
--- A warning for each thing that the role could do beyond reading. $1 is whether tenants are kept apart by row.
+-- A row for each thing that the role could do beyond reading.
 WITH me AS (SELECT * FROM pg_roles WHERE rolname = current_user),
 -- With every role that it could become by SET ROLE.
 roles AS (SELECT other.* FROM pg_roles other, me WHERE NOT me.rolsuper AND pg_has_role(other.oid, 'MEMBER')),
 schemas AS (SELECT * FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'),
 tables AS (
-  SELECT c.oid, c.relkind, c.relowner, c.relrowsecurity, c.relforcerowsecurity
+  SELECT c.oid, c.relkind
   FROM pg_class c JOIN schemas ON schemas.oid = c.relnamespace
   WHERE c.relkind IN ('r', 'p', 'v', 'f', 'S')
 )
-SELECT format('the role %s could write: %s; give this source a role that can only SELECT', current_user, why) FROM (
+SELECT why FROM (
   SELECT 'it is a superuser' AS why FROM me WHERE rolsuper
   UNION ALL
   SELECT format('it may change %s table(s), such as %s', count(DISTINCT tables.oid), min(tables.oid::regclass::text))
@@ -30,11 +30,3 @@ SELECT format('the role %s could write: %s; give this source a role that can onl
   SELECT format('it is a member of %s', rolname) FROM roles
   WHERE rolsuper OR rolname IN ('pg_write_server_files', 'pg_execute_server_program', 'pg_signal_backend')
 ) powers
-UNION ALL
-SELECT format('the role %s bypasses row-level security, so `tenant_setting` does not confine it', current_user) FROM me
-WHERE $1 AND (rolsuper OR rolbypassrls OR EXISTS (
-  SELECT FROM tables WHERE relrowsecurity AND NOT relforcerowsecurity AND pg_has_role(relowner, 'USAGE')
-))
-UNION ALL
-SELECT 'no table has row-level security, so `tenant_setting` confines only the queries and views that read it'
-WHERE $1 AND NOT EXISTS (SELECT FROM tables WHERE relrowsecurity)

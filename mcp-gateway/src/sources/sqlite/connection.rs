@@ -4,15 +4,20 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::anyhow;
+use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::{self, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_rusqlite::RowDeserializer;
 
+use crate::json::{Reflection, Step};
 use crate::sources::error::Cause;
-use crate::sources::sql::Budget;
+use crate::sources::mismatch;
+use crate::sources::sql::{self, Budget};
+use crate::sources::unused_columns::is_unused;
 
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 /// For a writer's lock. It is short because such a wait cannot be interrupted.
@@ -38,6 +43,8 @@ pub(super) fn open(path: &Path, max_bytes: usize) -> rusqlite::Result<Connection
     connection.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY")?;
     // The first read is what opens the side files.
     connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+    // Otherwise a misspelt column in double quotes is taken for a string.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(
         Limit::SQLITE_LIMIT_LENGTH,
@@ -72,27 +79,72 @@ pub(super) fn query<T: DeserializeOwned>(
 ) -> Result<Vec<T>, Cause> {
     connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(must_stop))?;
     let max_bytes = budget.max_bytes;
-    let explained = |error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(ErrorCode::OperationInterrupted) => Cause::timed_out(),
-        Some(ErrorCode::TooBig) => Cause::too_large("max_bytes", max_bytes),
-        _ => error.into(),
-    };
-    let mut statement = connection.prepare_cached(sql).map_err(explained)?;
+    // An error from preparing can quote only the SQL, since no value is bound yet.
+    let mut statement = connection.prepare_cached(sql)?;
     if !statement.readonly() {
         return Err(anyhow!("the statement would write").into());
     }
     let values = values.into_iter().map(bound).collect::<Result<Vec<_>, _>>()?;
     let (mut rows, mut found) = (statement.query(rusqlite::params_from_iter(values))?, Vec::new());
-    let mut columns = None;
-    while let Some(row) = rows.next().map_err(explained)? {
-        // Only now are they sure to be those of the schema as it stands.
-        let columns =
-            columns.get_or_insert_with(|| serde_rusqlite::columns_from_statement(row.as_ref()));
+    let mut columns = Vec::new();
+    let mut float_columns = Vec::new();
+    while let Some(row) = rows.next().map_err(|error| run_failure(&error, max_bytes))? {
+        if found.is_empty() {
+            // Only now are they sure to be those of the schema as it stands.
+            columns = serde_rusqlite::columns_from_statement(row.as_ref());
+            sql::check_columns::<T>(&columns)?;
+            sql::check_unused(&columns, |column| {
+                is_unused::<T>(RowDeserializer::from_row_with_columns(row, &columns), column)
+            })?;
+            float_columns = float_columns_of::<T>(&columns);
+        }
+        // The row's deserialiser would make NaN of it.
+        let is_null = |column: &&usize| matches!(row.get_ref(**column), Ok(ValueRef::Null));
+        if let Some(column) = float_columns.iter().find(is_null) {
+            let name = &columns[*column];
+            return Err(anyhow!(
+                "the column `{name}` is null, which a float cannot hold; make its field an `Option`"
+            )
+            .into());
+        }
         budget
             .take_row((0..columns.len()).flat_map(|column| row.get_ref(column)).map(size).sum())?;
-        found.push(serde_rusqlite::from_row_with_columns(row, columns)?);
+        found.push(serde_rusqlite::from_row_with_columns(row, &columns).map_err(row_mismatch)?);
     }
     Ok(found)
+}
+
+/// The positions of the columns that fill a plain `f32` or `f64`, which may be the whole row.
+fn float_columns_of<T: DeserializeOwned>(columns: &[String]) -> Vec<usize> {
+    let row = Reflection::of::<T>();
+    if row.is_float(&[]) {
+        return vec![0];
+    }
+    (0..columns.len())
+        .filter(|column| row.is_float(&[Step::Key(columns[*column].clone())]))
+        .collect()
+}
+
+/// Gives the code alone, since the message of a query that is running may quote a value.
+fn run_failure(error: &rusqlite::Error, max_bytes: usize) -> Cause {
+    match error.sqlite_error() {
+        Some(error) if error.code == ErrorCode::OperationInterrupted => Cause::timed_out(),
+        Some(error) if error.code == ErrorCode::TooBig => Cause::too_large("max_bytes", max_bytes),
+        Some(error) => anyhow!("the query failed as it ran: {error}").into(),
+        None => anyhow!("the query failed as it ran").into(),
+    }
+}
+
+fn row_mismatch(error: serde_rusqlite::Error) -> anyhow::Error {
+    let cause = match error {
+        serde_rusqlite::Error::Deserialization { column, message } => {
+            let place = column.map(|column| format!("`{column}`: ")).unwrap_or_default();
+            anyhow!("{place}{}", mismatch::without_values(&message))
+        }
+        // These name a column and its type, and no value.
+        other => anyhow!("{other}"),
+    };
+    cause.context("a row does not fit its struct")
 }
 
 /// A list or a struct becomes JSON text, for `json_each`.

@@ -1,25 +1,26 @@
 //! One tool on another MCP server.
 
+mod failure;
 mod template;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use http::header::{ACCEPT, CONTENT_TYPE};
-use rmcp::model::{CallToolRequestParams, CallToolResponse, ClientConfig, ProtocolVersion};
-use rmcp::service::{ClientLifecycleMode, ClientServiceExt, ServiceError};
+use anyhow::{Context, Result, anyhow, ensure};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, ClientConfig, ProtocolVersion, Tool};
+use rmcp::service::{ClientLifecycleMode, ClientServiceExt};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::bounds::{self, Timeout};
-use super::endpoint::Endpoint;
+use super::endpoint::{self, Endpoint};
 use super::error::{Cause, SourceError};
 use super::{Reach, ReadOnly};
-use crate::json::Document;
+use crate::config::Config;
+use crate::json::{Document, Finite};
 use crate::setup::{Setup, SetupError};
 
 const MAX_PAGES: usize = 100;
@@ -39,13 +40,15 @@ pub struct Upstream {
     name: String,
     endpoint: Endpoint,
     tool: String,
+    /// The tool's name for people to read, with its placeholders in place of their values.
+    shown_tool: String,
     arguments: Value,
     select: String,
     timeout: Timeout,
     max_bytes: usize,
 }
 
-/// `ActionRail`'s names, and two of the other sources'.
+/// `ActionRail`'s names, and three of the other sources'.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings {
@@ -62,26 +65,24 @@ pub(crate) struct Settings {
     timeout: Timeout,
     require_read_only: Option<bool>,
     ca_file: Option<PathBuf>,
+    #[serde(default)]
+    allow_plain_http: bool,
     #[serde(default = "bounds::max_bytes")]
     max_bytes: usize,
 }
 
 impl Upstream {
     /// Reads `[sources.NAME]`: `endpoint` and `tool`, and optionally `adapter`, `headers`, `arguments`,
-    /// `select`, `timeout`, `require_read_only`, `ca_file` and `max_bytes`.
+    /// `select`, `timeout`, `require_read_only`, `ca_file`, `allow_plain_http` and `max_bytes`.
     ///
     /// # Errors
     ///
     /// When the table is wrong. It makes no request.
     pub fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
-        Ok(Self::new(name, setup.config(name)?, &|file| setup.path(file))?)
+        Ok(Self::new(name, setup.config(name)?, setup.whole_config())?)
     }
 
-    pub(crate) fn new(
-        name: &str,
-        settings: Settings,
-        locate: &dyn Fn(&Path) -> PathBuf,
-    ) -> Result<Self> {
+    pub(crate) fn new(name: &str, settings: Settings, config: &Config) -> Result<Self> {
         let Settings {
             adapter,
             endpoint,
@@ -92,6 +93,7 @@ impl Upstream {
             timeout,
             require_read_only,
             ca_file,
+            allow_plain_http,
             max_bytes,
         } = settings;
         let arguments =
@@ -106,26 +108,39 @@ impl Upstream {
                 "`require_read_only` must be true: only a tool that is marked read-only is called"
             );
             template::fill(&arguments, &|_| Ok("".into())).context("`arguments`")?;
-            Endpoint::new(
-                "endpoint",
-                &endpoint,
-                &headers,
-                ca_file.as_deref().map(locate).as_deref(),
-            )
+            let settings = endpoint::Settings {
+                url_key: "endpoint",
+                url: &endpoint,
+                headers: &headers,
+                ca_file: ca_file.as_deref(),
+                allow_plain_http,
+            };
+            Endpoint::new(&settings, config)
         };
         let endpoint = check().with_context(|| format!("`sources.{name}`"))?;
-        Ok(Self { name: name.into(), endpoint, tool, arguments, select, timeout, max_bytes })
+        let shown_tool = config.secrets().as_written(&tool).unwrap_or(&tool).to_owned();
+        Ok(Self {
+            name: name.into(),
+            endpoint,
+            tool,
+            shown_tool,
+            arguments,
+            select,
+            timeout,
+            max_bytes,
+        })
     }
 
     /// Fills `arguments` from the members of `values`, calls the tool, and gives what `select` leads
-    /// to, or null.
+    /// to.
     ///
     /// # Errors
     ///
     /// When a placeholder has no value; the tool is missing, not marked read-only, or answers with an
-    /// error or with no JSON; or a bound is passed.
+    /// error or with no JSON; or a bound is passed. When `select` leads nowhere, the error's
+    /// [`is_not_found`](SourceError::is_not_found) is true.
     pub async fn call(&self, values: &impl Serialize) -> Result<Value, SourceError> {
-        let arguments = serde_json::to_value(values)
+        let arguments = serde_json::to_value(Finite(values))
             .map_err(anyhow::Error::new)
             .and_then(|values| self.arguments(&|name| values.get(name)));
         self.call_with(arguments.map_err(|error| Cause::from(error).of(&self.name))?).await
@@ -151,7 +166,9 @@ impl Upstream {
             let selected = steps.try_fold(&data, |within, step| {
                 within.get(step).or_else(|| within.get(step.parse::<usize>().ok()?))
             });
-            Ok(selected.cloned().unwrap_or_default())
+            selected
+                .cloned()
+                .ok_or_else(|| Cause::not_found(anyhow!("the result has nothing at `select`")))
         };
         self.timeout.bound(&self.name, read).await
     }
@@ -167,73 +184,40 @@ impl Upstream {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
             legacy_version: Some(ProtocolVersion::V_2025_11_25),
         };
-        let exchange = async {
-            let client = match ClientConfig::default()
-                .serve_with_lifecycle(transport, lifecycle)
-                .await
-            {
-                Ok(client) => client,
-                Err(error) => return Err(self.diagnosis().await.unwrap_or_else(|| error.into())),
-            };
-            let listed = client.list_all_tools_with_max_pages(MAX_PAGES).await?.items;
-            let found: Vec<_> = listed.iter().filter(|tool| tool.name == self.tool).collect();
-            ensure!(!found.is_empty(), "the server lists no tool `{}` for this caller", self.tool);
-            let is_read_only = found.iter().all(|tool| {
-                tool.annotations
-                    .as_ref()
-                    .is_some_and(|annotations| annotations.read_only_hint == Some(true))
-            });
-            ensure!(
-                is_read_only,
-                "the tool `{}` is not marked `readOnlyHint`, so it is not called",
-                self.tool
-            );
+        let client = match ClientConfig::default().serve_with_lifecycle(transport, lifecycle).await
+        {
+            Ok(client) => client,
+            Err(error) => return Err(self.failure_to_connect(error).await),
+        };
+        let listing = client.list_all_tools_with_max_pages(MAX_PAGES).await;
+        self.check_listing(&listing.map_err(|error| self.failure(error))?.items)?;
 
-            let call = CallToolRequestParams::deserialize(
-                json!({ "name": self.tool, "arguments": arguments }),
-            )?;
-            match client.call_tool_once(call).await? {
-                CallToolResponse::Complete(result) => Ok(serde_json::to_value(result)?),
-                _ => bail!("the tool asks for more input, or gives a task, in place of a result"),
+        let call = CallToolRequestParams::deserialize(
+            json!({ "name": self.tool, "arguments": arguments }),
+        )?;
+        match client.call_tool_once(call).await.map_err(|error| self.failure(error))? {
+            CallToolResponse::Complete(result) => Ok(serde_json::to_value(result)?),
+            _ => {
+                Err(anyhow!("the tool asks for more input, or gives a task, in place of a result")
+                    .into())
             }
-        };
-        exchange.await.map_err(|error| self.explained(error))
-    }
-
-    /// The client's own error for a failed start loses the status and the cause, so they are asked for again.
-    async fn diagnosis(&self) -> Option<anyhow::Error> {
-        let url = &self.endpoint.url;
-        let ping = self
-            .endpoint
-            .client
-            .post(url.clone())
-            .header(CONTENT_TYPE, "application/json")
-            .header(ACCEPT, "application/json, text/event-stream");
-        let status = match ping.body(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#).send().await {
-            Ok(response) => response.status(),
-            Err(error) => return Some(error.into()),
-        };
-        let fix = match status.as_u16() {
-            401 | 403 => "; check the credentials in `headers`",
-            300..=399 => "; redirects are not followed, so give `endpoint` the final URL",
-            404 | 405 => "; check `endpoint`",
-            429 | 500.. => "",
-            _ => return None,
-        };
-        Some(anyhow!("{url} answered {status}{fix}"))
-    }
-
-    /// The client tells of too large a body only in words, and of too large an event not at all.
-    fn explained(&self, error: anyhow::Error) -> Cause {
-        let max_bytes = self.max_bytes;
-        if format!("{error:#}").contains(&format!(" {max_bytes} bytes")) {
-            Cause::too_large("max_bytes", max_bytes)
-        } else if matches!(error.downcast_ref(), Some(ServiceError::TransportClosed)) {
-            anyhow!("its streamed answer broke off, or is past `max_bytes`, which is {max_bytes}")
-                .into()
-        } else {
-            error.into()
         }
+    }
+
+    fn check_listing(&self, listed: &[Tool]) -> Result<()> {
+        let name = &self.shown_tool;
+        let found: Vec<_> = listed.iter().filter(|tool| tool.name == self.tool).collect();
+        ensure!(!found.is_empty(), "the server lists no tool `{name}` for this caller");
+        let is_read_only = found.iter().all(|tool| {
+            tool.annotations
+                .as_ref()
+                .is_some_and(|annotations| annotations.read_only_hint == Some(true))
+        });
+        ensure!(
+            is_read_only,
+            "the tool `{name}` is not marked `readOnlyHint`, so it is not called"
+        );
+        Ok(())
     }
 }
 
@@ -244,11 +228,8 @@ fn data_of(result: &Value) -> Result<Value> {
         .flatten()
         .filter_map(|block| block["text"].as_str())
         .collect();
-    ensure!(
-        result["isError"] != true,
-        "the tool answered with an error: {}",
-        crate::text::bounded(&texts.join("; "), 500)
-    );
+    // The error's text may quote the arguments or a record.
+    ensure!(result["isError"] != true, "the tool answered with an error; see that server's log");
     let parse = |text: &&str| {
         let document = serde_json::from_str::<Document>(text)
             .ok()
@@ -270,7 +251,7 @@ impl ReadOnly for Upstream {
     fn reach(&self) -> Reach {
         self.endpoint.reach.clone().note(format!(
             "calls `{}` at {}, while that server marks it read-only",
-            self.tool, self.endpoint.url
+            self.shown_tool, self.endpoint.shown_url
         ))
     }
 }

@@ -8,13 +8,13 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::mistakes::{self, Mistakes};
-use super::normalise::is_inexact;
 use super::shape::{Kind, NodeId, ROOT, Shape, Undeclared};
-use crate::json::Step;
+use crate::json::{Step, long_integers};
 
 impl Shape {
-    pub(super) fn explain(&self, arguments: &Value) -> Mistakes {
-        let mut walk = Walk::over(self);
+    /// Adds the mistakes in normalised arguments to those that normalising found.
+    pub(super) fn explain(&self, arguments: &Value, mistakes: Mistakes) -> Mistakes {
+        let mut walk = Walk { mistakes, ..Walk::over(self) };
         walk.visit(ROOT, arguments, false);
         walk.mistakes
     }
@@ -92,6 +92,11 @@ impl<'a> Walk<'a> {
     /// Passes over what normalising would drop, since a variant is chosen before that is done.
     fn visit(&mut self, id: NodeId, value: &Value, is_optional: bool) {
         let node = &self.shape.nodes[id];
+        if let (Kind::Integer, Some(integer)) =
+            (&node.kind, value.as_str().and_then(long_integers::parse))
+        {
+            return self.visit(id, &integer.into(), is_optional);
+        }
         let found_before = self.mistakes.len();
         if let Some(validator) = node.validator().filter(|validator| !validator.is_valid(value)) {
             self.mistakes.add_errors(
@@ -101,9 +106,11 @@ impl<'a> Walk<'a> {
             );
         }
         match (&node.kind, value) {
-            (Kind::Integer, _) if is_inexact(value) && self.mistakes.len() == found_before => {
-                let rule = "cannot be read exactly; keep it within its bounds, and write it in digits alone";
-                self.mistakes.add(&self.path, rule);
+            // Serde reads no float as an integer, and normalising leaves a long one as it is.
+            (Kind::Integer, _)
+                if self.is_probing && value.is_f64() && long_integers::is_long(value) =>
+            {
+                self.mistakes.add(&self.path, "cannot be read exactly");
             }
             (Kind::Array { positions, rest }, Value::Array(items)) => {
                 let nodes = positions.iter().chain(rest.iter().cycle());

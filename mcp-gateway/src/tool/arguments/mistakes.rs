@@ -1,19 +1,15 @@
 //! Words a refusal so that a model gets it right next time: the path and the rule, never the value.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
-use jsonschema::paths::LocationSegment;
 use serde_json::Value;
 
-use crate::json::Step;
-use crate::text;
+use crate::json::{self, Step};
 use crate::tool::schema::{Object, members};
 
 const MAX_LISTED: usize = 10;
-/// A path may hold a map's key, which the caller chose.
-const MAX_KEY: usize = 64;
 
 #[derive(Debug)]
 pub struct Mistakes {
@@ -85,10 +81,7 @@ impl Mistakes {
         rules: &Object,
         above: &[Step],
     ) {
-        let below = error.instance_path().segments().map(|segment| match segment {
-            LocationSegment::Property(name) => Step::Key(name.into_owned()),
-            LocationSegment::Index(index) => Step::Index(index),
-        });
+        let below = error.instance_path().segments().map(Step::from);
         let path: Vec<_> = above.iter().cloned().chain(below).collect();
         let field = |name: &str| [&path[..], &[Step::Key(name.into())]].concat();
         match error.kind() {
@@ -223,16 +216,9 @@ pub(super) fn values(values: &[Value]) -> String {
 
 /// A path as in `` `filter.tags[2]` ``.
 fn spelled(path: &[Step]) -> String {
-    let mut spelled = String::new();
-    for step in path {
-        let dot = if spelled.is_empty() { "" } else { "." };
-        // Writing to a string cannot fail.
-        let _ = match step {
-            Step::Key(key) => {
-                write!(spelled, "{dot}{}", text::printable_line(&text::bounded(key, MAX_KEY)))
-            }
-            Step::Index(index) => write!(spelled, "[{index}]"),
-        };
+    if path.is_empty() {
+        "the arguments object".into()
+    } else {
+        format!("`{}`", json::dotted(path))
     }
-    if path.is_empty() { "the arguments object".into() } else { format!("`{spelled}`") }
 }

@@ -1,6 +1,7 @@
 //! Decides whether a tool may run with what the model sent.
 
 mod explain;
+mod misspelling;
 mod mistakes;
 mod normalise;
 mod shape;
@@ -15,42 +16,53 @@ pub(crate) use mistakes::Mistakes;
 use shape::Shape;
 pub use typed::{MayBeStruct, Probe, arguments, no_arguments};
 
-use super::schema::{Object, compile};
+use super::schema::{InputSchema, Object, compile};
 use crate::json::Document;
 
-/// Enforces one tool's published input schema.
+/// Enforces one tool's input schema.
 pub(crate) struct Acceptor {
-    validator: Validator,
+    validators: Vec<Validator>,
     shape: Shape,
 }
 
+/// Arguments that a tool may run with.
+pub(crate) struct Accepted {
+    pub(crate) arguments: Value,
+    /// Names the keys that were dropped, for the model.
+    pub(crate) notice: Option<String>,
+}
+
 impl Acceptor {
-    pub(super) fn new(schema: &Value) -> anyhow::Result<Self> {
-        let validator = compile(schema).map_err(|error| {
+    pub(super) fn new(
+        InputSchema { enforced, also_enforced, .. }: &InputSchema,
+    ) -> anyhow::Result<Self> {
+        let validators = std::iter::once(enforced).chain(also_enforced).map(compile);
+        let validators = validators.collect::<Result<_, _>>().map_err(|error| {
             anyhow!(
                 "its input schema is invalid at `{}`: {error}; note that patterns run in linear \
                  time, so they have no look-around and no back-references",
                 error.instance_path()
             )
         })?;
-        Ok(Self { validator, shape: Shape::of(schema) })
+        Ok(Self { validators, shape: Shape::of(enforced) })
     }
 
     /// The arguments as the tool is to read them, or all that is wrong with them.
-    pub(crate) fn accept(&self, sent: Document) -> Result<Value, Mistakes> {
+    pub(crate) fn accept(&self, sent: Document) -> Result<Accepted, Mistakes> {
         if let Some(path) = &sent.repeated {
             return Err(Mistakes::one(path, "is given twice; send it once"));
         }
         let mut arguments = sent.value;
-        let integers_are_exact = self.shape.normalise(&mut arguments);
-        if integers_are_exact && self.validator.is_valid(&arguments) {
-            return Ok(arguments);
+        let findings = self.shape.normalise(&mut arguments);
+        let refusing = self.validators.iter().find(|validator| !validator.is_valid(&arguments));
+        if findings.mistakes.is_empty() && refusing.is_none() {
+            return Ok(Accepted { arguments, notice: findings.notice() });
         }
-        let mut mistakes = self.shape.explain(&arguments);
+        let mut mistakes = self.shape.explain(&arguments, findings.mistakes);
         if mistakes.is_empty()
-            && let Err(error) = self.validator.validate(&arguments)
+            && let Some(Err(error)) = refusing.map(|validator| validator.validate(&arguments))
         {
-            // A rule of a raw schema that spans several fields, such as `if` or `allOf`.
+            // This is a rule of a raw schema that the shape lacks, such as `if` or `allOf`.
             mistakes.add_error(&error, &Object::new(), &[]);
         }
         Err(mistakes)

@@ -1,64 +1,158 @@
-//! The only changes made to arguments: undeclared fields and null optional ones are dropped, and
-//! `5.0` becomes `5`.
+//! The only changes made to arguments: undeclared fields and null optional ones are dropped, `5.0`
+//! becomes `5`, and the digits of a long integer become that integer.
+
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::shape::{Kind, NodeId, ROOT, Shape, Undeclared};
+use super::Mistakes;
+use super::misspelling;
+use super::shape::{Field, Kind, Node, NodeId, ROOT, Shape, Undeclared};
+use crate::json::{self, Step, long_integers};
+use crate::text;
+use crate::tool::schema::Object;
 
-/// 2^53. From here on, a float may not be the integer that was written.
-const INEXACT: f64 = 9_007_199_254_740_992.0;
+const MAX_IGNORED_LISTED: usize = 10;
+const MAX_IGNORED_PATH: usize = 200;
+
+/// What normalising found that the validator cannot see afterwards.
+pub(super) struct Findings {
+    pub(super) mistakes: Mistakes,
+    /// The paths of the first few keys that were dropped.
+    ignored: Vec<String>,
+    ignored_count: usize,
+}
+
+/// A path that lives on the stack, since most calls never need it spelt out.
+#[derive(Clone, Copy)]
+enum Path<'a> {
+    Root,
+    Key(&'a Self, &'a str),
+    Index(&'a Self, usize),
+}
 
 impl Shape {
-    /// Returns whether every integer could be read exactly.
-    pub(super) fn normalise(&self, arguments: &mut Value) -> bool {
-        self.normalise_at(ROOT, arguments)
+    pub(super) fn normalise(&self, arguments: &mut Value) -> Findings {
+        let mut findings =
+            Findings { mistakes: Mistakes::new(), ignored: Vec::new(), ignored_count: 0 };
+        self.normalise_at(ROOT, arguments, Path::Root, &mut findings);
+        findings
     }
 
-    fn normalise_at(&self, node: NodeId, value: &mut Value) -> bool {
-        let mut is_exact = true;
-        match (&self.nodes[node].kind, value) {
-            (Kind::Integer, value) if is_inexact(value) => return false,
+    fn normalise_at(&self, id: NodeId, value: &mut Value, path: Path<'_>, findings: &mut Findings) {
+        let node = &self.nodes[id];
+        match (&node.kind, value) {
             (Kind::Integer, value) => {
-                if let Some(float) =
-                    value.as_f64().filter(|float| value.is_f64() && float.fract() == 0.0)
-                {
-                    #[expect(
-                        clippy::cast_possible_truncation,
-                        reason = "it is whole, and below 2^53"
-                    )]
-                    let integer = float as i64;
-                    *value = integer.into();
+                if let Err(rule) = normalise_integer(node, value) {
+                    findings.mistakes.add(&path.steps(), rule);
                 }
             }
             (Kind::Array { positions, rest }, Value::Array(items)) => {
-                for (node, item) in positions.iter().chain(rest.iter().cycle()).zip(items) {
-                    is_exact &= self.normalise_at(*node, item);
+                let nodes = positions.iter().chain(rest.iter().cycle());
+                for (index, (node, item)) in nodes.zip(items).enumerate() {
+                    self.normalise_at(*node, item, Path::Index(&path, index), findings);
                 }
             }
             (Kind::Object { fields, rest }, Value::Object(members)) => {
+                let mut dropped = Vec::new();
                 members.retain(|name, member| {
                     let node = match (fields.get(name), *rest) {
                         (Some(field), _) if member.is_null() && !field.is_required => return false,
                         (Some(field), _) => field.node,
                         (None, Undeclared::Entries(node)) => node,
-                        (None, rest) => return rest == Undeclared::Kept,
+                        (None, Undeclared::Kept) => return true,
+                        (None, Undeclared::Dropped) => {
+                            dropped.push(name.clone());
+                            return false;
+                        }
                     };
-                    is_exact &= self.normalise_at(node, member);
+                    self.normalise_at(node, member, Path::Key(&path, name), findings);
                     true
                 });
+                for key in &dropped {
+                    findings.add_dropped(&path, key, fields, members);
+                }
             }
             (Kind::Union(variants), value) => {
                 // Where none is meant, the validator refuses it as it stands.
                 if let Some(variant) = self.meant(variants, value) {
-                    return self.normalise_at(variant, value);
+                    self.normalise_at(variant, value, path, findings);
                 }
             }
             _ => {}
         }
-        is_exact
     }
 }
 
-pub(super) fn is_inexact(value: &Value) -> bool {
-    value.is_f64() && value.as_f64().is_some_and(|float| float.abs() >= INEXACT)
+/// Fails with the rule that the value breaks. A value outside its bounds is left to the validator.
+fn normalise_integer(node: &Node, value: &mut Value) -> Result<(), &'static str> {
+    let is_within_bounds = |value: &Value| node.validator().is_none_or(|own| own.is_valid(value));
+    if let Some(integer) = value.as_str().and_then(long_integers::parse) {
+        *value = integer.into();
+        if value.is_f64() && is_within_bounds(value) {
+            return Err("is beyond the range of a 64-bit integer");
+        }
+    } else if long_integers::is_long(value) {
+        if is_within_bounds(value) {
+            return Err("is too large for a JSON number, which may have rounded it; \
+                        write it in digits alone, and send those as a string");
+        }
+    } else if let Some(float) =
+        value.as_f64().filter(|float| value.is_f64() && float.fract() == 0.0)
+    {
+        #[expect(clippy::cast_possible_truncation, reason = "it is whole, and below 2^53")]
+        let integer = float as i64;
+        *value = integer.into();
+    }
+    Ok(())
+}
+
+impl Findings {
+    fn add_dropped(
+        &mut self,
+        parent: &Path<'_>,
+        key: &str,
+        fields: &BTreeMap<String, Field>,
+        sent: &Object,
+    ) {
+        if self.mistakes.is_full() {
+            return;
+        }
+        let path = Path::Key(parent, key);
+        let left_out = fields.iter().filter(|(name, _)| !sent.contains_key(*name));
+        if let Some(meant) = misspelling::nearest(key, left_out) {
+            let rule = format!("is not a field; did you mean `{meant}`?");
+            return self.mistakes.add(&path.steps(), &rule);
+        }
+        self.ignored_count += 1;
+        if self.ignored.len() < MAX_IGNORED_LISTED {
+            self.ignored.push(text::bounded(&json::dotted(&path.steps()), MAX_IGNORED_PATH).into());
+        }
+    }
+
+    /// Tells the model which keys were dropped, so that it does not believe that they had an effect.
+    pub(super) fn notice(&self) -> Option<String> {
+        let more = match self.ignored_count - self.ignored.len() {
+            _ if self.ignored.is_empty() => return None,
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        Some(format!(
+            "These arguments were ignored and had no effect, because the tool has no such fields: `{}`{more}.",
+            self.ignored.join("`, `")
+        ))
+    }
+}
+
+impl Path<'_> {
+    fn steps(self) -> Vec<Step> {
+        let (parent, step) = match self {
+            Self::Root => return Vec::new(),
+            Self::Key(parent, key) => (parent, Step::Key(key.into())),
+            Self::Index(parent, index) => (parent, Step::Index(index)),
+        };
+        let mut steps = parent.steps();
+        steps.push(step);
+        steps
+    }
 }

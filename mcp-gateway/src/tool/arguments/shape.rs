@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use jsonschema::Validator;
 use serde_json::Value;
 
+use super::misspelling;
 use crate::tool::schema::{Object, compile, list, members, types};
 
 /// Keywords of a raw schema that may declare fields elsewhere, or judge a value as a whole.
@@ -59,6 +60,7 @@ pub(super) enum Kind {
 pub(super) struct Field {
     pub(super) node: NodeId,
     pub(super) is_required: bool,
+    pub(super) folded_name: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,7 +146,8 @@ impl<'a> Builder<'a> {
         let required = list(schema, "required");
         let fields = members(schema, "properties").map(|(name, field)| {
             let is_required = required.iter().any(|required| required == name);
-            (name.clone(), Field { node: self.node(field), is_required })
+            let folded_name = misspelling::folded(name);
+            (name.clone(), Field { node: self.node(field), is_required, folded_name })
         });
         let fields = fields.collect();
 
@@ -166,6 +169,10 @@ impl<'a> Builder<'a> {
 fn own_rules(schema: &Object) -> Object {
     let rules = schema.iter().filter_map(|(keyword, value)| {
         let rule = match (keyword.as_str(), value) {
+            // On a scalar, this holds a second pattern or the like.
+            ("allOf", _) if matches!(types(schema)[..], ["string" | "integer" | "number"]) => {
+                value.clone()
+            }
             (keyword, _) if SPANNING.contains(&keyword) => return None,
             ("items" | "prefixItems" | "$defs", _) | ("additionalProperties", Value::Object(_)) => {
                 return None;

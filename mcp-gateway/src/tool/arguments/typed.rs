@@ -6,12 +6,11 @@ use std::marker::PhantomData;
 use schemars::{JsonSchema, json_schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_path_to_error::Segment;
 
 use super::Mistakes;
-use crate::json::Step;
-use crate::tool::definition::{Fault, SchemaFn};
-use crate::tool::schema;
+use crate::json::{self, Reflection};
+use crate::tool::definition::Fault;
+use crate::tool::schema::{self, ArgumentType};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's arguments",
@@ -26,7 +25,7 @@ pub trait ToolArguments: Sized {
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema> ToolArguments for T {
     const READER: Reader<Self> = Reader {
-        schema: schema::of::<T>,
+        ty: ArgumentType { schema: schema::of::<T>, reflection: Reflection::of::<T>() },
         parse: |arguments| {
             // Keeping the path doubles the cost, so that is left to a second reading.
             T::deserialize(&arguments).or_else(|_| {
@@ -39,7 +38,7 @@ impl<T: DeserializeOwned + JsonSchema> ToolArguments for T {
 /// How to read a `T`. It has no bounds itself, so a wrong type is reported once, by [`arguments`].
 #[derive(Debug)]
 pub struct Reader<T> {
-    pub schema: SchemaFn,
+    pub ty: ArgumentType,
     parse: fn(Value) -> Result<T, Fault>,
 }
 
@@ -59,19 +58,18 @@ pub fn arguments<T: ToolArguments>() -> Reader<T> {
 
 #[must_use]
 pub fn no_arguments() -> Reader<()> {
-    Reader { schema: |_| json_schema!({ "type": "object", "properties": {} }), parse: |_| Ok(()) }
+    let ty = ArgumentType {
+        schema: |_| json_schema!({ "type": "object", "properties": {} }),
+        reflection: Reflection::of::<()>(),
+    };
+    Reader { ty, parse: |_| Ok(()) }
 }
 
 // Serde's message may quote the value, or be an author's text that was not written for the model.
 fn refused(error: &serde_path_to_error::Error<serde_json::Error>) -> Fault {
     tracing::debug!(cause = error.to_string(), "arguments fit the schema, but not their type");
-    let path = error.path().iter().filter_map(|segment| match segment {
-        Segment::Seq { index } => Some(Step::Index(*index)),
-        Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key.clone())),
-        Segment::Unknown => None,
-    });
     let rule = "is not a value that the tool accepts; see its description";
-    Fault::Arguments(Mistakes::one(&path.collect::<Vec<_>>(), rule))
+    Fault::Arguments(Mistakes::one(&json::steps_of(error.path()), rule))
 }
 
 /// No bound can ask for a struct, but common types that are none can be told apart: for them the

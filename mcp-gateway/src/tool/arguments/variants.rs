@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::mistakes;
 use super::shape::{Kind, NodeId, Shape};
+use crate::json::long_integers;
 use crate::tool::schema::{list, types};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,9 +41,11 @@ impl Shape {
             _ => {
                 let types = types(&node.rules);
                 let sent = mistakes::json_type(value);
+                let may_be_integer =
+                    value.is_number() || value.as_str().and_then(long_integers::parse).is_some();
                 types.is_empty()
                     || types.contains(&sent)
-                    || (sent == "number" && types.contains(&"integer"))
+                    || (may_be_integer && types.contains(&"integer"))
             }
         }
     }

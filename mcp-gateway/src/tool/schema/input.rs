@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{NOT_A_STRUCT, Object, compile, list, mirrors, numbers, types, unions};
+use crate::json::long_integers;
 
 const OPT_OUT: &str = "or add `raw_schema` to `#[tool]`, which some clients will refuse";
 /// Keywords that only an author's attribute sets, and that serde knows nothing of.
@@ -17,6 +18,11 @@ const AUTHORS_BOUNDS: &[&str] = &[
     "minProperties",
     "maxProperties",
     "contains",
+    "uniqueItems",
+    "propertyNames",
+    "dependentRequired",
+    "not",
+    "if",
 ];
 
 /// The formats that schemars makes up for times without a zone, which no client or validator knows.
@@ -50,7 +56,10 @@ pub(super) fn root(schema: Value) -> Result<Value> {
 pub(super) fn portable(schema: Value, path: &str) -> Result<Portable> {
     let mut portable = rewritten(schema, path)?;
     // A model that sent a published default back must not be refused for it.
-    if let Some(default) = portable.schema.remove("default").filter(|default| !default.is_null()) {
+    let is_sendable = |default: &Value| {
+        !(default.is_null() || (!default.is_f64() && long_integers::is_long(default)))
+    };
+    if let Some(default) = portable.schema.remove("default").filter(is_sendable) {
         let fits = |schema: &Object| {
             compile(&schema.clone().into()).is_ok_and(|schema| schema.is_valid(&default))
         };

@@ -6,10 +6,9 @@ use serde_json::Value;
 
 use super::Object;
 use super::input::place;
+use crate::json::long_integers::MAX_SAFE;
 
 const MARK: &str = "x-mcp-header";
-/// The largest integer that JavaScript holds exactly.
-const MAX_SAFE: i64 = (1 << 53) - 1;
 /// Keywords that hold data, in which the mark is only a word.
 const DATA: [&str; 4] = ["const", "default", "enum", "examples"];
 /// Keywords that hold schemas by names of the author's choosing.

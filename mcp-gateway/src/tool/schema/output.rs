@@ -27,11 +27,7 @@ fn shape(schema: &Value) -> Object {
 }
 
 fn choices(schema: &Object) -> Object {
-    let mut types = types(schema);
-    // NaN and the infinities serialise as null.
-    if types.contains(&"number") && !types.contains(&"null") {
-        types.push("null");
-    }
+    let types = types(schema);
     let variants = [list(schema, "anyOf"), list(schema, "oneOf")].concat();
     let mut choices: Vec<Object> = if types.is_empty() {
         variants.iter().map(shape).collect()
@@ -39,10 +35,23 @@ fn choices(schema: &Object) -> Object {
         // Variants beside a type are a flattened enum's, whose fields may go undescribed.
         types.iter().map(|ty| typed(schema, ty)).collect()
     };
+    if may_be_long_integer(schema) {
+        let digits = [("type".into(), "string".into()), ("pattern".into(), "^-?[0-9]+$".into())];
+        choices.push(Object::from_iter(digits));
+    }
     match choices.len() {
         0 | 1 => choices.pop().unwrap_or_default(),
         _ => Object::from_iter([("anyOf".into(), choices.into())]),
     }
+}
+
+/// An integer beyond ±(2^53−1) goes out as its digits in a string.
+fn may_be_long_integer(schema: &Object) -> bool {
+    let types = types(schema);
+    let is_numeric = types.contains(&"integer") || types.contains(&"number");
+    let format = schema.get("format").and_then(Value::as_str).unwrap_or("");
+    let is_short = ["int8", "int16", "int32", "uint8", "uint16", "uint32", "float", "double"];
+    is_numeric && !is_short.contains(&format)
 }
 
 fn typed(schema: &Object, ty: &str) -> Object {

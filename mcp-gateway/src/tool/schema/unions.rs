@@ -4,9 +4,8 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::input::{self, Portable};
-use super::{Object, list, members, types};
+use super::{COMBINATORS, Object, bounds, list, members, types};
 
-const COMBINATORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
 /// Keywords that describe the field, and not any one of its variants.
 const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
 
@@ -93,8 +92,10 @@ fn merged(base: &Value, part: &Value) -> Value {
                 names.retain(|name| !more.contains(name));
                 names.extend_from_slice(more);
             }
-            // A bound on the field holds for each variant, over the variant's own.
-            (keyword, Some(_), _) if keyword != "description" && keyword != "type" => {}
+            // A bound on the field holds for each variant, beside the variant's own.
+            (keyword, Some(_), _) if keyword != "description" && keyword != "type" => {
+                bounds::tighten(&mut merged, keyword, value);
+            }
             _ => drop(merged.insert(keyword.clone(), value.clone())),
         }
     }

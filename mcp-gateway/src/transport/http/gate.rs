@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use anyhow::{Context, Result};
-use http::HeaderMap;
 use http::request::Parts;
+use http::{HeaderMap, Version};
 
 use super::headers;
 use super::hosts::Hosts;
@@ -55,7 +55,7 @@ impl Gate {
 
     pub(super) async fn identify(
         &self,
-        headers: &HeaderMap,
+        Parts { headers, version, .. }: &Parts,
         client: Option<IpAddr>,
     ) -> Result<Caller, Refused> {
         let bearer = match headers::bearer(headers) {
@@ -64,8 +64,9 @@ impl Gate {
             }
             bearer => bearer,
         };
-        let is_from_afar =
-            || !client.is_some_and(|client| client.is_loopback()) || headers::is_forwarded(headers);
+        // A bare `proxy_pass` in nginx adds no header, but it speaks HTTP/1.0, which no MCP client does.
+        let is_proxied = || headers::is_forwarded(headers) || *version < Version::HTTP_11;
+        let is_from_afar = || !client.is_some_and(|client| client.is_loopback()) || is_proxied();
         let presented = Presented {
             bearer: bearer.map_err(|refusal| (None, refusal))?,
             is_from_afar: &is_from_afar,

@@ -121,7 +121,7 @@ impl Routes {
             return permission;
         }
         let page = cors::page(&head.headers);
-        let response = match self.gate.identify(&head.headers, origin.peer).await {
+        let response = match self.gate.identify(&head, origin.peer).await {
             Err((caller, refusal)) => {
                 self.refuse(Who::new(caller.as_ref(), origin), refusal, &mut body).await
             }

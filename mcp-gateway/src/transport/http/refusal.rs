@@ -55,7 +55,8 @@ impl Refusal {
             Self::Origin => (StatusCode::FORBIDDEN, "this Origin is not in `allowed_origins`"),
             Self::Denied(Denial::FromAfar) => (
                 StatusCode::FORBIDDEN,
-                "a gateway with no credentials set up serves loopback alone, and no request that a proxy forwarded",
+                "a gateway with no credentials set up serves loopback alone, and no request that a proxy may have forwarded, \
+                 such as one in HTTP/1.0; make a key with `keys add`, or set `anonymous = true` to serve anyone",
             ),
             Self::Denied(Denial::Missing) => (
                 StatusCode::UNAUTHORIZED,

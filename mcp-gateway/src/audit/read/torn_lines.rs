@@ -1,0 +1,51 @@
+//! Tells, in an export, a write that was cut off from a record that was damaged later.
+//!
+//! Both leave unfinished JSON. After the first, its run ends or writes the record again. After the
+//! second, its run goes on with a gap.
+
+use std::collections::HashMap;
+
+use super::stored::Stored;
+
+#[derive(Default)]
+pub(super) struct TornLines {
+    /// The number of the latest line that is or was a record.
+    latest_seen: u64,
+    /// The number of the latest line with unfinished JSON, or 0.
+    latest_torn: u64,
+    /// The number of the latest line that is torn or looks like other output, or 0.
+    latest_unreadable: u64,
+    runs: HashMap<Box<str>, LastRecord>,
+}
+
+#[derive(Clone, Copy)]
+struct LastRecord {
+    seq: u64,
+    line_number: u64,
+}
+
+impl TornLines {
+    /// Notes a line that is or was a record. A line that was skipped may be a record whose start is gone.
+    pub(super) fn see(&mut self, line_number: u64, is_torn: bool) {
+        if is_torn {
+            self.latest_torn = line_number;
+            self.latest_unreadable = line_number;
+        } else if line_number > self.latest_seen + 1 {
+            self.latest_unreadable = line_number - 1;
+        }
+        self.latest_seen = line_number;
+    }
+
+    /// The number of an unreadable line that stands where records of this one's run are missing.
+    pub(super) fn damaged_before(&mut self, record: &Stored<'_>) -> Option<u64> {
+        let current = LastRecord { seq: record.seq, line_number: self.latest_seen };
+        let Some(last) = self.runs.get_mut(&*record.run) else {
+            self.runs.insert((*record.run).into(), current);
+            // A slice of a log begins within a run, after other output.
+            return (record.seq > 1 && self.latest_torn > 0).then_some(self.latest_torn);
+        };
+        let last = std::mem::replace(last, current);
+        let has_gap = record.seq.saturating_sub(last.seq) > 1;
+        (has_gap && self.latest_unreadable > last.line_number).then_some(self.latest_unreadable)
+    }
+}

@@ -1,0 +1,75 @@
+//! The values that placeholders stood for, so that they can be kept out of all that is shown or stored.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// A shorter value is replaced only as a whole word, since its letters may be part of any other.
+const MIN_DISTINCTIVE_LENGTH: usize = 8;
+
+/// Maps each placeholder's value, and each setting that had one, to the text in the configuration.
+#[derive(Clone, Default)]
+pub(crate) struct Secrets(BTreeMap<String, String>);
+
+impl Secrets {
+    pub(super) fn add(&mut self, filled: String, written: String) {
+        self.0.insert(filled, written);
+    }
+
+    /// A setting's text in the configuration, if `filled` was made from placeholders.
+    #[cfg(any(feature = "http", feature = "postgres", feature = "upstream"))]
+    pub(crate) fn as_written(&self, filled: &str) -> Option<&str> {
+        self.0.get(filled).map(String::as_str)
+    }
+
+    /// Puts the placeholders back into a message that may quote their values, escaped or not.
+    pub(crate) fn redact(&self, message: &str) -> String {
+        // A port is no secret, and its digits may be any other number.
+        let mut secrets: Vec<_> =
+            self.0.iter().filter(|(secret, _)| secret.parse::<u16>().is_err()).collect();
+        // One value may be part of a longer one, whose rest would then stay.
+        secrets.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
+        secrets.into_iter().fold(message.into(), |message, (secret, written)| {
+            let quoted = format!("{secret:?}");
+            let escaped = &quoted[1..quoted.len() - 1];
+            replace(&message, if message.contains(escaped) { escaped } else { secret }, written)
+        })
+    }
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.0.values()).finish()
+    }
+}
+
+fn replace(message: &str, secret: &str, written: &str) -> String {
+    let mut redacted = String::new();
+    let mut copied = 0;
+    for (start, _) in message.match_indices(secret) {
+        let end = start + secret.len();
+        let is_within_a_word = message[..start].ends_with(char::is_alphanumeric)
+            || message[end..].starts_with(char::is_alphanumeric);
+        if secret.len() >= MIN_DISTINCTIVE_LENGTH || !is_within_a_word {
+            redacted.extend([&message[copied..start], written]);
+            copied = end;
+        }
+    }
+    redacted + &message[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_value_is_replaced_anywhere_and_a_short_one_as_a_word() {
+        let mut secrets = Secrets::default();
+        for (value, name) in [("on", "A"), ("hunter2", "B"), ("hunter2-more", "C"), ("80", "D")] {
+            secrets.add(value.into(), format!("${{env:{name}}}"));
+        }
+        assert_eq!(
+            secrets.redact("connects on 80 to /bothunter2-more as hunter2"),
+            "connects ${env:A} 80 to /bot${env:C} as ${env:B}"
+        );
+    }
+}

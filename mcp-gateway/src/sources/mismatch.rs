@@ -1,0 +1,78 @@
+//! Says where and how data does not fit its type, without quoting the data.
+
+#[cfg(any(feature = "http", feature = "postgres"))]
+pub(super) use json::from_json;
+
+/// How serde's messages start to describe the value that they found, and the value's type.
+const FOUND_TYPES: [(&str, &str); 10] = [
+    ("boolean", "a boolean"),
+    ("integer", "an integer"),
+    ("floating point", "a float"),
+    ("character", "a string"),
+    ("string", "a string"),
+    ("null", "null"),
+    ("unit value", "null"),
+    ("Option value", "null"),
+    ("sequence", "a list"),
+    ("map", "an object"),
+];
+
+/// Rewords serde's message. Only the parts that come from the Rust type are kept.
+pub(super) fn without_values(message: &str) -> String {
+    if message.starts_with("missing field `") || message.starts_with("duplicate field `") {
+        return message.into();
+    }
+    let refused = || "its type refuses the value".to_owned();
+    let Some((start, expected)) = message.rsplit_once(", expected ") else { return refused() };
+    let found = if let Some(value) = start.strip_prefix("invalid type: ") {
+        let known = FOUND_TYPES.iter().find(|(word, _)| value.starts_with(word));
+        known.map_or("another type", |(_, found)| found)
+    } else if start.starts_with("invalid value: ") || start.starts_with("unknown variant `") {
+        "another value"
+    } else if start.starts_with("invalid length ") {
+        "another length"
+    } else if start.starts_with("unknown field `") {
+        "another field"
+    } else {
+        return refused();
+    };
+    format!("expected {expected}, found {found}")
+}
+
+#[cfg(any(feature = "http", feature = "postgres"))]
+mod json {
+    use anyhow::{Result, anyhow};
+    use serde::de::DeserializeOwned;
+
+    use crate::json::{self, Reflection, Step};
+
+    /// Fills a `T` from JSON text. An error names the field and the types.
+    pub(in crate::sources) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+        serde_json::from_str(text).map_err(|error| {
+            // A syntax error has a line and a column, and quotes nothing.
+            if !error.is_data() {
+                return error.into();
+            }
+            let position = format!(" at line {} column {}", error.line(), error.column());
+            let cause = super::without_values(error.to_string().trim_end_matches(&position));
+            match failing_field::<T>(text) {
+                field if field.is_empty() => anyhow!(cause),
+                field => anyhow!("`{field}`: {cause}"),
+            }
+        })
+    }
+
+    /// A map's keys are data, so each is shown as `*`.
+    fn failing_field<T: DeserializeOwned>(text: &str) -> String {
+        let deserializer = &mut serde_json::Deserializer::from_str(text);
+        let error = serde_path_to_error::deserialize::<_, T>(deserializer).err();
+        let path = error.map(|error| json::steps_of(error.path())).unwrap_or_default();
+        let shown = path.iter().enumerate().map(|(depth, step)| match step {
+            Step::Key(_) if !Reflection::of::<T>().is_declared(&path[..=depth]) => {
+                Step::Key("*".into())
+            }
+            step => step.clone(),
+        });
+        json::dotted(&shown.collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,74 @@
+//! Reports the server's errors by their code, since their messages may quote a value.
+
+use anyhow::anyhow;
+use tokio_postgres::Error;
+use tokio_postgres::error::{DbError, SqlState};
+
+use crate::sources::error::Cause;
+
+/// What a code means, by the start that it shares with others. The longest match comes first.
+const MEANINGS: [(&str, &str); 16] = [
+    ("08", "the connection failed"),
+    ("0A", "a feature is not supported"),
+    ("21", "a subquery gave more than one row"),
+    ("22003", "a number is out of its type's range"),
+    ("22012", "division by zero"),
+    ("22", "a value is not valid for its type or its function"),
+    ("25", "the transaction is read-only"),
+    ("28P01", "the password is wrong"),
+    ("28", "the role does not exist, or may not connect"),
+    ("3D", "the database does not exist"),
+    ("40", "the query conflicted with another transaction"),
+    ("42501", "the role lacks a privilege"),
+    ("42", "a name or a type is wrong"),
+    ("53", "the server is out of connections, memory or disk"),
+    ("57", "the server is starting or stopping"),
+    ("P0", "a function raised an exception"),
+];
+
+/// The server's routines whose messages name only an object or a command.
+const ROUTINES_WITHOUT_VALUES: [&str; 2] = ["aclcheck_error", "PreventCommandIfReadOnly"];
+
+/// For an error from preparing, which can quote only the SQL, since no value is bound yet.
+pub(super) fn of_preparing(error: Error) -> Cause {
+    match error.code() {
+        Some(&SqlState::QUERY_CANCELED) => Cause::timed_out(),
+        Some(&SqlState::SYNTAX_ERROR) => {
+            anyhow::Error::new(error).context("the statement must be one SELECT").into()
+        }
+        _ => error.into(),
+    }
+}
+
+pub(super) fn of_running(error: Error) -> Cause {
+    match error.code() {
+        Some(&SqlState::QUERY_CANCELED) => Cause::timed_out(),
+        _ => without_values(error).context("the query failed as it ran").into(),
+    }
+}
+
+pub(super) fn without_values(error: Error) -> anyhow::Error {
+    match error.as_db_error() {
+        Some(error) => anyhow!(described(error)),
+        None => error.into(),
+    }
+}
+
+fn described(error: &DbError) -> String {
+    let code = error.code().code();
+    let meaning = match error.routine() {
+        Some(routine) if ROUTINES_WITHOUT_VALUES.contains(&routine) => Some(error.message()),
+        _ => {
+            MEANINGS.iter().find(|(start, _)| code.starts_with(start)).map(|(_, meaning)| *meaning)
+        }
+    };
+    let places = [
+        ("table", error.table()),
+        ("column", error.column()),
+        ("type", error.datatype()),
+        ("server routine", error.routine()),
+    ];
+    let places = places.iter().filter_map(|(kind, name)| Some(format!("{kind} `{}`", (*name)?)));
+    let details: Vec<_> = std::iter::once(format!("SQLSTATE {code}")).chain(places).collect();
+    format!("{} ({})", meaning.unwrap_or("the server gave an error"), details.join(", "))
+}

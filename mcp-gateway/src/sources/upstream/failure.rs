@@ -1,0 +1,87 @@
+//! Words the MCP client's errors anew, since they quote the URL and whatever the server sent.
+
+use anyhow::anyhow;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use rmcp::service::{ClientInitializeError, ServiceError};
+use rmcp::transport::DynamicTransportError;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
+
+use super::Upstream;
+use crate::sources::error::Cause;
+
+impl Upstream {
+    pub(super) fn failure(&self, error: ServiceError) -> Cause {
+        match error {
+            ServiceError::McpError(error) => {
+                self.answered(format!("the JSON-RPC error {}", error.code.0))
+            }
+            ServiceError::TransportSend(error) => self.transport_failure(error),
+            // The client does not say when an event is too large.
+            ServiceError::TransportClosed => anyhow!(
+                "the streamed answer broke off, or is past `max_bytes`, which is {}",
+                self.max_bytes
+            )
+            .into(),
+            ServiceError::ListPaginationExceeded { max_pages } => {
+                self.answered(format!("more than {max_pages} pages of tools"))
+            }
+            _ => self.answered("something other than MCP"),
+        }
+    }
+
+    pub(super) async fn failure_to_connect(&self, error: ClientInitializeError) -> Cause {
+        if let Some(cause) = self.diagnosis().await {
+            return cause;
+        }
+        match error {
+            ClientInitializeError::JsonRpcError(error) => {
+                self.failure(ServiceError::McpError(error))
+            }
+            ClientInitializeError::TransportError { error, .. } => self.transport_failure(error),
+            ClientInitializeError::NoCompatibleProtocolVersion { .. } => {
+                self.answered("no revision of MCP that this client speaks")
+            }
+            _ => self.answered("something other than MCP"),
+        }
+    }
+
+    fn transport_failure(&self, error: DynamicTransportError) -> Cause {
+        match error.error.downcast::<StreamableHttpError<reqwest::Error>>().map(|error| *error) {
+            Ok(StreamableHttpError::Client(error)) => self.endpoint.failure(error).into(),
+            Ok(StreamableHttpError::ResponseBodyTooLarge { .. }) => {
+                Cause::too_large("max_bytes", self.max_bytes)
+            }
+            Ok(StreamableHttpError::HttpStatus(error)) => self.answered(error.status),
+            Ok(
+                StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_),
+            ) => self.answered("401 or 403; check the credentials in `headers`"),
+            _ => self.answered("something other than MCP"),
+        }
+    }
+
+    /// The client's error for a failed start loses the status and the cause, so they are asked for again.
+    async fn diagnosis(&self) -> Option<Cause> {
+        let ping = self
+            .endpoint
+            .client
+            .post(self.endpoint.url.clone())
+            .header(CONTENT_TYPE, "application/json")
+            .header(ACCEPT, "application/json, text/event-stream");
+        let status = match ping.body(r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#).send().await {
+            Ok(response) => response.status(),
+            Err(error) => return Some(self.endpoint.failure(error).into()),
+        };
+        let fix = match status.as_u16() {
+            401 | 403 => "; check the credentials in `headers`",
+            300..=399 => "; redirects are not followed, so give `endpoint` the final URL",
+            404 | 405 => "; check `endpoint`",
+            429 | 500.. => "",
+            _ => return None,
+        };
+        Some(self.answered(format!("{status}{fix}")))
+    }
+
+    fn answered(&self, answer: impl std::fmt::Display) -> Cause {
+        anyhow!("{} answered {answer}", self.endpoint.shown_url).into()
+    }
+}

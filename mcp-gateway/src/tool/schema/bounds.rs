@@ -1,0 +1,131 @@
+//! Keeps the bounds that would otherwise not hold: a type's own beneath its field's, and any on a default.
+
+use std::cmp::Ordering;
+
+use anyhow::{Result, bail};
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind;
+use serde_json::{Value, json};
+
+use super::input::place;
+use super::walk::{self, Subschema};
+use super::{Object, compile, types};
+
+/// Holds a second `pattern` or `format` until the schema is published.
+const ALSO: &str = "x-mcp-gateway-also";
+const LOWER_BOUNDS: [&str; 5] =
+    ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
+const UPPER_BOUNDS: [&str; 5] =
+    ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
+
+/// Where a type is inlined, schemars replaces its bounds with the field's. Where it is referenced, they stay.
+pub(super) fn restore_and_check(inlined: &mut Value, referenced: &Value) -> Result<()> {
+    walk::beside(inlined, referenced, |Subschema { own, counterparts, path }| {
+        for (keyword, value) in counterparts.iter().copied().flatten() {
+            tighten(own, keyword, value);
+        }
+        if let Some((default, rule)) = broken_by_default(own) {
+            bail!(
+                "{} has the default {default}, which breaks its `{rule}`, so the tool would get a value \
+                 outside its bounds; make the field an `Option`, or give it a default within its bounds \
+                 with `#[serde(default = \"..\")]`",
+                place(&walk::field_name(path))
+            );
+        }
+        Ok(())
+    })
+}
+
+/// Makes `other` hold too, if the schema has a bound of that keyword.
+pub(super) fn tighten(schema: &mut Object, keyword: &str, other: &Value) {
+    let is_string = types(schema).contains(&"string");
+    let Some(own) = schema.get_mut(keyword).filter(|own| *own != other) else { return };
+    let is_tighter = match compare(other, own) {
+        Some(Ordering::Greater) => LOWER_BOUNDS.contains(&keyword),
+        Some(Ordering::Less) => UPPER_BOUNDS.contains(&keyword),
+        _ => false,
+    };
+    if is_tighter {
+        own.clone_from(other);
+    } else if matches!(keyword, "pattern" | "multipleOf") || (keyword == "format" && is_string) {
+        let also = schema.entry(ALSO).or_insert_with(|| json!([]));
+        also.as_array_mut().into_iter().for_each(|also| also.push(json!({ keyword: other })));
+    }
+}
+
+fn compare(one: &Value, other: &Value) -> Option<Ordering> {
+    let (one, other) = (one.as_number()?, other.as_number()?);
+    match one.as_i128().zip(other.as_i128()) {
+        Some((one, other)) => Some(one.cmp(&other)),
+        None => one.as_f64()?.partial_cmp(&other.as_f64()?),
+    }
+}
+
+/// The default, and the keyword that it breaks.
+fn broken_by_default(schema: &Object) -> Option<(&Value, String)> {
+    let default =
+        schema.get("default").filter(|default| !default.is_null() && !default.is_boolean())?;
+    Some((default, broken_by(schema, default)?))
+}
+
+/// The keyword of a bound that `value` breaks.
+pub(super) fn broken_by(schema: &Object, value: &Value) -> Option<String> {
+    let validator = compile(&with_all_rules(schema.clone().into())).ok()?;
+    validator.iter_errors(value).find_map(|error| broken_bound(&error))
+}
+
+/// A default of the wrong shape shows only that its type is written differently from how it is read.
+fn broken_bound(error: &ValidationError<'_>) -> Option<String> {
+    match error.kind() {
+        ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
+            let of_variant = |errors: &Vec<_>| {
+                errors.iter().map(broken_bound).collect::<Option<Vec<_>>>()?.pop()
+            };
+            context.iter().find_map(of_variant)
+        }
+        kind => {
+            let shape = ["type", "required", "enum", "const", "additionalProperties", "oneOf"];
+            (!shape.contains(&kind.keyword())).then(|| kind.keyword().into())
+        }
+    }
+}
+
+/// The schema to enforce, with each second rule in an `allOf`.
+pub(super) fn with_all_rules(mut schema: Value) -> Value {
+    replace_second_rules(&mut schema, &|schema, rules| {
+        schema.insert("allOf".into(), rules.into());
+    });
+    schema
+}
+
+/// The schema to publish. Some clients refuse `allOf`, so each second rule is told in the description.
+pub(super) fn with_rules_described(mut schema: Value) -> Value {
+    replace_second_rules(&mut schema, &|schema, rules| {
+        let sentences =
+            rules.iter().filter_map(Value::as_object).flatten().map(|(keyword, rule)| {
+                let rule = rule.as_str().map_or_else(|| rule.to_string(), String::from);
+                format!("It must also fit the {keyword} `{rule}`.")
+            });
+        let own = schema.get("description").and_then(Value::as_str).map(String::from);
+        let description: Vec<_> = own.into_iter().chain(sentences).collect();
+        schema.insert("description".into(), description.join("\n\n").into());
+    });
+    schema
+}
+
+fn replace_second_rules(schema: &mut Value, replace: &dyn Fn(&mut Object, Vec<Value>)) {
+    match schema {
+        Value::Object(keywords) => {
+            if let Some(Value::Array(rules)) = keywords.remove(ALSO) {
+                replace(keywords, rules);
+            }
+            keywords.values_mut().for_each(|within| replace_second_rules(within, replace));
+        }
+        Value::Array(schemas) => {
+            for within in schemas {
+                replace_second_rules(within, replace);
+            }
+        }
+        _ => {}
+    }
+}
