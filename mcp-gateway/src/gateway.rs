@@ -6,8 +6,8 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 
 use crate::cli::{self, OwnCommand};
-use crate::service::{GatewayService, ServiceError, ServiceOptions};
-use crate::setup::{Setup, SetupError};
+use crate::config::{Setup, SetupError};
+use crate::server::service::{GatewayService, ServiceError, ServiceOptions};
 use crate::tool::{Catalog, Sources, Tools};
 
 /// A named list of tools, with the commands that every gateway gets.

@@ -16,29 +16,16 @@ mod audit;
 mod cli;
 mod config;
 mod gateway;
-#[cfg(feature = "upstream")]
-pub mod grounding;
-mod json;
-mod manifest;
-mod net;
-mod pipeline;
-mod protocol;
-mod random;
 mod sandbox;
-mod service;
-mod setup;
+mod server;
 pub mod sources;
-mod spelling;
-mod startup;
-mod state;
 mod telemetry;
 pub mod testing;
-mod text;
-mod times;
 mod tool;
-mod transport;
+mod util;
 
 pub use access::{Caller, Tenant};
+pub use config::{Setup, SetupError};
 pub use gateway::Gateway;
 /// Turns a function into a tool.
 ///
@@ -116,11 +103,30 @@ pub use mcp_gateway_macros::tool_group;
 /// ```
 ///
 pub use mcp_gateway_macros::tools;
-pub use service::{GatewayService, ServiceError, ServiceOptions};
-pub use setup::{Setup, SetupError};
+pub use server::service::{GatewayService, ServiceError, ServiceOptions};
+pub use server::transport::http::ResponseBody;
 pub use sources::{Reach, ReadOnly};
 pub use tool::{Progress, Reply, Resource, ToolError, Tools};
-pub use transport::http::ResponseBody;
+
+/// Checks an agent's action against a system of record before it runs, by `ActionRail`'s rules.
+///
+/// ```no_run
+/// # async fn example() -> Result<(), mcp_gateway::SetupError> {
+/// use mcp_gateway::grounding::Grounding;
+/// use serde_json::json;
+///
+/// let grounding = Grounding::from_yaml(&std::fs::read_to_string("rules.yaml")?)?;
+/// let context = json!({ "customer_id": "cus_ada" });
+/// let decision = grounding.decide("refund", &json!({ "charge_id": "ch_1" }), &context).await;
+/// if !decision.is_allowed() {
+///     println!("{}", decision.reason_for_model());
+/// }
+/// # Ok(()) }
+/// ```
+#[cfg(feature = "upstream")]
+pub mod grounding {
+    pub use crate::sources::grounding::{Decision, Grounding, Verdict};
+}
 
 /// What the macros' output names. It may change in any release.
 #[doc(hidden)]

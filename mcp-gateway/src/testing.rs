@@ -34,14 +34,13 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::access::{Caller, Origin, Transport};
 use crate::audit::{AuditKey, Memory};
-use crate::config::{Config, Limits, Secrets};
-use crate::json::Document;
-use crate::pipeline::{Call, Pipeline, Sender};
-use crate::protocol::{self, CallResult, Endpoint, Envelope, Revision};
+use crate::config::{Config, Limits, Secrets, Setup};
 use crate::sandbox::Sandbox;
-use crate::setup::Setup;
+use crate::server::pipeline::{Call, Pipeline, Sender};
+use crate::server::protocol::{self, CallResult, Endpoint, Envelope, Revision};
 use crate::telemetry;
 use crate::tool::{Catalog, Progress, Sources, Tools};
+use crate::util::json::Document;
 
 /// What a set-up is given, from the text of a configuration, for opening real sources in a test.
 ///

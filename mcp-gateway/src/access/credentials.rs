@@ -11,8 +11,7 @@ use super::caller::{Auth, Caller};
 use super::keys::{self, KeyRing, KeyStore};
 use super::oauth::OAuth;
 use crate::access::Offer;
-use crate::config::Config;
-use crate::state::StateDir;
+use crate::config::{Config, StateDir};
 
 const SECRET_VARIABLE: &str = "MCP_GATEWAY_SECRET";
 const MIN_SECRET: usize = 16;

@@ -7,6 +7,7 @@ pub(crate) mod oauth;
 mod offer;
 mod patterns;
 mod rate;
+pub(crate) mod tool_name;
 mod trace;
 
 pub(crate) use caller::{Auth, MAX_NAME, Origin, Transport};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::{self, append};
+use crate::util::json::{self, append};
 
 pub(super) fn write(out: &mut Vec<u8>, value: &Value) {
     match value {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use sha2::Sha256;
 
 use super::canonical;
-use crate::{random, state};
+use crate::util::{files, random};
 
 const MIN_KEY: usize = 32;
 
@@ -87,7 +87,7 @@ impl AuditKey {
 fn create(path: &Path) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     writeln!(file, "{}", random::hex::<32>()?)?;
-    state::hand_to_owner(file.path())?;
+    files::hand_to_owner(file.path())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {

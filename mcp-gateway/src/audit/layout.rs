@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::times::Period;
+use crate::util::times::Period;
 
 pub(super) const FORMAT_VERSION: u64 = 1;
 pub(super) const LINE_START: &str = r#"{"v":1,"run":""#;

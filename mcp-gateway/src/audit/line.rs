@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::key::Digest;
 use super::record::{CallRecord, Event, KeyChange, Who};
 use crate::access::Caller;
-use crate::json::{self, append};
+use crate::util::json::{self, append};
 
 /// Adds to an object that has a field already. The names need no escapes, so they are only copied.
 pub(super) struct Fields<'a>(pub(super) &'a mut Vec<u8>);

@@ -9,10 +9,10 @@ use super::launch::Launch;
 use super::{LocalCaller, signals, tell};
 use crate::access::Transport;
 use crate::audit::{Outcome, Unrecorded};
-use crate::json::Document;
-use crate::pipeline::{Call, Pipeline, Sender};
-use crate::protocol::{self, CallResult};
-use crate::text;
+use crate::server::pipeline::{Call, Pipeline, Sender};
+use crate::server::protocol::{self, CallResult};
+use crate::util::json::Document;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub(super) struct Options {

@@ -14,10 +14,10 @@ use crate::access::{self, Tenancy, oauth::OAuth};
 use crate::audit::read::{self, Filter, Source};
 use crate::config::Destination;
 use crate::sandbox::Sandbox;
-use crate::startup::Startup;
-use crate::text;
-use crate::times::{Clock, Period};
+use crate::server::startup::Startup;
 use crate::tool::{HIDDEN_FROM_TENANTS, Tool};
+use crate::util::text;
+use crate::util::times::{Clock, Period};
 
 const UNUSED_AFTER: &str = "30 days";
 const REVIEW_HEADING: &str =

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::serve::{self, Exposure};
 use super::{Flags, LocalCaller, tell};
-use crate::startup::Startup;
-use crate::state::StateDir;
-use crate::text;
+use crate::config::StateDir;
+use crate::server::startup::Startup;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub(super) struct Options {

@@ -10,10 +10,10 @@ use crate::access::oauth::{Scopes, Settings};
 use crate::access::{Caller, Tenancy};
 use crate::audit::Outcome;
 use crate::audit::read::Stored;
-use crate::startup::Startup;
-use crate::text::listed;
-use crate::times::Clock;
+use crate::server::startup::Startup;
 use crate::tool::{Catalog, Tool};
+use crate::util::text::listed;
+use crate::util::times::Clock;
 
 const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(14 * 24);
 

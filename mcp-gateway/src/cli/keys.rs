@@ -10,9 +10,9 @@ use super::{operator, table, tell};
 use crate::access::keys::{self, Holder, Key, KeyFile, KeyStore};
 use crate::access::{MAX_NAME, ToolPattern};
 use crate::audit::{Event, KeyAction, KeyChange};
-use crate::startup::Startup;
-use crate::text::listed;
-use crate::times::Clock;
+use crate::server::startup::Startup;
+use crate::util::text::listed;
+use crate::util::times::Clock;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

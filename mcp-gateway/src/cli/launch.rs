@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use tokio::runtime::{Builder, Handle, Runtime};
 
-use crate::pipeline::Pipeline;
+use crate::config::{Setup, SetupError};
 use crate::sandbox::Sandbox;
-use crate::setup::{Setup, SetupError};
-use crate::startup::{Prepared, Startup};
+use crate::server::pipeline::Pipeline;
+use crate::server::startup::{Prepared, Startup};
 use crate::tool::{Catalog, Sources};
 
 /// Blocking threads for what tools start themselves, such as name resolution.

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::tell;
-use crate::tool::Catalog;
-use crate::{manifest, text};
+use crate::tool::{Catalog, manifest};
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub(super) struct Options {

@@ -32,14 +32,12 @@ pub(crate) use own::OwnCommand;
 
 use crate::access::{Caller, Origin, Transport};
 use crate::audit::Who;
-use crate::config::{Config, LogFormat};
-use crate::pipeline::Sender;
-use crate::setup::Setup;
-use crate::startup::Startup;
-use crate::state::StateDir;
+use crate::config::{Config, LogFormat, Setup, StateDir};
+use crate::server::pipeline::Sender;
+use crate::server::startup::Startup;
 use crate::telemetry::log::{self, Verbosity};
-use crate::text;
 use crate::tool::Catalog;
+use crate::util::text;
 
 /// Serves read-only tools over the Model Context Protocol
 #[derive(Parser)]

@@ -9,7 +9,7 @@ use clap::{Arg, ArgMatches};
 use tokio::runtime::Runtime;
 
 use super::launch;
-use crate::setup::{Setup, SetupError};
+use crate::config::{Setup, SetupError};
 
 const SHARED_FLAGS: [&str; 2] = ["--config", "--state-dir"];
 const ARGUMENTS: &str = "ARGUMENTS";

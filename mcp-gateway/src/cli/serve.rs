@@ -8,11 +8,11 @@ use tokio::net::TcpListener;
 
 use super::launch::Launch;
 use super::{signals, tell};
-use crate::net::listen::{address, bind};
-use crate::protocol::Endpoint;
-use crate::startup::Startup;
-use crate::transport::http::{self, Gate, Routes};
-use crate::transport::stdio::streams;
+use crate::server::protocol::Endpoint;
+use crate::server::startup::Startup;
+use crate::server::transport::http::{self, Gate, Routes};
+use crate::server::transport::stdio::streams;
+use crate::util::net::listen::{address, bind};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:8812";
 

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use super::launch::Launch;
 use super::{LocalCaller, signals};
 use crate::access::Transport;
-use crate::protocol::Endpoint;
-use crate::transport::stdio::{self, Streams};
+use crate::server::protocol::Endpoint;
+use crate::server::transport::stdio::{self, Streams};
 
 pub(super) fn run(caller: LocalCaller, launch: Launch<'_>) -> Result<ExitCode> {
     // Before the set-up, which may print too.

@@ -1,6 +1,6 @@
 //! Tables for a terminal.
 
-use crate::text;
+use crate::util::text;
 
 /// In quotes where it could pose as no value, or as several columns.
 pub(super) fn cell(text: Option<&str>) -> String {

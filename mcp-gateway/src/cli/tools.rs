@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::access::Tenancy;
-use crate::text;
 use crate::tool::{Catalog, Entry};
+use crate::util::text;
 
 pub(super) fn run(catalog: &Catalog) -> Result<ExitCode> {
     let described: Vec<_> = catalog.entries().iter().map(described).collect();

@@ -8,8 +8,8 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Url};
 
 use crate::config::Config;
-use crate::net::{self, client};
 use crate::sources::Reach;
+use crate::util::net::{self, client};
 
 /// Any other header may carry a credential.
 const HARMLESS_HEADERS: [&str; 5] =

@@ -44,7 +44,7 @@ mod json {
     use anyhow::{Result, anyhow};
     use serde::de::DeserializeOwned;
 
-    use crate::json::{self, Reflection, Step};
+    use crate::util::json::{self, Reflection, Step};
 
     /// Fills a `T` from JSON text. An error names the field and the types.
     pub(in crate::sources) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {

@@ -12,6 +12,8 @@ mod dir;
 mod endpoint;
 #[cfg(feature = "_sources")]
 mod error;
+#[cfg(feature = "upstream")]
+pub(crate) mod grounding;
 #[cfg(feature = "http")]
 mod http;
 #[cfg(any(feature = "http", feature = "postgres", feature = "sqlite"))]

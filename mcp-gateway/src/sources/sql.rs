@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::error::Cause;
-use crate::json::{Finite, Reflection, Step};
+use crate::util::json::{Finite, Reflection, Step};
 
 /// The values that a query binds: `()`, or a tuple of up to 12 that are `Serialize`.
 #[diagnostic::on_unimplemented(

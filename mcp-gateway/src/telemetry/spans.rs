@@ -18,7 +18,7 @@ use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider, SpanData};
 use super::{Ending, Request};
 use crate::access::{TraceParent, Transport};
 use crate::config::Secrets;
-use crate::text;
+use crate::util::text;
 
 /// How long a receiver that is down may hold up the exit.
 const FLUSH_WITHIN: Duration = Duration::from_secs(2);

@@ -8,11 +8,11 @@ use foldhash::HashMap;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::definition::{Sources, Tool};
+use crate::access::tool_name::portable_name;
 use crate::access::{Offer, Tenancy};
 use crate::config::Secrets;
 use crate::sources::Reach;
-use crate::spelling::portable_name;
-use crate::text;
+use crate::util::text;
 
 /// Why a tool is hidden from callers who have a tenant, and how its author changes that.
 pub(crate) const HIDDEN_FROM_TENANTS: &str = "hidden from callers who have a tenant, because a tool \

@@ -69,7 +69,7 @@ impl fmt::Display for ToolError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Cause::ForModel(message) => formatter.write_str(message),
-            Cause::Unexpected(error) => formatter.write_str(&crate::text::causes(&**error)),
+            Cause::Unexpected(error) => formatter.write_str(&crate::util::text::causes(&**error)),
         }
     }
 }

@@ -8,6 +8,7 @@ mod catalog;
 mod definition;
 mod error;
 mod list;
+pub(crate) mod manifest;
 #[doc(hidden)]
 mod names;
 #[doc(hidden)]

@@ -1,6 +1,6 @@
 //! Finds two tools of one name at compile time, in one pass over the list.
 
-use crate::spelling::portable;
+use crate::access::tool_name::portable;
 
 /// The names behind one entry of a list.
 #[derive(Debug, Clone, Copy)]

@@ -13,7 +13,7 @@ use super::reply::Reply;
 use super::result_rules::{Form, ResultRules};
 use super::schema;
 use crate::audit::MAX_TOUCHED;
-use crate::json::{self, Finite, long_integers};
+use crate::util::json::{self, Finite, long_integers};
 
 /// A successful call's result.
 #[derive(Debug)]

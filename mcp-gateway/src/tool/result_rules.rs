@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::definition::SchemaFn;
 use super::schema;
-use crate::json::{self, Document, Step};
+use crate::util::json::{self, Document, Step};
 
 #[derive(Debug)]
 pub(crate) struct ResultRules {

@@ -18,7 +18,7 @@ pub(super) fn reach_of<T: ReadOnly + ?Sized>(source: &T) -> Reach {
         #[cfg(feature = "upstream")]
         TypeId::of::<crate::sources::Upstream>(),
         #[cfg(feature = "upstream")]
-        TypeId::of::<crate::grounding::Grounding>(),
+        TypeId::of::<crate::sources::grounding::Grounding>(),
     ];
     source.reach().enforced(ours.contains(&TypeId::of::<T>()))
 }

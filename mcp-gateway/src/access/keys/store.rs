@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::file::KeyFile;
-use crate::config::Config;
-use crate::state::{self, StateDir};
+use crate::config::{Config, StateDir};
+use crate::util::files;
 
 #[derive(Clone)]
 pub(crate) struct KeyStore {
@@ -57,7 +57,7 @@ impl KeyStore {
         let made = self
             .marker
             .parent()
-            .map_or(Ok(()), state::create_private_dir)
+            .map_or(Ok(()), files::create_private_dir)
             .and_then(|()| self.mark());
         if self.is_configured { Ok(()) } else { made }
     }
@@ -76,7 +76,7 @@ impl KeyStore {
             "the key file {} is a link that leads nowhere; restore what it points to",
             path.display()
         );
-        let lock = state::create_private_file(&path.with_added_extension("lock"))
+        let lock = files::create_private_file(&path.with_added_extension("lock"))
             .with_context(|| self.cannot("change"))?;
         lock.lock().with_context(|| self.cannot("lock"))?;
 
@@ -86,7 +86,7 @@ impl KeyStore {
         record(&outcome)?;
         draft.persist(&path).with_context(|| self.cannot("replace"))?;
         path.parent()
-            .map_or(Ok(()), state::sync_folder)
+            .map_or(Ok(()), files::sync_folder)
             .and_then(|()| self.mark())
             .with_context(|| self.cannot("sync"))?;
         Ok(outcome)
@@ -100,7 +100,7 @@ impl KeyStore {
     }
 
     fn mark(&self) -> io::Result<()> {
-        state::create_private_file(&self.marker).map(drop)
+        files::create_private_file(&self.marker).map(drop)
     }
 
     fn cannot(&self, verb: &str) -> String {
@@ -121,7 +121,7 @@ fn draft(path: &Path, file: &KeyFile) -> io::Result<tempfile::NamedTempFile> {
             }
             draft.as_file().set_permissions(old.permissions())?;
         }
-        Err(_) => state::hand_to_owner(draft.path())?,
+        Err(_) => files::hand_to_owner(draft.path())?,
     }
     draft.as_file().sync_all()?;
     Ok(draft)

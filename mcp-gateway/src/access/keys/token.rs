@@ -3,7 +3,7 @@
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use crate::random;
+use crate::util::random;
 
 pub(crate) const PREFIX: &str = "mcpg_";
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::settings::{self, Settings};
 use crate::config::Secrets;
-use crate::net::{self, client};
+use crate::util::net::{self, client};
 
 pub(super) const FETCH_WITHIN: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT: usize = 1 << 20;

@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 
 use super::issuer::{FETCH_WITHIN, Issuer, SigningKey};
-use crate::net;
+use crate::util::net;
 
 const REFRESH_EVERY: Duration = Duration::from_mins(5);
 const RETRY_EVERY: Duration = Duration::from_secs(5);

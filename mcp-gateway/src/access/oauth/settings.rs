@@ -8,7 +8,7 @@ use http::Uri;
 use serde::Deserialize;
 
 use crate::config::{Config, Secrets};
-use crate::net;
+use crate::util::net;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]

@@ -9,7 +9,7 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, ErrorKind, RedisError, RedisResult, Script};
 
 use super::Account;
-use crate::net;
+use crate::util::net;
 
 /// The most that Redis may add to a call. After one such wait, no call waits until it is back.
 const ANSWER_WITHIN: Duration = Duration::from_millis(250);

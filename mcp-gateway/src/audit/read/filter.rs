@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::key_check::KeyCheck;
 use super::stored::{Stored, Text};
+use crate::access::tool_name::same_name;
 use crate::audit::{AuditKey, Outcome};
-use crate::spelling::same_name;
-use crate::times::Period;
+use crate::util::times::Period;
 
 const MAX_WARNINGS: usize = 10;
 

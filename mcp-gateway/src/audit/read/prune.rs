@@ -16,7 +16,7 @@ use super::verdict::{Ending, Verdict};
 use super::verify::{self, Evidence};
 use crate::audit::checkpoint::Head;
 use crate::audit::layout::{self, TrailFile};
-use crate::state;
+use crate::util::files;
 
 pub(crate) struct Pruned {
     pub(crate) records: u64,
@@ -144,8 +144,8 @@ fn remove(path: &Path, bytes: Range<u64>) -> io::Result<()> {
     io::copy(&mut (&old).take(bytes.start), new.as_file_mut())?;
     old.seek(SeekFrom::Start(bytes.end))?;
     io::copy(&mut old, new.as_file_mut())?;
-    state::hand_to_owner(new.path())?;
+    files::hand_to_owner(new.path())?;
     new.as_file().sync_all()?;
     new.persist(path)?;
-    state::sync_folder(folder)
+    files::sync_folder(folder)
 }

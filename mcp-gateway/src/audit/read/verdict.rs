@@ -8,7 +8,7 @@ use super::finding::{Fault, Finding};
 use super::stored::Stored;
 use super::verify::Evidence;
 use crate::audit::checkpoint::Head;
-use crate::text::counted;
+use crate::util::text::counted;
 
 const MAX_FINDINGS_SHOWN: usize = 20;
 const MAX_UNCLEAN_SHOWN: usize = 5;

@@ -15,7 +15,7 @@ use super::verdict::{Ending, Pruning, Unfinished, Verdict};
 use crate::audit::checkpoint::Head;
 use crate::audit::key::AuditKey;
 use crate::audit::layout::{self, TrailFile};
-use crate::text;
+use crate::util::text;
 
 /// What a trail is held to.
 #[derive(Default)]

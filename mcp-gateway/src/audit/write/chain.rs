@@ -11,7 +11,7 @@ use crate::audit::key::{AuditKey, Digest};
 use crate::audit::layout::{LINE_START, MAX_LINE};
 use crate::audit::line::Fields;
 use crate::audit::record::Event;
-use crate::json::append;
+use crate::util::json::append;
 
 /// Lines are gathered for one write until they fill this.
 const GROUP: usize = 32 << 10;

@@ -13,7 +13,7 @@ use super::chain::{Place, Sink, SyncJob};
 use crate::audit::layout::{self, TrailFile};
 use crate::config::Syncing;
 use crate::sandbox::Unconfined;
-use crate::state;
+use crate::util::files;
 
 const MAX_FILE: u64 = 64 << 20;
 
@@ -55,14 +55,14 @@ impl Files {
 impl Open {
     fn create(root: &Path, name: &TrailFile) -> io::Result<Self> {
         let path = name.beneath(root);
-        state::create_private_dir(path.parent().unwrap_or(root))?;
-        let handle = state::create_private_file(&path)?;
+        files::create_private_dir(path.parent().unwrap_or(root))?;
+        let handle = files::create_private_file(&path)?;
         // The lock tells a reader that this run is still alive. On Windows it would bar reading.
         if cfg!(unix) {
             handle.lock()?;
         }
         // A new file outlives a power cut only once the folders that lead to it are synced.
-        path.ancestors().skip(1).take(3).try_for_each(state::sync_folder)?;
+        path.ancestors().skip(1).take(3).try_for_each(files::sync_folder)?;
         let file = Arc::new(OnDisk { handle, path, synced_length: AtomicU64::new(0) });
         Ok(Self { file, day: name.day, length: 0, is_torn: false })
     }

@@ -14,7 +14,7 @@ use super::{Unrecorded, Watcher};
 use crate::audit::checkpoint::{self, Head};
 use crate::audit::key::AuditKey;
 use crate::audit::record::Event;
-use crate::random;
+use crate::util::random;
 
 /// Twice a second, so that a record is on disk within one.
 const TICK_MS: i32 = 500;

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::startup::Startup;
+use crate::server::startup::Startup;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {

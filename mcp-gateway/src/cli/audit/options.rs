@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use crate::audit::read::{Evidence, Source};
 use crate::audit::{AuditKey, checkpoint};
 use crate::config::Destination;
-use crate::startup::Startup;
-use crate::times::{Clock, Period};
+use crate::server::startup::Startup;
+use crate::util::times::{Clock, Period};
 
 pub(in crate::cli) const TIMES: &str = "A TIME is like 2026-12-22, \"2026-12-22 14:00\", 2026-12-22T14:00:00Z, 24h, yesterday or \"last tuesday\".\nIt is in this machine's time zone, or in that of TZ.";
 

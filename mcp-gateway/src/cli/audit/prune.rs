@@ -6,12 +6,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::options::{self, Checkpoints, Keys};
 use super::verify;
-use crate::audit::Event;
-use crate::audit::read;
+use crate::audit::{Event, read};
 use crate::cli::{self, tell};
-use crate::startup::Startup;
-use crate::text::counted;
-use crate::times::{self, Clock, Period};
+use crate::server::startup::Startup;
+use crate::util::text::counted;
+use crate::util::times::{self, Clock, Period};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Options {

@@ -11,10 +11,10 @@ use super::rows::{Form, Rows};
 use crate::audit::Outcome;
 use crate::audit::read::{self, Doubts, Filter};
 use crate::cli::tell;
-use crate::json::Document;
-use crate::startup::Startup;
-use crate::text::{self, counted};
-use crate::times::Clock;
+use crate::server::startup::Startup;
+use crate::util::json::Document;
+use crate::util::text::{self, counted};
+use crate::util::times::Clock;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Options {
@@ -89,7 +89,7 @@ pub(super) fn run(options: Options, startup: &Startup) -> Result<ExitCode> {
         (_, true) => Form::Csv,
         _ => Form::Table,
     };
-    if form == Form::Table || period != crate::times::Period::default() {
+    if form == Form::Table || period != crate::util::times::Period::default() {
         tell(&format!("calls {}", clock.described(period)));
     }
     let mut rows = Rows::new(form, clock.zone())?;

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 
 use crate::audit::read::Stored;
 use crate::cli::table::cell;
-use crate::text;
+use crate::util::text;
 
 const TABLE_HEAD: [&str; 7] = ["TIME", "CALLER", "TENANT", "SUBJECT", "OUTCOME", "MS", "TOOL"];
 const CSV_HEAD: [&str; 18] = [

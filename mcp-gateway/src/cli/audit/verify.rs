@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 use super::options::Verifying;
 use crate::audit::read::{self, Evidence, Seen, Source, Verdict};
 use crate::cli::tell;
-use crate::startup::Startup;
-use crate::text;
+use crate::server::startup::Startup;
+use crate::util::text;
 
 pub(super) fn run(options: &Verifying, startup: &Startup) -> Result<ExitCode> {
     let source = options.reading.source(startup)?;

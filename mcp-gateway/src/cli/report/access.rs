@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::Review;
 use super::page::plain;
-use crate::text::counted;
+use crate::util::text::counted;
 
 const MAX_ROWS: usize = 100;
 

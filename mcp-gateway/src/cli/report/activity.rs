@@ -7,7 +7,7 @@ use super::latency;
 use super::page::name;
 use super::tally::{Groups, Outcomes, Split, Tally};
 use crate::audit::Outcome;
-use crate::text::counted;
+use crate::util::text::counted;
 
 const MAX_ROWS: usize = 25;
 const MAX_UNKNOWN_NAMES: usize = 10;

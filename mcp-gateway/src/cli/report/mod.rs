@@ -20,9 +20,9 @@ use super::audit::options::{Times, Verifying};
 use super::grants::{Grant, Grants};
 use super::tell;
 use crate::audit::read::{self, Seen, Verdict};
+use crate::server::startup::Startup;
 use crate::sources::Reach;
-use crate::startup::Startup;
-use crate::times::{Clock, Period};
+use crate::util::times::{Clock, Period};
 use offered::{Offered, Starts};
 use tally::Tally;
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use crate::audit::read::Stored;
 use crate::sandbox::Sandbox;
-use crate::times::Period;
-use crate::tool::Catalog;
-use crate::{Reach, manifest};
+use crate::sources::Reach;
+use crate::tool::{Catalog, manifest};
+use crate::util::times::Period;
 
 const MAX_VERSIONS: usize = 20;
 const MAX_NAMES: usize = 100_000;

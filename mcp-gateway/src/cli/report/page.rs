@@ -8,7 +8,7 @@ use super::tally::Split;
 use super::{Review, access, activity, chart, reach};
 use crate::audit::Outcome;
 use crate::cli::tools;
-use crate::text::{self, counted};
+use crate::util::text::{self, counted};
 
 /// No script runs and nothing is fetched, even if some markup did get in.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";

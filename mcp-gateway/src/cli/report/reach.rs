@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::offered::tools_of;
 use super::page::{name, plain};
 use super::{Review, latency};
-use crate::Reach;
-use crate::text::{self, counted};
+use crate::sources::Reach;
+use crate::util::text::{self, counted};
 
 const MAX_CHANGES: usize = 30;
 

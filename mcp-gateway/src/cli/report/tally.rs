@@ -9,8 +9,8 @@ use super::latency::Latency;
 use super::timeline::Timeline;
 use crate::audit::Outcome;
 use crate::audit::read::Stored;
-use crate::text;
-use crate::times::Period;
+use crate::util::text;
+use crate::util::times::Period;
 
 const MAX_GROUPS: usize = 5000;
 const MAX_NAME: usize = 100;

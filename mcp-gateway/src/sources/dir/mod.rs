@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::bounds::{self, Timeout};
 use super::error::{Cause, SourceError};
 use super::{Reach, ReadOnly};
-use crate::setup::{Setup, SetupError};
+use crate::config::{Setup, SetupError};
 use hidden::HiddenNames;
 
 /// Reads and lists beneath one folder, which neither `..` nor a link can leave.

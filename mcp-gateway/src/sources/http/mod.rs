@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::bounds::{self, Timeout};
 use super::endpoint::{self, CREDENTIALS_IN_THE_CLEAR, Endpoint};
 use super::{Reach, ReadOnly};
-use crate::json::Finite;
-use crate::setup::{Setup, SetupError};
+use crate::config::{Setup, SetupError};
+use crate::util::json::Finite;
 pub use request::{HttpRequest, HttpResponse};
 
 type Bearer =

@@ -9,10 +9,10 @@ use reqwest::{Response, Url};
 use serde::de::DeserializeOwned;
 
 use super::{Http, path};
-use crate::net::client;
 use crate::sources::endpoint::{self, CREDENTIALS_IN_THE_CLEAR};
 use crate::sources::error::{Cause, SourceError};
 use crate::sources::mismatch;
+use crate::util::net::client;
 
 const MAX_REDIRECTS: usize = 3;
 

@@ -24,7 +24,7 @@ use super::error::{Cause, SourceError};
 use super::sql::{self, Budget, Parameters};
 use super::unused_columns::is_unused;
 use super::{Reach, ReadOnly, call, mismatch};
-use crate::setup::{Setup, SetupError};
+use crate::config::{Setup, SetupError};
 use parameter::AsText;
 use pool::Database;
 

@@ -15,8 +15,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{Settings, failure};
 use crate::config::Secrets;
-use crate::net;
 use crate::sources::Reach;
+use crate::util::net;
 
 const DEFAULT_PORT: u16 = 5432;
 

@@ -13,11 +13,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_rusqlite::RowDeserializer;
 
-use crate::json::{Reflection, Step};
 use crate::sources::error::Cause;
 use crate::sources::mismatch;
 use crate::sources::sql::{self, Budget};
 use crate::sources::unused_columns::is_unused;
+use crate::util::json::{Reflection, Step};
 
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
 /// For a writer's lock. It is short because such a wait cannot be interrupted.

@@ -19,7 +19,7 @@ use super::bounds::{self, Timeout};
 use super::error::SourceError;
 use super::sql::{self, Budget, Parameters};
 use super::{Reach, ReadOnly};
-use crate::setup::{Setup, SetupError};
+use crate::config::{Setup, SetupError};
 
 /// An `SQLite` file, opened read-only, which another process may be writing.
 ///

@@ -19,9 +19,8 @@ use super::bounds::{self, Timeout};
 use super::endpoint::{self, Endpoint};
 use super::error::{Cause, SourceError};
 use super::{Reach, ReadOnly};
-use crate::config::Config;
-use crate::json::{Document, Finite};
-use crate::setup::{Setup, SetupError};
+use crate::config::{Config, Setup, SetupError};
+use crate::util::json::{Document, Finite};
 
 const MAX_PAGES: usize = 100;
 

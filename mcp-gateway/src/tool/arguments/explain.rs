@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::mistakes::{self, Mistakes};
 use super::shape::{Kind, NodeId, ROOT, Shape, Undeclared};
-use crate::json::{Step, long_integers};
+use crate::util::json::{Step, long_integers};
 
 impl Shape {
     /// Adds the mistakes in normalised arguments to those that normalising found.

@@ -6,8 +6,8 @@ use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use serde_json::Value;
 
-use crate::json::{self, Step};
 use crate::tool::schema::{Object, members};
+use crate::util::json::{self, Step};
 
 const MAX_LISTED: usize = 10;
 

@@ -17,7 +17,7 @@ use shape::Shape;
 pub use typed::{MayBeStruct, Probe, arguments, no_arguments};
 
 use super::schema::{InputSchema, Object, compile};
-use crate::json::Document;
+use crate::util::json::Document;
 
 /// Enforces one tool's input schema.
 pub(crate) struct Acceptor {

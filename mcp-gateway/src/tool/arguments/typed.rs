@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Mistakes;
-use crate::json::{self, Reflection};
 use crate::tool::definition::Fault;
 use crate::tool::schema::{self, ArgumentType};
+use crate::util::json::{self, Reflection};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's arguments",

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::mistakes;
 use super::shape::{Kind, NodeId, Shape};
-use crate::json::long_integers;
 use crate::tool::schema::{list, types};
+use crate::util::json::long_integers;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Likeness {

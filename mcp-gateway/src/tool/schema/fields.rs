@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::input::place;
 use super::walk::{self, Subschema};
 use super::{COMBINATORS, Object, bounds, list, members, types};
-use crate::json::{Reflection, Step};
+use crate::util::json::{Reflection, Step};
 
 pub(super) fn check(
     inlined: &mut Value,

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{NOT_A_STRUCT, Object, compile, list, mirrors, numbers, types, unions};
-use crate::json::long_integers;
+use crate::util::json::long_integers;
 
 const OPT_OUT: &str = "or add `raw_schema` to `#[tool]`, which some clients will refuse";
 /// Keywords that only an author's attribute sets, and that serde knows nothing of.

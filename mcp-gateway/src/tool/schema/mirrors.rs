@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Object;
 use super::input::place;
-use crate::json::long_integers::MAX_SAFE;
+use crate::util::json::long_integers::MAX_SAFE;
 
 const MARK: &str = "x-mcp-header";
 /// Keywords that hold data, in which the mark is only a word.

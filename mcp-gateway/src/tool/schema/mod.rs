@@ -16,7 +16,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::definition::SchemaFn;
-use crate::json::Reflection;
+use crate::util::json::Reflection;
 
 pub(super) type Object = Map<String, Value>;
 

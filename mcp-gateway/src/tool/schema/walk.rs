@@ -6,7 +6,7 @@ use fluent_uri::pct_enc::encoder::Fragment;
 use serde_json::Value;
 
 use super::{COMBINATORS, Object, list};
-use crate::json::{self, Step};
+use crate::util::json::{self, Step};
 
 /// One subschema of the inlined schema.
 pub(super) struct Subschema<'a> {

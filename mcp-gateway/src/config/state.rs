@@ -1,0 +1,61 @@
+//! The state directory, whose contents only their owner may read.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::util::files;
+
+#[derive(Clone)]
+pub(crate) struct StateDir(PathBuf);
+
+impl StateDir {
+    /// The flag's directory; else systemd's; else the user's, plus the gateway's name.
+    pub(crate) fn locate(flag: Option<PathBuf>, gateway: &str) -> Result<Self> {
+        let of_user = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join(gateway));
+        let path = Self::chosen(flag).or_else(of_user);
+        path.map(Self).context("this user has no home directory to keep state in; pass --state-dir")
+    }
+
+    /// The flag's directory, or else systemd's.
+    pub(crate) fn chosen(flag: Option<PathBuf>) -> Option<PathBuf> {
+        flag.or_else(|| {
+            let directories =
+                std::env::var_os("STATE_DIRECTORY").filter(|value| !value.is_empty())?;
+            std::env::split_paths(&directories).next()
+        })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn trail(&self) -> PathBuf {
+        self.0.join("audit")
+    }
+
+    pub(crate) fn audit_key(&self) -> PathBuf {
+        self.0.join("audit.key")
+    }
+
+    pub(crate) fn keys(&self) -> PathBuf {
+        self.0.join("keys.json")
+    }
+
+    pub(crate) fn keys_marker(&self) -> PathBuf {
+        self.0.join("keys-in-use")
+    }
+
+    pub(crate) fn has_records(&self) -> bool {
+        self.trail().read_dir().is_ok_and(|mut days| days.next().is_some())
+    }
+
+    pub(crate) fn create(&self) -> Result<()> {
+        files::create_private_dir(&self.trail()).with_context(|| {
+            format!(
+                "cannot create the state directory {}; choose another with --state-dir",
+                self.0.display()
+            )
+        })
+    }
+}

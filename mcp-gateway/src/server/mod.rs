@@ -1,0 +1,7 @@
+//! A running gateway. A request goes from `transport` to `protocol` to `pipeline`, which runs the tool.
+
+pub(crate) mod pipeline;
+pub(crate) mod protocol;
+pub(crate) mod service;
+pub(crate) mod startup;
+pub(crate) mod transport;

@@ -1,0 +1,299 @@
+//! The one way to a tool. Every transport enters here, and [`Pipeline::call`] is the whole path.
+
+mod answer;
+mod arguments;
+mod cancellation;
+mod run;
+
+use std::borrow::Cow;
+use std::mem::take;
+use std::num::NonZeroU32;
+use std::sync::{Arc, Once};
+
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+
+pub(crate) use answer::Answer;
+use answer::Failure;
+use arguments::Arguments;
+pub(crate) use cancellation::{Cancellation, Interest};
+
+use crate::access::{Caller, Origin, RateLimit, SharedLimit, Tenancy, Transport};
+use crate::audit::{AuditKey, Event, Outcome, PendingCall, Recorded, Sink, Trail, Unrecorded, Who};
+use crate::config::Limits;
+use crate::sandbox::Sandbox;
+use crate::telemetry::Spans;
+use crate::tool::{Catalog, Entry, Output, Progress, Sources, Tool, manifest};
+use crate::util::json::Document;
+use crate::util::text;
+
+const MIN_LISTINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
+/// An unknown tool's name is the caller's text. No real one is longer than this.
+const MAX_TOOL_NAME: usize = 64;
+/// Past this many bytes a result is not kept waiting for others, so that few are in memory at once.
+const LARGE_OUTPUT: usize = 16 << 10;
+
+/// Tools that a caller may call.
+pub(crate) struct Page<'a> {
+    pub(crate) entries: Vec<&'a Entry>,
+    /// The first of the next page.
+    pub(crate) next: Option<&'a Entry>,
+}
+
+/// A page, or why the caller is not told.
+pub(crate) type Listing<'a> = Result<Page<'a>, String>;
+
+pub(crate) struct Pipeline {
+    pub(crate) catalog: Catalog,
+    sources: Sources,
+    rate_limit: RateLimit,
+    /// Apart from calls, so that a client which lists often does not spend its calls.
+    listing_limit: RateLimit,
+    in_flight: Semaphore,
+    pub(crate) trail: Arc<Trail>,
+    pub(crate) spans: Option<Spans>,
+    hidden_tools_warning: Once,
+}
+
+/// An identified caller, and where this request came from. A transport identifies before it reads
+/// a request's body, so that a stranger costs little.
+#[derive(Clone)]
+pub(crate) struct Sender {
+    pub(crate) caller: Caller,
+    pub(crate) origin: Origin,
+}
+
+pub(crate) struct Call {
+    pub(crate) name: String,
+    pub(crate) arguments: Arguments,
+    pub(crate) progress: Progress,
+    pub(crate) cancellation: Cancellation,
+}
+
+impl Call {
+    /// A call whose progress nobody follows, and that nobody can cancel.
+    pub(crate) fn new(name: String, arguments: Document) -> Self {
+        Self {
+            name,
+            arguments: arguments.into(),
+            progress: Progress::default(),
+            cancellation: Cancellation::default(),
+        }
+    }
+}
+
+impl Sender {
+    pub(crate) fn who(&self) -> Who {
+        Who::new(Some(&self.caller), self.origin)
+    }
+}
+
+impl Pipeline {
+    /// Starts a run of the trail, whose first record says what can be called and what it reaches.
+    pub(crate) fn start(
+        catalog: Catalog,
+        sources: Sources,
+        sandbox: &Sandbox,
+        &Limits { calls_per_minute, calls_in_flight, .. }: &Limits,
+        shared_limit: Option<SharedLimit>,
+        key: AuditKey,
+        sink: Box<dyn Sink>,
+    ) -> anyhow::Result<Self> {
+        let start = Event::Start {
+            gateway: catalog.name.clone(),
+            version: catalog.version.clone(),
+            key_id: key.id(),
+            manifest: manifest::of(&catalog),
+            reach: reach(&catalog),
+            sandbox: Some(sandbox.clone()),
+        };
+        let trail = Trail::start(key, sink, &start)?;
+        Ok(Self {
+            catalog,
+            sources,
+            rate_limit: RateLimit::per_minute(calls_per_minute, shared_limit),
+            listing_limit: RateLimit::per_minute(
+                calls_per_minute.max(MIN_LISTINGS_PER_MINUTE),
+                None,
+            ),
+            in_flight: Semaphore::new(calls_in_flight.get().into()),
+            trail,
+            spans: None,
+            hidden_tools_warning: Once::new(),
+        })
+    }
+
+    /// Limit, find and authorise, validate, run, cap, record. Dropping the future cancels the call,
+    /// and that is recorded too. It takes the arguments out of `call`.
+    pub(crate) async fn call(
+        &self,
+        sender: &Sender,
+        call: &mut Call,
+    ) -> Result<Recorded<Answer>, Unrecorded> {
+        let found = self.catalog.find(&call.name);
+        let mut record = self.begin(sender, found, call);
+        let Call { name, arguments, progress, cancellation } = call;
+
+        let mut notice = None;
+        let result: Result<Output, Failure> = async {
+            if self.rate_limit.may_wait() {
+                arguments.pack();
+            }
+            self.rate_limit
+                .admit(&sender.caller, sender.origin)
+                .await
+                .map_err(Failure::RateLimited)?;
+            let entry = found.ok_or(Failure::UnknownTool)?;
+            if !self.allows(&sender.caller, &entry.tool) {
+                return Err(Failure::Forbidden);
+            }
+            let accepted = entry
+                .tool
+                .arguments
+                .accept(take(arguments.parsed()))
+                .map_err(Failure::InvalidArguments)?;
+            notice = accepted.notice;
+            let slot = entry.take_slot().ok_or(Failure::Overloaded)?;
+            let _in_flight =
+                self.in_flight.try_acquire().map_err(|_| Failure::GatewayOverloaded)?;
+            record.permit_run().map_err(|Unrecorded| Failure::Failed)?;
+            let context = entry.tool.context(
+                Arc::clone(&self.sources),
+                sender.caller.clone(),
+                progress.clone(),
+                // These are where an author tries a tool, and no client is there to check it.
+                matches!(sender.origin.transport, Transport::Cli | Transport::Test),
+            );
+            run::guarded(&entry.tool, accepted.arguments, context, slot, cancellation).await
+        }
+        .await;
+
+        // A refused call still has them, and is about to wait for its record.
+        arguments.discard();
+        progress.end();
+        let listed_name = found.map_or(name.as_str(), |entry| &entry.listed_name);
+        finish(record, listed_name, result, notice).await
+    }
+
+    /// For a transport that can hold no more than this. It is told before any call.
+    pub(crate) fn lower_calls_in_flight(&self, calls: usize) {
+        self.in_flight.forget_permits(self.in_flight.available_permits().saturating_sub(calls));
+    }
+
+    /// Whether the caller may call the tool. The caller is not told why not, so the log is, once.
+    fn allows(&self, caller: &Caller, tool: &Tool) -> bool {
+        if tool.tenancy == Tenancy::Forbidden && caller.tenant().is_some() {
+            self.hidden_tools_warning.call_once(|| {
+                tracing::warn!("{}", self.catalog.hidden_from_tenants().unwrap_or_default());
+            });
+        }
+        caller.may_call(tool)
+    }
+
+    /// The tool of this name, if the caller may call it.
+    pub(crate) fn callable(&self, caller: &Caller, name: &str) -> Option<&Entry> {
+        self.catalog.find(name).filter(|entry| caller.may_call(&entry.tool))
+    }
+
+    /// Up to `size` tools from the position `start` on, by the same check that guards the call.
+    pub(crate) async fn list(
+        &self,
+        sender: &Sender,
+        start: usize,
+        size: usize,
+    ) -> Result<Recorded<Listing<'_>>, Unrecorded> {
+        if let Err(wait) = self.listing_limit.admit(&sender.caller, sender.origin).await {
+            return self
+                .refuse(sender.who(), None, Outcome::RateLimited, Err(answer::retry_in(wait)))
+                .await;
+        }
+        let mut visible = self.catalog.entries()[start..]
+            .iter()
+            .filter(|entry| self.allows(&sender.caller, &entry.tool));
+        let page = Page { entries: visible.by_ref().take(size).collect(), next: visible.next() };
+        self.trail
+            .record(Event::List { who: sender.who(), tools: page.entries.len() }, Ok(page))
+            .await
+    }
+
+    /// Records a call that is refused along with the whole request that it came in.
+    pub(crate) async fn forbid<T>(
+        &self,
+        sender: &Sender,
+        call: &mut Call,
+        refusal: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        // It spends the allowance as any call does, and is refused either way.
+        let _ = self.rate_limit.admit(&sender.caller, sender.origin).await;
+        let record = self.begin(sender, self.catalog.find(&call.name), call);
+        call.arguments.discard();
+        record.finish(Outcome::Forbidden, refusal).await
+    }
+
+    fn begin(
+        &self,
+        sender: &Sender,
+        found: Option<&Entry>,
+        Call { name, arguments, .. }: &mut Call,
+    ) -> PendingCall<'_> {
+        let arguments = arguments.parsed();
+        let as_sent = arguments.repeated.is_none().then_some(&arguments.value);
+        self.trail.begin(sender.who(), Some(recorded_name(found, name)), as_sent)
+    }
+
+    /// Records a request that was refused before it became a call.
+    pub(crate) async fn refuse<T>(
+        &self,
+        who: Who,
+        tool: Option<&str>,
+        outcome: Outcome,
+        refusal: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        let tool = tool.map(|name| recorded_name(self.catalog.find(name), name));
+        self.trail.begin(who, tool, None).finish(outcome, refusal).await
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        // A service has no other end. A failure is logged.
+        let _ = self.trail.stop();
+    }
+}
+
+/// A tool's name as declared, or the start of one that no tool has.
+fn recorded_name(found: Option<&Entry>, sent: &str) -> Cow<'static, str> {
+    found.map_or_else(
+        || text::bounded(sent, MAX_TOOL_NAME).into_owned().into(),
+        |entry| entry.tool.name().into(),
+    )
+}
+
+fn finish<'a>(
+    mut record: PendingCall<'a>,
+    tool: &str,
+    result: Result<Output, Failure>,
+    notice: Option<String>,
+) -> impl Future<Output = Result<Recorded<Answer>, Unrecorded>> + use<'a> {
+    match result {
+        Ok(output) => {
+            record.touched(&output.touched);
+            if output.size() > LARGE_OUTPUT {
+                record.hurry();
+            }
+            record.finish(Outcome::Ok, Answer::Result { result: Ok(output), notice })
+        }
+        Err(failure) => record.finish(failure.outcome(), failure.answer(tool, notice)),
+    }
+}
+
+/// Each tool's sources, and what they can get at.
+fn reach(catalog: &Catalog) -> Value {
+    let of_tool = |tool: &Tool| -> Value {
+        tool.reaches
+            .iter()
+            .map(|(source, reach)| json!({ "source": source, "reach": reach.to_json() }))
+            .collect()
+    };
+    catalog.tools().map(|tool| (tool.name(), of_tool(tool))).collect()
+}

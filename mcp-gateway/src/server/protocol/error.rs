@@ -1,0 +1,115 @@
+//! JSON-RPC errors.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::message::Id;
+use super::revision::Revision;
+use super::{Response, Status};
+use crate::audit::{Outcome, Unrecorded};
+use crate::util::text;
+
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+const METHOD_NOT_FOUND: i32 = -32601;
+const INVALID_PARAMS: i32 = -32602;
+const INTERNAL_ERROR: i32 = -32603;
+const HEADER_MISMATCH: i32 = -32020;
+const UNSUPPORTED_VERSION: i32 = -32022;
+/// MCP assigns no code for this, so it lies outside the reserved range.
+const TRY_LATER: i32 = 429;
+
+#[derive(Debug, Serialize)]
+pub(super) struct RpcError {
+    #[serde(skip)]
+    status: Status,
+    /// What the trail says of a request that is refused with it.
+    #[serde(skip)]
+    pub(super) outcome: Outcome,
+    pub(super) code: i32,
+    message: Cow<'static, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Value>,
+}
+
+impl RpcError {
+    fn new(status: Status, code: i32, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { status, outcome: Outcome::Malformed, code, message: message.into(), data: None }
+    }
+
+    pub(super) fn parse(message: String) -> Self {
+        Self::new(Status::Rejected, PARSE_ERROR, message)
+    }
+
+    pub(super) fn invalid_request(message: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(Status::Rejected, INVALID_REQUEST, message)
+    }
+
+    pub(super) fn missing_meta(key: &str, kind: &str) -> Self {
+        let message = format!("`params._meta[\"{key}\"]` must be {kind}");
+        Self::new(Status::Rejected, INVALID_PARAMS, message)
+    }
+
+    pub(super) fn header(header: &str, fault: &str) -> Self {
+        Self::new(Status::Rejected, HEADER_MISMATCH, format!("the header `{header}` {fault}"))
+    }
+
+    pub(super) fn unsupported_version(requested: &str) -> Self {
+        let data =
+            json!({ "supported": Revision::names(), "requested": text::bounded(requested, 64) });
+        let message = "unsupported protocol version";
+        Self { data: Some(data), ..Self::new(Status::Rejected, UNSUPPORTED_VERSION, message) }
+    }
+
+    pub(super) fn method_not_found(revision: &Revision) -> Self {
+        let status =
+            if revision.unknown_method_is_404 { Status::NoSuchMethod } else { Status::Answered };
+        let message = format!(
+            "method not found in revision {}; this server offers tools alone",
+            revision.name
+        );
+        Self::new(status, METHOD_NOT_FOUND, message)
+    }
+
+    pub(super) fn invalid_params(message: &'static str) -> Self {
+        Self::new(Status::Answered, INVALID_PARAMS, message)
+    }
+
+    /// It names no tool, so it is the same for one that the caller may not see.
+    pub(super) fn unknown_tool() -> Self {
+        Self::invalid_params("unknown tool; tools/list names those that you may call")
+    }
+
+    pub(super) fn rate_limited(message: String) -> Self {
+        Self::new(Status::Answered, TRY_LATER, message)
+    }
+
+    pub(super) fn no_room_in_batch() -> Self {
+        let message = "the replies to batches fill their share of memory; retry shortly, or send this request by itself";
+        Self { outcome: Outcome::Overloaded, ..Self::new(Status::Answered, TRY_LATER, message) }
+    }
+
+    pub(super) fn response(&self, id: &Id) -> Response {
+        self.response_with(format_args!(r#""id":{id},"#))
+    }
+
+    /// For a message whose `id` cannot be read, and whose revision may be unknown.
+    pub(super) fn response_without_id(&self, revision: Option<&Revision>) -> Response {
+        let is_left_out = revision.is_some_and(|revision| revision.omits_unreadable_id);
+        self.response_with(if is_left_out { "" } else { r#""id":null,"# })
+    }
+
+    fn response_with(&self, id: impl std::fmt::Display) -> Response {
+        let json = format!(r#"{{"jsonrpc":"2.0",{id}"error":{}}}"#, json!(self));
+        Response::new(self.status, json)
+    }
+}
+
+impl From<Unrecorded> for RpcError {
+    fn from(Unrecorded: Unrecorded) -> Self {
+        let message = "the request could not be recorded, so it is not answered";
+        Self::new(Status::Answered, INTERNAL_ERROR, message)
+    }
+}

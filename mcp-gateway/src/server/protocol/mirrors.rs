@@ -1,0 +1,98 @@
+//! The headers that repeat parts of a request. They must agree with the body, so that a proxy and
+//! the gateway never see different calls.
+
+use std::borrow::Cow;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use http::{HeaderMap, HeaderName};
+use serde_json::Number;
+
+use super::error::RpcError;
+use super::message::Request;
+use super::revision::{Method, Revision};
+use crate::tool::Mirror;
+use crate::util::json::Lent;
+
+static METHOD: HeaderName = HeaderName::from_static("mcp-method");
+static NAME: HeaderName = HeaderName::from_static("mcp-name");
+/// Past this, two numbers that differ can be one float.
+const MAX_EXACT_FLOAT: f64 = 9_007_199_254_740_992.0;
+
+/// `arguments` are those of the tool that is called, if the caller may call it.
+pub(super) fn check(
+    headers: &HeaderMap,
+    revision: &Revision,
+    request: &Request<'_>,
+    arguments: &[Mirror],
+) -> Result<(), RpcError> {
+    let compare = |header: &HeaderName, is_owed: bool, agrees: Option<bool>| match agrees {
+        Some(false) => Err(RpcError::header(header.as_str(), "differs from the body")),
+        None if is_owed && revision.demands_mirrors => {
+            Err(RpcError::header(header.as_str(), "is missing"))
+        }
+        _ => Ok(()),
+    };
+
+    compare(&METHOD, true, only_value(headers, &METHOD)?.map(|sent| sent == request.method))?;
+    if request.known_method() != Some(Method::Call) {
+        return only_value(headers, &NAME).map(drop);
+    }
+    let name = request.tool();
+    compare(&NAME, name.is_some(), decoded(headers, &NAME)?.map(|sent| Some(&*sent) == name))?;
+
+    for Mirror { header, path } in arguments {
+        let value = request
+            .params
+            .get("arguments")
+            .and_then(|arguments| path.iter().try_fold(arguments, |object, key| object.get(key)))
+            .unwrap_or(&Lent::Null);
+        // A list or an object has no form in a header, and is left for the schema to refuse.
+        let is_owed = matches!(value, Lent::Text(_) | Lent::Number(_) | Lent::Bool(_));
+        let agrees = decoded(headers, header)?.map(|sent| spells(&sent, value));
+        compare(header, is_owed, agrees)?;
+    }
+    Ok(())
+}
+
+pub(super) fn only_value<'a>(
+    headers: &'a HeaderMap,
+    header: &HeaderName,
+) -> Result<Option<&'a str>, RpcError> {
+    let mut values = headers.get_all(header).iter();
+    let Some(value) = values.next() else { return Ok(None) };
+    if values.next().is_some() {
+        return Err(RpcError::header(header.as_str(), "is given twice"));
+    }
+    let text =
+        value.to_str().map_err(|_| RpcError::header(header.as_str(), "must be printable ASCII"))?;
+    Ok(Some(text.trim_ascii()))
+}
+
+fn decoded<'a>(
+    headers: &'a HeaderMap,
+    header: &HeaderName,
+) -> Result<Option<Cow<'a, str>>, RpcError> {
+    let Some(text) = only_value(headers, header)? else { return Ok(None) };
+    let Some(encoded) = text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?="))
+    else {
+        return Ok(Some(text.into()));
+    };
+    let text = BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    let text =
+        text.ok_or_else(|| RpcError::header(header.as_str(), "is not padded Base64 of UTF-8"))?;
+    Ok(Some(text.into()))
+}
+
+fn spells(text: &str, value: &Lent<'_>) -> bool {
+    match value {
+        Lent::Text(string) => text == string,
+        Lent::Bool(boolean) => text.parse() == Ok(*boolean),
+        Lent::Number(number) => text.parse().is_ok_and(|sent| are_equal(&sent, number)),
+        _ => false,
+    }
+}
+
+fn are_equal(a: &Number, b: &Number) -> bool {
+    let exact = |number: &Number| number.as_f64().filter(|float| float.abs() < MAX_EXACT_FLOAT);
+    a == b || exact(a).is_some() && exact(a) == exact(b)
+}

@@ -1,0 +1,221 @@
+//! Decides what to do about each message, without doing any of it.
+
+use super::envelope::Envelope;
+use super::error::RpcError;
+use super::message::{self, Body, Id, META_VERSION, Message, Request};
+use super::revision::{Method, Revision};
+use super::{cursor, mirrors};
+use crate::access::TraceParent;
+use crate::server::pipeline::{Call, Pipeline, Sender};
+use crate::util::json::{Document, Lent};
+
+pub(super) enum Plan {
+    Single(Step),
+    Batch(Vec<Step>),
+}
+
+pub(super) struct Step {
+    pub(super) action: Action,
+    pub(super) trace: Option<TraceParent>,
+}
+
+pub(super) enum Action {
+    Ignore,
+    Cancel(Id),
+    /// Record a `tools/call` that has no `id`.
+    RecordUnanswerable {
+        tool: Option<String>,
+    },
+    Refuse {
+        error: RpcError,
+        id: Option<Id>,
+        revision: Option<&'static Revision>,
+        tool: Option<String>,
+    },
+    Serve {
+        id: Id,
+        revision: &'static Revision,
+        task: Task,
+    },
+}
+
+impl Action {
+    /// What becomes of a member of a batch whose reply may grow no further.
+    pub(super) fn crowded_out(self) -> Self {
+        let Self::Serve { id, revision, task } = self else { return self };
+        let (error, tool) = (RpcError::no_room_in_batch(), task.tool().map(String::from));
+        Self::Refuse { error, id: Some(id), revision: Some(revision), tool }
+    }
+}
+
+pub(super) enum Task {
+    Initialize {
+        settled: &'static Revision,
+    },
+    Ping,
+    Discover,
+    Listen,
+    List {
+        start: usize,
+    },
+    /// The token is kept only for a tool that may run.
+    Call {
+        call: Call,
+        progress_token: Option<Id>,
+    },
+}
+
+impl Task {
+    pub(super) fn method(&self) -> Method {
+        match self {
+            Self::Initialize { .. } => Method::Initialize,
+            Self::Ping => Method::Ping,
+            Self::Discover => Method::Discover,
+            Self::Listen => Method::Listen,
+            Self::List { .. } => Method::List,
+            Self::Call { .. } => Method::Call,
+        }
+    }
+
+    pub(super) fn tool(&self) -> Option<&str> {
+        if let Self::Call { call, .. } = self { Some(&call.name) } else { None }
+    }
+}
+
+pub(super) struct Planner<'a> {
+    pub(super) pipeline: &'a Pipeline,
+    pub(super) sender: &'a Sender,
+    pub(super) envelope: Envelope<'a>,
+}
+
+impl Planner<'_> {
+    pub(super) fn plan(&self, bytes: &[u8]) -> Plan {
+        let members = match message::parse_body(bytes) {
+            Ok(Body::Single(document)) => return Plan::Single(self.step(document, None)),
+            Ok(Body::Batch(members)) => members,
+            Err(error) => return self.refusal(Id::within(bytes), error),
+        };
+        match self.envelope.revision() {
+            Ok(revision) if revision.has_batches => Plan::Batch(
+                members.into_iter().map(|member| self.step(member, Some(revision))).collect(),
+            ),
+            Err(error) => self.refusal(None, error),
+            Ok(_) => {
+                let rule = "this revision has no batches; send each message by itself";
+                self.refusal(None, RpcError::invalid_request(rule))
+            }
+        }
+    }
+
+    /// Refuses the whole of what was sent.
+    pub(super) fn refusal(&self, id: Option<Id>, error: RpcError) -> Plan {
+        let revision = self.envelope.revision().ok();
+        Plan::Single(Step {
+            action: Action::Refuse { error, id, revision, tool: None },
+            trace: None,
+        })
+    }
+
+    /// `batch` is the revision of the batch that the message is in.
+    fn step(&self, document: Lent<'_>, batch: Option<&'static Revision>) -> Step {
+        let named_within = message::revision_within(&document);
+        let mut trace = None;
+        let action = match Message::read(document) {
+            Message::Unanswered => Action::Ignore,
+            Message::Cancel(id) => Action::Cancel(id),
+            Message::UnanswerableCall { tool } => Action::RecordUnanswerable { tool },
+            Message::Invalid { id, error } => {
+                let revision = batch.or(named_within).or_else(|| self.envelope.revision().ok());
+                Action::Refuse { error, id, revision, tool: None }
+            }
+            Message::Request(mut request) => {
+                let parent = request.meta("traceparent").and_then(Lent::as_str);
+                trace = parent.and_then(TraceParent::read);
+                match self.task(&mut request, batch) {
+                    Ok((revision, task)) => Action::Serve { id: request.id, revision, task },
+                    Err(error) => {
+                        let tool = request.tool().map(String::from);
+                        Action::Refuse { error, id: Some(request.id), revision: None, tool }
+                    }
+                }
+            }
+        };
+        Step { action, trace }
+    }
+
+    /// The checks of a request, in their order: revision, headers, method, parameters.
+    fn task(
+        &self,
+        request: &mut Request<'_>,
+        batch: Option<&'static Revision>,
+    ) -> Result<(&'static Revision, Task), RpcError> {
+        let revision = match batch {
+            Some(batch) => revision_in_batch(request, batch)?,
+            None => self.envelope.revision_of(request)?,
+        };
+        // A tool that is hidden from the caller must not show through the headers that it wants.
+        let tool =
+            request.tool().and_then(|name| self.pipeline.callable(&self.sender.caller, name));
+        if let Some(headers) = self.envelope.headers() {
+            let arguments = tool.map_or(&[][..], |entry| &entry.tool.mirrors);
+            mirrors::check(headers, revision, request, arguments)?;
+        }
+        let method = request.known_method().filter(|method| revision.has(*method));
+        let method = method.ok_or_else(|| RpcError::method_not_found(revision))?;
+        if !request.params.is_object() {
+            return Err(RpcError::invalid_params("`params` must be an object"));
+        }
+
+        let task = match method {
+            Method::Initialize => Task::Initialize { settled: request.negotiated() },
+            Method::Ping => Task::Ping,
+            Method::Discover => Task::Discover,
+            Method::Listen => Task::Listen,
+            Method::List => Task::List { start: self.page_start(request)? },
+            Method::Call => Task::Call {
+                progress_token: tool.and(request.meta("progressToken")).and_then(Id::of),
+                call: take_call(request)?,
+            },
+        };
+        Ok((revision, task))
+    }
+
+    fn page_start(&self, request: &Request<'_>) -> Result<usize, RpcError> {
+        let Some(sent) =
+            request.params.get("cursor").filter(|cursor| !matches!(cursor, Lent::Null))
+        else {
+            return Ok(0);
+        };
+        let name = sent.as_str().and_then(cursor::tool_of);
+        let first = name.and_then(|name| self.pipeline.callable(&self.sender.caller, &name));
+        first
+            .map(|entry| entry.position)
+            .ok_or_else(|| RpcError::invalid_params("unknown cursor; list without one"))
+    }
+}
+
+fn revision_in_batch(
+    request: &Request<'_>,
+    batch: &'static Revision,
+) -> Result<&'static Revision, RpcError> {
+    if request.meta(META_VERSION).is_some_and(|named| named.as_str() != Some(batch.name))
+        || request.known_method() == Some(Method::Discover)
+    {
+        let rule = "this request is of a revision that has no batches; send it by itself";
+        return Err(RpcError::invalid_request(rule));
+    }
+    Ok(batch)
+}
+
+fn take_call(request: &mut Request<'_>) -> Result<Call, RpcError> {
+    let name = request.tool().ok_or_else(|| RpcError::invalid_params("`name` must be a string"))?;
+    let name = name.to_owned();
+    let sent = request.params.take("arguments").unwrap_or(Lent::Object(Vec::new()));
+    if !sent.is_object() {
+        return Err(RpcError::invalid_params("`arguments` must be an object"));
+    }
+    Ok(Call::new(
+        name,
+        Document { value: sent.into_value(), repeated: request.repeated_argument.take() },
+    ))
+}

@@ -1,0 +1,266 @@
+//! Carries out a plan, and says what the transport must know beforehand.
+
+use std::collections::BTreeSet;
+use std::mem;
+
+use super::error::RpcError;
+use super::message::Id;
+use super::notifications::Notifications;
+use super::plan::{Action, Plan, Step, Task};
+use super::results::{self, Members};
+use super::revision::Revision;
+use super::{Endpoint, Response, batch, content, cursor};
+use crate::access::{Auth, Caller};
+use crate::audit::{Outcome, Recorded, Unrecorded};
+use crate::server::pipeline::{Call, Cancellation, Interest, Sender};
+use crate::telemetry::{Ending, Request};
+use crate::tool::Entry;
+
+/// A message or a batch that is read and checked, and not yet answered.
+#[must_use = "its refusals and calls are recorded only when it is answered"]
+pub(crate) struct Work {
+    pub(super) plan: Plan,
+    pub(super) is_public: bool,
+    /// A shared stream keeps a subscription open, where HTTP ends it at once.
+    pub(super) is_on_a_stream: bool,
+}
+
+impl Work {
+    /// The revision that an `initialize` in it settles.
+    pub(crate) fn settles(&mut self) -> Option<&'static Revision> {
+        self.actions().rev().find_map(|action| match action {
+            Action::Serve { task: Task::Initialize { settled }, .. } => Some(*settled),
+            _ => None,
+        })
+    }
+
+    /// The requests that it asks to have cancelled.
+    pub(crate) fn cancels(&mut self) -> impl Iterator<Item = &Id> {
+        self.actions().filter_map(|action| match action {
+            Action::Cancel(id) => Some(&*id),
+            _ => None,
+        })
+    }
+
+    /// Makes each of its calls last only as long as the interest that is given for its `id`.
+    pub(crate) fn cancel_by_id(&mut self) -> Vec<(Id, Interest)> {
+        let hold = |(id, _, call): (&Id, _, &mut Call)| {
+            let (interest, cancellation) = Cancellation::new();
+            call.cancellation = cancellation;
+            (id.clone(), interest)
+        };
+        self.calls().map(hold).collect()
+    }
+
+    /// Has `disconnect` cancel its call, if that is how the call's revision has it.
+    pub(crate) fn cancel_on(&mut self, disconnect: Cancellation) {
+        if let Some((.., call)) = self.calls().find(|(_, revision, _)| revision.disconnect_cancels)
+        {
+            call.cancellation = disconnect;
+        }
+    }
+
+    /// What is to be sent before the response, for a transport that can. A batch has nothing.
+    pub(crate) fn notifications_if(
+        &mut self,
+        can_be_sent: impl FnOnce() -> bool,
+    ) -> Option<Notifications> {
+        let Plan::Single(Step { action: Action::Serve { id, task, .. }, .. }) = &mut self.plan
+        else {
+            return None;
+        };
+        match task {
+            Task::Listen => can_be_sent().then(|| Notifications::of_subscription(id.clone())),
+            Task::Call { call, progress_token } => {
+                let token = progress_token.take().filter(|_| can_be_sent())?;
+                let (progress, notifications) = Notifications::of_progress(token);
+                call.progress = progress;
+                Some(notifications)
+            }
+            _ => None,
+        }
+    }
+
+    /// Keeps it small while it waits for a task of its own, or for its turn.
+    pub(crate) fn pack(&mut self) {
+        self.calls().for_each(|(.., call)| call.arguments.pack());
+    }
+
+    /// If a broader token would let one of its calls through, all the scopes that they need.
+    pub(crate) fn scopes_to_ask_for(
+        &mut self,
+        endpoint: &Endpoint,
+        caller: &Caller,
+    ) -> Option<String> {
+        if caller.auth() != Auth::Oauth {
+            return None;
+        }
+        let (mut needed, mut is_lacking) = (BTreeSet::new(), false);
+        for Entry { tool, .. } in
+            self.calls().filter_map(|(.., call)| endpoint.pipeline.catalog.find(&call.name))
+        {
+            if let Some(scopes) = caller.scopes_for(tool) {
+                needed.extend(scopes);
+                is_lacking |= !caller.may_call(tool);
+            }
+        }
+        is_lacking.then(|| needed.into_iter().collect::<Vec<_>>().join(" "))
+    }
+
+    /// Records each of its calls as forbidden, and runs none. The client sends it all again.
+    pub(crate) async fn forbid<T: Clone>(
+        mut self,
+        endpoint: &Endpoint,
+        sender: &Sender,
+        refusal: T,
+    ) -> Result<Recorded<T>, Unrecorded> {
+        self.pack();
+        let mut recorded = Err(Unrecorded);
+        let calls: Vec<_> = self.calls().map(|(.., call)| call).collect();
+        for call in calls {
+            recorded = Ok(endpoint.pipeline.forbid(sender, call, refusal.clone()).await?);
+        }
+        recorded
+    }
+
+    /// `None` when nothing is owed, as for a notification or a cancelled call.
+    pub(crate) async fn answer(mut self, endpoint: &Endpoint, sender: &Sender) -> Option<Response> {
+        if matches!(self.plan, Plan::Batch(_)) {
+            self.pack();
+        }
+        let Self { plan, is_public, is_on_a_stream } = &mut self;
+        let worker =
+            Worker { endpoint, sender, is_public: *is_public, is_on_a_stream: *is_on_a_stream };
+        match plan {
+            Plan::Single(step) => worker.take(step).await,
+            Plan::Batch(steps) => Box::pin(worker.take_batch(mem::take(steps))).await,
+        }
+    }
+
+    fn actions(&mut self) -> impl DoubleEndedIterator<Item = &mut Action> {
+        let steps = match &mut self.plan {
+            Plan::Single(step) => std::slice::from_mut(step),
+            Plan::Batch(steps) => steps,
+        };
+        steps.iter_mut().map(|step| &mut step.action)
+    }
+
+    fn calls(&mut self) -> impl Iterator<Item = (&Id, &'static Revision, &mut Call)> {
+        self.actions().filter_map(|action| match action {
+            Action::Serve { id, revision, task: Task::Call { call, .. } } => {
+                Some((&*id, *revision, call))
+            }
+            _ => None,
+        })
+    }
+}
+
+struct Worker<'a> {
+    endpoint: &'a Endpoint,
+    sender: &'a Sender,
+    is_public: bool,
+    is_on_a_stream: bool,
+}
+
+impl Worker<'_> {
+    /// In turn, so that a batch holds no more of a tool's slots than one call does.
+    async fn take_batch(&self, steps: Vec<Step>) -> Option<Response> {
+        let mut reply = batch::Reply::within(&self.endpoint.batch_replies);
+        for mut step in steps {
+            if !reply.has_room() {
+                step.action = step.action.crowded_out();
+            }
+            self.take(&mut step).await.inspect(|response| reply.add(response));
+            // Requests that never wait would otherwise keep the thread for the whole batch.
+            tokio::task::yield_now().await;
+        }
+        reply.end()
+    }
+
+    /// The step is borrowed, since each future would otherwise hold a copy of it.
+    async fn take(&self, Step { action, trace }: &mut Step) -> Option<Response> {
+        let pipeline = &self.endpoint.pipeline;
+        let mut sender = self.sender.clone();
+        sender.origin.trace = trace.or(sender.origin.trace);
+        match action {
+            Action::Ignore | Action::Cancel(_) => None,
+            Action::RecordUnanswerable { tool } => {
+                // A notification gets no response, even when its record cannot be written.
+                let _ =
+                    pipeline.refuse(sender.who(), tool.as_deref(), Outcome::Malformed, ()).await;
+                None
+            }
+            Action::Refuse { error, id, revision, tool } => {
+                let respond = |error: &RpcError| match &*id {
+                    Some(id) => error.response(id),
+                    None => error.response_without_id(*revision),
+                };
+                Some(
+                    match pipeline
+                        .refuse(sender.who(), tool.as_deref(), error.outcome, &*error)
+                        .await
+                    {
+                        Ok(recorded) => respond(recorded.into_inner()),
+                        Err(unrecorded) => respond(&unrecorded.into()),
+                    },
+                )
+            }
+            Action::Serve { id, revision, task } => {
+                let span = pipeline.spans.as_ref().map(|spans| {
+                    let tool = task.tool().and_then(|name| pipeline.catalog.find(name));
+                    spans.open(&Request {
+                        method: task.method().name(),
+                        revision: revision.name,
+                        id: id.as_value(),
+                        tool: tool.map(|entry| entry.tool.name()),
+                        origin: sender.origin,
+                    })
+                });
+                let (response, ending) = match self.serve(&sender, id, revision, task).await {
+                    Ok((members, ending)) => (
+                        members.map(|members| self.endpoint.server.response(id, revision, members)),
+                        ending,
+                    ),
+                    Err(error) => (Some(error.response(id)), Ending::Error(error.code)),
+                };
+                if let Some(mut span) = span {
+                    span.end(ending);
+                }
+                response
+            }
+        }
+    }
+
+    async fn serve(
+        &self,
+        sender: &Sender,
+        id: &Id,
+        revision: &'static Revision,
+        task: &mut Task,
+    ) -> Result<(Option<Members>, Ending), RpcError> {
+        let Endpoint { pipeline, server, .. } = self.endpoint;
+        let members = match task {
+            Task::Initialize { settled } => server.initialized(settled),
+            Task::Ping => Members::default(),
+            Task::Discover => server.discovered().cacheable(revision, self.is_public),
+            Task::Listen if self.is_on_a_stream => return Ok((None, Ending::Answered)),
+            Task::Listen => results::subscription_ended(id),
+            Task::List { start } => {
+                let listing = pipeline.list(sender, *start, cursor::PAGE_SIZE).await?;
+                let page = server.listed(listing).map_err(RpcError::rate_limited)?;
+                page.cacheable(revision, self.is_public)
+            }
+            Task::Call { call, .. } => {
+                match content::call_result(pipeline.call(sender, call).await?) {
+                    Ok(result) if result.is_error() => {
+                        return Ok((Some(result.members(revision)), Ending::ToolError));
+                    }
+                    Ok(result) => result.members(revision),
+                    Err(content::NoResult::UnknownTool) => return Err(RpcError::unknown_tool()),
+                    Err(content::NoResult::Cancelled) => return Ok((None, Ending::Cancelled)),
+                }
+            }
+        };
+        Ok((Some(members), Ending::Answered))
+    }
+}

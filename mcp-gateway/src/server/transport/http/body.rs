@@ -1,0 +1,96 @@
+//! Reads a request's body, within bounds on size and time.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use http::HeaderMap;
+use http::header::EXPECT;
+use http_body_util::BodyExt;
+use hyper::body::Body;
+use tokio::time::timeout;
+
+use super::refusal::Refusal;
+use crate::server::protocol::MAX_REQUEST;
+
+const READ_WITHIN: Duration = Duration::from_secs(30);
+const DISCARD_WITHIN: Duration = Duration::from_secs(2);
+/// All that is spent on looking into a request that is refused already.
+const SMALL: u64 = 4096;
+const SMALL_WITHIN: Duration = Duration::from_millis(250);
+
+pub(crate) trait RequestBody: Body<Data = Bytes> + Send + Unpin + 'static {}
+
+impl<B: Body<Data = Bytes> + Send + Unpin + 'static> RequestBody for B {}
+
+/// A body that, if dropped unread, is discarded in the background for a moment. Closing on a client
+/// that is still sending would reset the connection, and it would never see why it was refused.
+pub(super) struct UnreadBody<B: RequestBody> {
+    incoming: Option<B>,
+    /// A client that sent `Expect: 100-continue` waits to be asked for its body.
+    is_being_sent: bool,
+    is_begun: bool,
+}
+
+impl<B: RequestBody> UnreadBody<B> {
+    pub(super) fn new(incoming: B, headers: &HeaderMap) -> Self {
+        let is_being_sent = !headers.contains_key(EXPECT);
+        Self { incoming: Some(incoming), is_being_sent, is_begun: false }
+    }
+
+    pub(super) fn check_declared_length(&self) -> Result<(), Refusal> {
+        let declared = self.incoming.as_ref().map_or(0, |incoming| incoming.size_hint().lower());
+        if declared > MAX_REQUEST as u64 { Err(Refusal::TooLarge) } else { Ok(()) }
+    }
+
+    pub(super) async fn read(&mut self) -> Result<Bytes, Refusal> {
+        (self.is_being_sent, self.is_begun) = (true, true);
+        // Most bodies come whole with their head, and need neither a timer nor a copy.
+        let first = match self.next().now_or_never().transpose()? {
+            Some(first) if self.incoming.is_none() && first.len() <= MAX_REQUEST => {
+                return Ok(first);
+            }
+            first => first.unwrap_or_default(),
+        };
+        let gathering = Box::pin(timeout(READ_WITHIN, self.gather(first.into())));
+        gathering.await.map_err(|_| Refusal::BodyStalled)?
+    }
+
+    async fn gather(&mut self, mut bytes: Vec<u8>) -> Result<Bytes, Refusal> {
+        while bytes.len() <= MAX_REQUEST {
+            if self.incoming.is_none() {
+                return Ok(bytes.into());
+            }
+            bytes.extend_from_slice(&self.next().await?);
+        }
+        Err(Refusal::TooLarge)
+    }
+
+    /// The data of a frame, which may be none.
+    async fn next(&mut self) -> Result<Bytes, Refusal> {
+        let Some(incoming) = &mut self.incoming else { return Ok(Bytes::new()) };
+        let frame = incoming.frame().await.transpose().map_err(|_| Refusal::BodyBroken)?;
+        self.incoming.take_if(|incoming| frame.is_none() || incoming.is_end_stream());
+        Ok(frame.and_then(|frame| frame.into_data().ok()).unwrap_or_default())
+    }
+
+    pub(super) async fn read_if_small(&mut self) -> Option<Bytes> {
+        let declared = self.incoming.as_ref()?.size_hint().exact()?;
+        if declared > SMALL || self.is_begun || !self.is_being_sent {
+            return None;
+        }
+        timeout(SMALL_WITHIN, self.read()).await.ok()?.ok()
+    }
+}
+
+impl<B: RequestBody> Drop for UnreadBody<B> {
+    fn drop(&mut self) {
+        let unread =
+            self.incoming.take().filter(|incoming| self.is_being_sent && !incoming.is_end_stream());
+        if let (Some(mut incoming), Ok(runtime)) = (unread, tokio::runtime::Handle::try_current()) {
+            let discarding =
+                async move { while incoming.frame().await.is_some_and(|frame| frame.is_ok()) {} };
+            runtime.spawn(timeout(DISCARD_WITHIN, discarding));
+        }
+    }
+}

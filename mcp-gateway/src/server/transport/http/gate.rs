@@ -1,0 +1,93 @@
+//! Whom a gateway serves over HTTP.
+
+use std::net::IpAddr;
+
+use anyhow::{Context, Result};
+use http::request::Parts;
+use http::{HeaderMap, Version};
+
+use super::headers;
+use super::hosts::Hosts;
+use super::proxies::Proxies;
+use super::refusal::Refusal;
+use super::throttle::Throttle;
+use crate::access::{Authenticator, Caller, Denial, Denied, Presented};
+use crate::server::startup::Startup;
+
+pub(crate) struct Gate {
+    hosts: Hosts,
+    proxies: Proxies,
+    pub(crate) authenticator: Authenticator,
+    warnings: Throttle,
+}
+
+/// With the caller, if that is known.
+pub(super) type Refused = (Option<Caller>, Refusal);
+
+impl Gate {
+    pub(crate) fn new(Startup { catalog, config, state }: &Startup) -> Result<Self> {
+        let hosts = Hosts::new(&config.allowed_hosts()?, &config.allowed_origins()?)
+            .with_context(|| config.place())?;
+        let proxies = Proxies::new(&config.trusted_proxies()?).with_context(|| config.place())?;
+        let authenticator = Authenticator::new(config, state, &catalog.offer())?;
+        if let Some(host) = hosts.first_public() {
+            authenticator
+                .permit_exposure(&format!("{host} in `allowed_hosts` is beyond loopback"))?;
+        }
+        Ok(Self { hosts, proxies, authenticator, warnings: Throttle::default() })
+    }
+
+    pub(crate) fn public_host(&self) -> Option<&str> {
+        self.hosts.first_public()
+    }
+
+    pub(super) fn client_address(
+        &self,
+        peer: Option<IpAddr>,
+        headers: &HeaderMap,
+    ) -> Option<IpAddr> {
+        peer.map(|peer| self.proxies.client(peer, headers))
+    }
+
+    pub(super) fn check_site(&self, head: &Parts) -> Result<(), Refusal> {
+        self.hosts.check(head)
+    }
+
+    pub(super) async fn identify(
+        &self,
+        Parts { headers, version, .. }: &Parts,
+        client: Option<IpAddr>,
+    ) -> Result<Caller, Refused> {
+        let bearer = match headers::bearer(headers) {
+            Err(_) if self.authenticator.oauth.is_none() => {
+                Err(Refusal::Denied(Denial::Invalid("send one `Authorization: Bearer` header")))
+            }
+            bearer => bearer,
+        };
+        // A bare `proxy_pass` in nginx adds no header, but it speaks HTTP/1.0, which no MCP client does.
+        let is_proxied = || headers::is_forwarded(headers) || *version < Version::HTTP_11;
+        let is_from_afar = || !client.is_some_and(|client| client.is_loopback()) || is_proxied();
+        let presented = Presented {
+            bearer: bearer.map_err(|refusal| (None, refusal))?,
+            is_from_afar: &is_from_afar,
+        };
+        let caller =
+            self.authenticator.identify(presented).await.map_err(|Denied { denial, caller }| {
+                if let Denial::Invalid(cause) = denial
+                    && let Some(unlogged) = self.warnings.admit()
+                {
+                    let (peer, caller) =
+                        (client.map(tracing::field::display), caller.as_ref().map(Caller::name));
+                    tracing::warn!(peer, caller, unlogged, "refused a credential: {cause}");
+                }
+                (caller, Refusal::Denied(denial))
+            })?;
+
+        match headers::on_behalf_of(headers) {
+            None => Ok(caller),
+            Some(_) if !caller.may_delegate() => Err((Some(caller), Refusal::Delegation)),
+            Some(Ok(subject)) => Ok(caller.with_subject(subject)),
+            Some(Err(refusal)) => Err((Some(caller), refusal)),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! One message on each line of standard input and output, with calls running side by side.
+
+mod lines;
+pub(crate) mod streams;
+
+use std::collections::HashMap;
+use std::io;
+use std::num::NonZeroU16;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::sync::mpsc;
+use tokio::task::{self, JoinSet};
+
+pub(crate) use streams::Streams;
+
+use crate::server::pipeline::{Interest, Sender};
+use crate::server::protocol::{Endpoint, Envelope, Id, Revision, Work};
+
+/// Serves until the input ends and all is answered, or until the output breaks.
+pub(crate) async fn serve(
+    Streams { input, output }: Streams,
+    endpoint: Endpoint,
+    sender: Sender,
+    calls_in_flight: NonZeroU16,
+) -> io::Result<()> {
+    let (outbox, written) = lines::write(output)?;
+    let session = Session {
+        endpoint: Arc::new(endpoint),
+        sender,
+        outbox,
+        settled: Revision::UNNAMED,
+        tasks: JoinSet::new(),
+        calls: HashMap::new(),
+        // More than can be running, so reading pauses only for a client that takes no answers.
+        max_tasks: 2 * usize::from(calls_in_flight.get()),
+    };
+    let written = async { written.await.map_err(io::Error::other)? };
+    tokio::try_join!(session.run(lines::read(input)?), written).map(drop)
+}
+
+struct Session {
+    endpoint: Arc<Endpoint>,
+    sender: Sender,
+    outbox: mpsc::Sender<Bytes>,
+    settled: &'static Revision,
+    tasks: JoinSet<()>,
+    /// The calls of each task. Removing one cancels it.
+    calls: HashMap<task::Id, Vec<(Id, Interest)>>,
+    max_tasks: usize,
+}
+
+impl Session {
+    async fn run(mut self, mut lines: mpsc::Receiver<io::Result<Vec<u8>>>) -> io::Result<()> {
+        loop {
+            tokio::select! {
+                biased;
+                Some(joined) = self.tasks.join_next_with_id() => {
+                    self.calls.remove(&joined.map_or_else(|error| error.id(), |(task, ())| task));
+                }
+                Some(line) = lines.recv(), if self.tasks.len() < self.max_tasks => self.take(&line?),
+                else => return Ok(()),
+            }
+        }
+    }
+
+    /// What a line settles or cancels takes effect before the next is read.
+    fn take(&mut self, line: &[u8]) {
+        let mut work = self.endpoint.read(&self.sender, Envelope::Line(self.settled), line);
+        self.settled = work.settles().unwrap_or(self.settled);
+        for cancelled in work.cancels() {
+            for calls in self.calls.values_mut() {
+                calls.retain(|(id, _)| id != cancelled);
+            }
+        }
+        let calls = work.cancel_by_id();
+        work.pack();
+        let (endpoint, sender) = (Arc::clone(&self.endpoint), self.sender.clone());
+        let task = self.tasks.spawn(answer(work, endpoint, sender, self.outbox.clone()));
+        self.calls.insert(task.id(), calls);
+    }
+}
+
+// A send fails only when the output is broken, which ends the session.
+async fn answer(
+    mut work: Work,
+    endpoint: Arc<Endpoint>,
+    sender: Sender,
+    outbox: mpsc::Sender<Bytes>,
+) {
+    let notifications = work.notifications_if(|| true);
+    let notifying = async {
+        let Some(mut notifications) = notifications else { return };
+        while let Some(notification) = notifications.next().await {
+            let _ = outbox.send((notification + "\n").into()).await;
+        }
+    };
+    if let (Some(mut response), ()) = tokio::join!(work.answer(&endpoint, &sender), notifying) {
+        response.json.push('\n');
+        let _ = outbox.send(Bytes::from_owner(response)).await;
+    }
+}

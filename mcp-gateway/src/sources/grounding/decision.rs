@@ -1,0 +1,90 @@
+//! What is to become of an action, and why.
+
+use crate::util::text;
+
+/// What is to become of an action. Of several checks' verdicts, the strictest stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It may run.
+    Allow,
+    /// It must wait for a person.
+    Hold,
+    /// It must not run.
+    Block,
+}
+
+/// A verdict, with its reasons.
+#[derive(Debug, Clone)]
+#[must_use = "an action may run only if this allows it"]
+pub struct Decision {
+    verdict: Verdict,
+    for_operator: Vec<String>,
+    for_model: Vec<String>,
+}
+
+pub(super) enum Finding {
+    Holds,
+    Mismatch(String),
+    Unavailable(String),
+}
+
+impl Decision {
+    /// What is to become of the action.
+    #[must_use]
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// Whether the action may run.
+    #[must_use]
+    pub fn is_allowed(&self) -> bool {
+        self.verdict == Verdict::Allow
+    }
+
+    /// A line for each check. They may hold the record's values, so keep them from the model.
+    #[must_use]
+    pub fn reason_for_operator(&self) -> String {
+        self.for_operator.join("\n")
+    }
+
+    /// Which arguments could not be verified, and nothing of any record. It is empty if all were.
+    #[must_use]
+    pub fn reason_for_model(&self) -> String {
+        self.for_model.join("; ")
+    }
+
+    pub(super) fn allowing() -> Self {
+        Self { verdict: Verdict::Allow, for_operator: Vec::new(), for_model: Vec::new() }
+    }
+
+    pub(super) fn without_rule(action: &str) -> Self {
+        let for_operator = vec![text::printable_line(&format!(
+            "there is no rule for the action `{}`",
+            text::bounded(action, 64)
+        ))];
+        Self {
+            verdict: Verdict::Block,
+            for_operator,
+            for_model: vec!["this action is not allowed".into()],
+        }
+    }
+
+    pub(super) fn add(&mut self, argument: &str, source: &str, finding: Finding, verdict: Verdict) {
+        // A record that is another's and one that does not exist read the same to the model.
+        let (for_operator, for_model) = match finding {
+            Finding::Holds => (format!("verified by `{source}`"), None),
+            Finding::Mismatch(why) => (
+                format!("not verified by `{source}`: {why}"),
+                Some(format!("`{argument}` did not pass verification")),
+            ),
+            Finding::Unavailable(why) => (
+                format!("could not be checked: {why}"),
+                Some(format!("`{argument}` could not be verified just now")),
+            ),
+        };
+        self.verdict = self.verdict.max(verdict);
+        self.for_operator.push(text::printable_line(&format!("`{argument}` {for_operator}")));
+        self.for_model.extend(for_model.filter(|reason| !self.for_model.contains(reason)));
+    }
+}

@@ -1,0 +1,156 @@
+//! Checks an agent's action against a system of record before it runs, by `ActionRail`'s rules.
+
+mod condition;
+mod decision;
+mod rules;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use decision::Finding;
+pub use decision::{Decision, Verdict};
+use rules::{Action, Check, Retry, Rules};
+
+use crate::config::{Config, Setup, SetupError};
+use crate::sources::{Reach, ReadOnly, SourceError, Upstream};
+
+const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
+
+/// Rules, with the sources that they name. A tool may take it as a source.
+#[derive(Debug)]
+pub struct Grounding {
+    actions: BTreeMap<String, Action>,
+    sources: BTreeMap<String, Upstream>,
+}
+
+/// What a check is about.
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    /// The argument that is grounded.
+    value: &'a Value,
+    arguments: &'a Value,
+    context: &'a Value,
+}
+
+impl Grounding {
+    /// Reads rules in YAML or JSON, which define their own `sources`.
+    ///
+    /// # Errors
+    ///
+    /// When a rule is malformed, names a source that is not defined, or uses a feature of
+    /// `ActionRail` that is not supported, which the error names.
+    pub fn from_yaml(rules: &str) -> Result<Self, SetupError> {
+        Ok(Self::new(rules, &Config::default(), |name| {
+            bail!("a check names the source `{name}`, which `sources` does not define")
+        })?)
+    }
+
+    /// Reads a file of rules. A source that it does not define is the gateway's `[sources.NAME]`.
+    ///
+    /// # Errors
+    ///
+    /// As [`from_yaml`](Self::from_yaml), and when the file cannot be read.
+    pub fn open(setup: &Setup, file: impl AsRef<Path>) -> Result<Self, SetupError> {
+        let file = setup.path(file);
+        let configured =
+            |name: &str| Upstream::open(setup, name).map_err(|error| anyhow::anyhow!("{error}"));
+        let open = || Self::new(&std::fs::read_to_string(&file)?, setup.whole_config(), configured);
+        Ok(open().with_context(|| format!("in the rules {}", file.display()))?)
+    }
+
+    fn new(
+        text: &str,
+        config: &Config,
+        undefined: impl Fn(&str) -> Result<Upstream>,
+    ) -> Result<Self> {
+        let Rules { tools: actions, sources: defined, .. } = Rules::parse(text)?;
+        let mut sources = BTreeMap::new();
+        for (name, settings) in defined {
+            let settings = rules::source(&name, settings, config)?;
+            sources.insert(name.clone(), Upstream::new(&name, settings, config)?);
+        }
+        for (_, check, _) in actions.values().flat_map(Action::checks) {
+            if !sources.contains_key(&check.source) {
+                sources.insert(check.source.clone(), undefined(&check.source)?);
+            }
+        }
+        Ok(Self { actions, sources })
+    }
+
+    /// Runs every check of an action's rule. An action that has no rule is blocked.
+    ///
+    /// `arguments` is the object that the model sent. `context` is an object of what you know to be
+    /// true, such as who is signed in.
+    pub async fn decide(&self, action: &str, arguments: &Value, context: &Value) -> Decision {
+        let Some(rule) = self.actions.get(action) else { return Decision::without_rule(action) };
+        let mut decision = Decision::allowing();
+        for (argument, check, retry) in rule.checks() {
+            let attempt = Attempt { value: &arguments[argument], arguments, context };
+            let finding = self.verify(rule, check, retry, attempt).await;
+            let verdict = match finding {
+                Finding::Holds => Verdict::Allow,
+                Finding::Mismatch(_) => check.on_fail.into(),
+                Finding::Unavailable(_) => retry.on_error.into(),
+            };
+            decision.add(argument, &check.source, finding, verdict);
+        }
+        decision
+    }
+
+    async fn verify(
+        &self,
+        rule: &Action,
+        check: &Check,
+        retry: Retry,
+        attempt: Attempt<'_>,
+    ) -> Finding {
+        let source = &self.sources[&check.source];
+        // Before the call, so that `on_error: allow` cannot excuse what is missing.
+        let arguments = match attempt.prepare(rule, check, source) {
+            Ok(arguments) => arguments,
+            Err(missing) => return Finding::Mismatch(format!("{missing:#}")),
+        };
+        // A record that is not there is an answer, which neither a retry nor `on_error` may change.
+        let is_outage = |error: &SourceError| !error.is_not_found();
+        let mut answer = source.call_with(arguments.clone()).await;
+        for _ in 0..retry.attempts.0 {
+            if answer.as_ref().is_err_and(is_outage) {
+                tokio::time::sleep(BETWEEN_ATTEMPTS).await;
+                answer = source.call_with(arguments.clone()).await;
+            }
+        }
+        match answer.map(|selected| condition::hold(&check.conditions, &selected, attempt)) {
+            Ok(Ok(())) => Finding::Holds,
+            Ok(Err(mismatch)) => Finding::Mismatch(mismatch.to_string()),
+            Err(error) if is_outage(&error) => Finding::Unavailable(error.to_string()),
+            Err(error) => Finding::Mismatch(error.to_string()),
+        }
+    }
+}
+
+impl Attempt<'_> {
+    fn prepare(self, rule: &Action, check: &Check, source: &Upstream) -> Result<Value> {
+        anyhow::ensure!(!self.value.is_null(), "the action has no such argument");
+        check.conditions.iter().try_for_each(|condition| condition.target(self).map(drop))?;
+        // Only an argument that is itself checked, or the model could stand in for the context.
+        source.arguments(&|name| {
+            if name == "value" {
+                Some(self.value)
+            } else {
+                self.context
+                    .get(name)
+                    .or_else(|| self.arguments.get(name).filter(|_| rule.grounds(name)))
+            }
+        })
+    }
+}
+
+impl ReadOnly for Grounding {
+    fn reach(&self) -> Reach {
+        self.sources.values().map(ReadOnly::reach).fold(Reach::none(), Reach::and)
+    }
+}

@@ -1,0 +1,91 @@
+//! A gateway's tools as versioned JSON, the same on any machine.
+
+mod drift;
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+pub(crate) use drift::between as differences;
+
+use crate::tool::{Catalog, Tool};
+use crate::util::json::Document;
+use crate::util::text;
+
+const FORMAT_VERSION: u8 = 1;
+
+pub(crate) fn of(catalog: &Catalog) -> Value {
+    let mut tools: Vec<_> = catalog.tools().collect();
+    tools.sort_by_key(|tool| tool.name());
+    let mut manifest = json!({
+        "version": FORMAT_VERSION,
+        "gateway": catalog.name,
+        "instructions": catalog.instructions,
+        "tools": tools.into_iter().map(entry).collect::<Value>(),
+    });
+    // Another crate in the build may have turned on serde_json's `preserve_order`.
+    manifest.sort_all_objects();
+    manifest
+}
+
+/// How the tools differ from the manifest in `file`, a line for each difference.
+pub(crate) fn drift(catalog: &Catalog, file: &Path) -> Result<Vec<String>> {
+    let approved =
+        read(file).with_context(|| format!("cannot read the manifest {}", file.display()))?;
+    Ok(differences(&approved, &of(catalog)).iter().map(|line| text::printable_line(line)).collect())
+}
+
+/// What to say when there is drift.
+pub(crate) fn verdict(file: &Path) -> String {
+    let file = file.display();
+    format!(
+        "the tools differ from {file}; once that is approved, write it anew with `manifest > {file}`"
+    )
+}
+
+fn read(file: &Path) -> Result<Value> {
+    let text = std::fs::read_to_string(file)?;
+    let document: Document =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("it is not JSON")?;
+    let version = document.value["version"].as_u64();
+    let (version, tools) = version
+        .zip(document.value["tools"].as_array())
+        .context("it is not what the `manifest` command writes")?;
+    ensure!(
+        version == u64::from(FORMAT_VERSION),
+        "it has version {version}, and this gateway reads version {FORMAT_VERSION}"
+    );
+
+    // Of two entries, a reviewer might read one while the check reads the other.
+    let names: HashSet<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
+    ensure!(
+        document.repeated.is_none() && names.len() == tools.len(),
+        "it has a key or a tool twice, or a tool with no name"
+    );
+    Ok(document.value)
+}
+
+fn entry(tool: &Tool) -> Value {
+    let mut entry = json!({
+        "name": tool.name(),
+        "title": tool.declared.title,
+        "description": tool.description,
+        "input_schema": tool.input_schema,
+        "output_schema": tool.result_rules.schema,
+        "limits": {
+            "timeout_ms": tool.timeout.as_millis(),
+            "concurrency": tool.concurrency,
+            "max_output_bytes": tool.result_rules.max_output,
+        },
+        "review": tool.declared.review,
+        "parameters": tool.parameters.iter().map(|parameter| parameter.written).collect::<Value>(),
+        "package": tool.declared.package,
+        "module": tool.declared.module,
+    });
+    if tool.declared.all_tenants {
+        entry["all_tenants"] = true.into();
+    }
+    entry
+}

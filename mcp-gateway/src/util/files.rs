@@ -1,0 +1,51 @@
+//! Files and folders that only their owner may read.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::path::Path;
+
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+    let missing: Vec<_> = path
+        .ancestors()
+        .take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists())
+        .collect();
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)?;
+    missing.into_iter().rev().try_for_each(hand_to_owner)
+}
+
+pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.append(true).create(true).open(path)?;
+    hand_to_owner(path).map(|()| file)
+}
+
+/// Gives what root has just made to the owner of its folder. One command under `sudo` would
+/// otherwise lock a service out of its own state.
+pub(crate) fn hand_to_owner(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    if let Some(folder) = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty() && rustix::process::geteuid().is_root())
+    {
+        use std::os::unix::fs::MetadataExt;
+
+        // Only a private folder is a state directory, or within one.
+        let about = folder.metadata()?;
+        #[expect(clippy::verbose_bit_mask, reason = "permissions are read in octal")]
+        let is_private = about.mode() & 0o077 == 0;
+        if about.uid() != 0 && is_private {
+            std::os::unix::fs::lchown(path, Some(about.uid()), Some(about.gid()))?;
+        }
+    }
+    Ok(())
+}
+
+/// Puts a folder's list of files on disk. Only Unix can.
+pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(unix) && !path.as_os_str().is_empty() { File::open(path)?.sync_all() } else { Ok(()) }
+}

@@ -1,0 +1,46 @@
+//! Paths into a JSON value.
+
+use jsonschema::paths::LocationSegment;
+use serde_path_to_error::{Path, Segment};
+
+use crate::util::text;
+
+/// A key may be a caller's text, so a message shows no more than this of it.
+const MAX_KEY: usize = 64;
+
+/// One level of a path into a JSON value.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Step {
+    Key(String),
+    Index(usize),
+}
+
+impl From<LocationSegment<'_>> for Step {
+    fn from(segment: LocationSegment<'_>) -> Self {
+        match segment {
+            LocationSegment::Property(name) => Self::Key(name.into_owned()),
+            LocationSegment::Index(index) => Self::Index(index),
+        }
+    }
+}
+
+pub(crate) fn steps_of(path: &Path) -> Vec<Step> {
+    let step = |segment: &Segment| match segment {
+        Segment::Seq { index } => Some(Step::Index(*index)),
+        Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key.clone())),
+        Segment::Unknown => None,
+    };
+    path.iter().filter_map(step).collect()
+}
+
+/// A path as in `filter.tags[2]`, on one line.
+pub(crate) fn dotted(path: &[Step]) -> String {
+    let spelled = |(position, step): (usize, &Step)| match step {
+        Step::Key(key) => {
+            let dot = if position == 0 { "" } else { "." };
+            format!("{dot}{}", text::printable_line(&text::bounded(key, MAX_KEY)))
+        }
+        Step::Index(index) => format!("[{index}]"),
+    };
+    path.iter().enumerate().map(spelled).collect()
+}

@@ -1,0 +1,8 @@
+//! Helpers that know nothing of tools, callers or the audit trail.
+
+pub(crate) mod files;
+pub(crate) mod json;
+pub(crate) mod net;
+pub(crate) mod random;
+pub(crate) mod text;
+pub(crate) mod times;
