@@ -50,7 +50,8 @@ impl Function {
                 let index = attrs.iter().position(|attr| attr.path().is_ident("cfg"))?;
                 Some((position, index, attrs[index].meta.require_list().ok()?.tokens.clone()))
             })?;
-        let (mut with, mut without) = (self.clone(), self.clone());
+        let mut with = self.clone();
+        let mut without = self.clone();
         if let FnArg::Typed(input) = &mut with.sig.inputs[position] {
             input.attrs.remove(index);
         }

@@ -162,7 +162,7 @@ impl Entry {
     fn timeout_ms(&self) -> syn::Result<u64> {
         let text = self.text().ok().map(|text| text.value());
         match text.as_deref().and_then(quantity::milliseconds) {
-            None => Err(self.needs("is a string that holds a whole number of `ms` or `s`")),
+            None => Err(self.needs("is a string with a whole number of `ms` or `s`")),
             Some(timeout @ 1..=MAX_TIMEOUT_MS) => Ok(timeout),
             Some(_) => Err(self.needs("must be from 1 ms to 300 s; without the key it is 10 s")),
         }

@@ -62,7 +62,8 @@ fn unparsed(item: &TokenStream, error: syn::Error) -> TokenStream {
         let error = syn::Error::new(Span::call_site(), message).into_compile_error();
         return quote! { #error #item };
     };
-    let (error, stub) = (error.into_compile_error(), stub(&parse_quote!(pub(crate)), &ident));
+    let error = error.into_compile_error();
+    let stub = stub(&parse_quote!(pub(crate)), &ident);
     quote! { #error #item #stub }
 }
 
@@ -100,7 +101,10 @@ fn registration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStrea
         .map(|name| format_ident!("__{name}", span = Span::mixed_site()));
 
     let mut arguments = quote!(::mcp_gateway::__private::no_arguments());
-    let (mut indices, mut bounds, mut passed, mut listed) = (vec![], vec![], vec![], vec![]);
+    let mut indices = vec![];
+    let mut bounds = vec![];
+    let mut passed = vec![];
+    let mut listed = vec![];
     for input in function.inputs() {
         let written = as_written(&input.ty);
         match Parameter::of(input) {
@@ -119,10 +123,10 @@ fn registration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStrea
                 let index = format_ident!("__I{}", indices.len());
                 // A type that is refused here spoils the constant, and so silences the list.
                 let kind = quote_spanned!(at(ty)=> { ::mcp_gateway::__private::borrowed::<#ty>() });
-                let lends = quote!(::mcp_gateway::__private::Lends<#ty, #index, _>);
-                passed.push(quote!(<__S as #lends>::lend(&#context)));
-                listed.push(quote!(<__S as #lends>::parameter(#written)));
-                bounds.push(quote!(__S: ::mcp_gateway::__private::Lends<#ty, #index, #kind>));
+                let provides = quote!(::mcp_gateway::__private::Provides<#ty, #index, _>);
+                passed.push(quote!(<__S as #provides>::provide(&#context)));
+                listed.push(quote!(<__S as #provides>::parameter(#written)));
+                bounds.push(quote!(__S: ::mcp_gateway::__private::Provides<#ty, #index, #kind>));
                 indices.push(index);
             }
         }
@@ -192,7 +196,8 @@ fn struct_check(function: &Function) -> Option<TokenStream> {
 
 fn declaration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStream {
     let docs = function.docs();
-    let (title, review) = (option(attrs.title.as_ref()), option(attrs.review.as_ref()));
+    let title = option(attrs.title.as_ref());
+    let review = option(attrs.review.as_ref());
     let [timeout_ms, concurrency, max_output] =
         [attrs.timeout_ms, attrs.concurrency, attrs.max_output]
             .map(|number| option(number.map(Literal::u64_unsuffixed)));

@@ -32,7 +32,7 @@ impl Parse for Entry {
             Ok(path) if input.is_empty() || input.peek(Token![,]) => Ok(Self { attrs, path }),
             _ => Err(syn::Error::new(
                 start,
-                "a list holds the names of `#[tool]` functions, separated by commas\n\
+                "a list has the names of `#[tool]` functions, separated by commas\n\
                  write it like `tools![get_order, billing::get_invoice]`",
             )),
         }
@@ -47,8 +47,9 @@ impl Parse for List {
 
 impl Parse for Group {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (attrs, vis, ident) =
-            (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
+        let attrs = input.call(Attribute::parse_outer)?;
+        let vis = input.parse()?;
+        let ident = input.parse()?;
         input.parse::<Token![=]>()?;
         let members;
         bracketed!(members in input);

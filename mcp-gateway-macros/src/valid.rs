@@ -22,7 +22,7 @@ pub(crate) fn name(attrs: &Attrs, function: &Function, errors: &mut Errors) -> L
     if let Some(bad) = text.chars().find(|c| !c.is_ascii_alphanumeric() && !"_-.".contains(*c)) {
         errors.refuse(
             &name,
-            format!("a tool's name cannot hold {bad:?}"),
+            format!("a tool's name cannot contain {bad:?}"),
             "use ASCII letters, digits, `_`, `-` and `.`, as in `name = \"orders.get\"`",
         );
     } else if text.len() > MAX_NAME {
@@ -77,7 +77,7 @@ pub(crate) fn signature(function: &Function, errors: &mut Errors) {
         if mentions(ty.to_token_stream(), "impl") {
             errors.refuse(
                 ty,
-                "a tool's signature cannot hold `impl Trait`",
+                "a tool's signature cannot contain `impl Trait`",
                 "name the type; for a source that varies, take `&dyn Trait`",
             );
         }

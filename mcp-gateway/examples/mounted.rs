@@ -20,7 +20,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let options = ServiceOptions::new()
         .peer(|request| Some(request.extensions.get::<ConnectInfo<SocketAddr>>()?.ip()));
     let gateway = Gateway::new("shop", tools![opening_hours]).into_service(options)?;
-    let app = Router::new().route("/", get("The shop.")).nest_service("/assistant", gateway);
+    let app = Router::new().route("/", get("The shop.")).nest("/assistant", gateway.into_router());
 
     let address = std::env::args().nth(1).unwrap_or_else(|| "127.0.0.1:3000".into());
     let listener = tokio::net::TcpListener::bind(address).await?;

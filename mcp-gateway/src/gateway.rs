@@ -115,8 +115,9 @@ impl<S: Send + Sync + 'static> Gateway<S> {
         mut self,
         set_up: impl AsyncFnOnce(&Setup) -> Result<S, SetupError>,
     ) -> ExitCode {
-        let set_up: cli::SetUp<'_> =
-            Box::new(|setup, runtime| Ok(Arc::new(runtime.block_on(set_up(setup))?) as Sources));
+        let set_up: cli::SetUp<'_> = Box::new(|setup| {
+            Box::pin(async move { Ok(Arc::new(set_up(&setup).await?) as Sources) })
+        });
         let commands = std::mem::take(&mut self.commands);
         cli::main(self.catalog(), set_up, commands)
     }

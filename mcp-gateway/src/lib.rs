@@ -104,7 +104,6 @@ pub use mcp_gateway_macros::tool_group;
 ///
 pub use mcp_gateway_macros::tools;
 pub use server::service::{GatewayService, ServiceError, ServiceOptions};
-pub use server::transport::http::ResponseBody;
 pub use sources::{Reach, ReadOnly};
 pub use tool::{Progress, Reply, Resource, ToolError, Tools};
 

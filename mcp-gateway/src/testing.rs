@@ -29,15 +29,17 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock, mpsc};
 
+use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::access::{Caller, Origin, Transport};
-use crate::audit::{AuditKey, Memory};
-use crate::config::{Config, Limits, Secrets, Setup};
-use crate::sandbox::Sandbox;
-use crate::server::pipeline::{Call, Pipeline, Sender};
-use crate::server::protocol::{self, CallResult, Endpoint, Envelope, Revision};
+use crate::audit::Memory;
+use crate::config::{Config, Setup};
+use crate::server::instance::Instance;
+use crate::server::pipeline::{Call, Sender};
+use crate::server::protocol::{self, CallResult, Endpoint, Envelope, Revision, Work};
+use crate::server::startup::{self, Purpose};
 use crate::telemetry;
 use crate::tool::{Catalog, Progress, Sources, Tools};
 use crate::util::json::Document;
@@ -105,23 +107,15 @@ impl TestGateway {
         telemetry::log::init_for_tests();
         let trail = Memory::default();
         let start = || {
-            let mut catalog =
+            let catalog =
                 Catalog::new("test".into(), tools.version.into(), None, tools.compile()?)?;
-            let sources: Sources = Arc::new(sources);
-            catalog.bind_sources(&sources, &Secrets::default())?;
-            let key = AuditKey::from_text("the key of a trail that is never stored")?;
-            Pipeline::start(
-                catalog,
-                sources,
-                &Sandbox::default(),
-                &Limits::NONE,
-                None,
-                key,
-                Box::new(trail.clone()),
-            )
+            let instance = Instance::new(catalog, Config::without_limits(), None);
+            let set_up = |_| std::future::ready(Ok(Arc::new(sources) as Sources));
+            let preparing = startup::prepare(instance, Purpose::Test(&trail), set_up);
+            preparing.now_or_never().expect("only a set-up can wait")?.start()
         };
         let endpoint = match start() {
-            Ok(pipeline) => Endpoint::new(Arc::new(pipeline)),
+            Ok(pipeline) => Endpoint::new(pipeline),
             Err(error) => panic!("{error:#}"),
         };
         let sender = Sender { caller: Caller::new("test"), origin: Origin::local(Transport::Test) };
@@ -199,8 +193,8 @@ impl TestGateway {
             // A plain `fn` may report after its call has timed out.
             let _ = reporter.send((done, total));
         });
-        let (gateway, mut call) =
-            (self.clone(), Call { progress, ..Call::new(tool.into(), arguments) });
+        let gateway = self.clone();
+        let mut call = Call { progress, ..Call::new(tool.into(), arguments) };
         async move {
             let answer = gateway.shared.endpoint.pipeline.call(&gateway.sender, &mut call).await;
             let result = protocol::call_result(answer.expect(IN_MEMORY)).ok();
@@ -228,8 +222,8 @@ impl TestGateway {
     pub fn tools(&self) -> Vec<Value> {
         let listed = self.wait_for(self.shared.endpoint.all_tools(&self.sender)).expect(IN_MEMORY);
         let mut listed: Value =
-            listed.expect("there is no rate limit").parse().expect("it is JSON");
-        serde_json::from_value(listed["tools"].take()).expect("it is a list")
+            listed.expect("there is no rate limit").parse().expect("a listing is JSON");
+        serde_json::from_value(listed["tools"].take()).expect("`tools` is a list")
     }
 
     /// The reply to raw bytes, as over HTTP with these headers or else over stdio. It is for this
@@ -239,7 +233,7 @@ impl TestGateway {
         let envelope = headers.map_or(Envelope::Line(Revision::UNNAMED), |headers| {
             Envelope::Http { headers, is_public: false }
         });
-        let work = self.shared.endpoint.read(&self.sender, envelope, bytes);
+        let work = Work::read(&self.shared.endpoint, &self.sender, envelope, bytes);
         Some(work.answer(&self.shared.endpoint, &self.sender).await?.json)
     }
 

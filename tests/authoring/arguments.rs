@@ -26,7 +26,9 @@ fn null_for_an_optional_field_is_as_if_absent() {
 fn an_empty_string_for_an_optional_field_is_told_to_omit_it() {
     assert_eq!(
         mistakes(&echo_field!(Option<bool>), r#"{"x":""}"#),
-        ["`x` must be a boolean, not a string; it is optional, so to leave it unset, omit it"]
+        [
+            "`x` must be a boolean, not a string; the field is optional, so to leave it unset, omit it"
+        ]
     );
     assert_eq!(
         mistakes(&echo_field!(bool), r#"{"x":""}"#),
@@ -40,7 +42,7 @@ fn a_struct_is_an_object_and_not_json_text_or_an_array() {
     assert_eq!(
         mistakes(&gateway, json!({ "x": "{\"limit\":5}" })),
         [
-            "`x` must be an object, not a string; send it as JSON itself, not as text that holds JSON"
+            "`x` must be an object, not a string; send it as JSON itself, not as text that contains JSON"
         ]
     );
     assert_eq!(
@@ -241,7 +243,7 @@ fn advice_is_given_only_where_it_would_help() {
     );
     assert!(
         mistakes(&echo_field!(Internal), json!({ "x": "{\"kind\":\"all\"}" }))[0]
-            .ends_with("not as text that holds JSON")
+            .ends_with("not as text that contains JSON")
     );
     assert_eq!(
         mistakes(&echo_field!(BTreeMap<u32, u8>), json!({ "x": { "a": 1 } })),

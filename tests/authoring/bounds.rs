@@ -149,7 +149,7 @@ fn a_fields_pattern_and_its_types_both_hold_at_any_depth() {
     );
     assert_eq!(
         input_schema(&gateway)["properties"]["x"],
-        json!({ "type": "string", "pattern": "^X", "maxLength": 5, "description": "It must also fit the pattern `^[A-Z]+$`." })
+        json!({ "type": "string", "pattern": "^X", "maxLength": 5, "description": "The value must also fit the pattern `^[A-Z]+$`." })
     );
 }
 

@@ -226,7 +226,7 @@ fn a_remote_reference_is_never_fetched() {
             raw_schema
         )
     };
-    assert_stops_start_up(start, &["its input schema is invalid"]);
+    assert_stops_start_up(start, &["the input schema is invalid"]);
 }
 
 #[test]

@@ -24,6 +24,7 @@ mod stopping;
 mod streams;
 #[cfg(unix)]
 mod telemetry;
+mod terminal;
 
 use gateway_tests::{Installation, REVISIONS};
 

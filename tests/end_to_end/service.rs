@@ -1,6 +1,10 @@
+use std::convert::Infallible;
 use std::process::Command;
 
+use axum::Router;
 use axum::body::{Body, to_bytes};
+use axum::response::Response;
+use axum::routing::any;
 use gateway_tests::{Installation, MODERN, Server, call, text};
 use mcp_gateway::{
     Gateway, GatewayService, Reach, ReadOnly, ServiceOptions, ToolError, tool, tools,
@@ -42,13 +46,17 @@ async fn service(options: ServiceOptions) -> Result<GatewayService, String> {
     starting.await.map_err(|error| error.to_string())
 }
 
-async fn post(service: &mut GatewayService, path: &str, peer: &'static str) -> (u16, Value) {
+async fn post(
+    service: &mut impl Service<http::Request<Body>, Response = Response, Error = Infallible>,
+    path: &str,
+    peer: &'static str,
+) -> (u16, Value) {
     let request = http::Request::post(path)
         .header("host", "localhost")
         .header("content-type", "application/json");
     let request = request.extension(peer).body(Body::from(call("motto", json!({})).to_string()));
     let (head, body) = service.call(request.unwrap()).await.unwrap().into_parts();
-    let body = to_bytes(Body::new(body), usize::MAX).await.unwrap();
+    let body = to_bytes(body, usize::MAX).await.unwrap();
     (head.status.into(), serde_json::from_slice(&body).unwrap_or_default())
 }
 
@@ -80,6 +88,19 @@ async fn a_service_that_cannot_see_addresses_does_not_fall_open() {
         let (_folder, options) = folder(setting);
         assert_eq!(post(&mut service(options).await.unwrap(), "/mcp", "").await.0, status);
     }
+}
+
+#[tokio::test]
+async fn the_router_merges_with_an_application_that_has_its_own_root_and_fallback() {
+    let (folder, options) = folder("anonymous = true");
+    let routes = service(options).await.unwrap().into_router();
+    let mut application = Router::new().route("/", any("1")).fallback("2").merge(routes);
+    assert_eq!(text(&post(&mut application, "/mcp", "").await.1["result"]), "Open");
+    assert_eq!(post(&mut application, "/", "").await.1, 1);
+    assert_eq!(post(&mut application, "/other", "").await.1, 2);
+
+    drop(application);
+    assert!(folder.trail().lines().last().unwrap().contains(r#""event":"stop""#));
 }
 
 #[test]

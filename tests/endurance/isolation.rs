@@ -67,7 +67,8 @@ fn a_caller_is_served_beside_2000_connections_that_idle_or_dribble() {
 }
 
 #[test]
-fn a_tool_that_hangs_blocks_or_panics_at_its_limit_holds_up_no_other_and_queues_nothing() {
+fn a_tool_that_hangs_blocks_or_panics_at_its_limit_refuses_further_calls_while_other_tools_answer()
+{
     let server = serve();
     let requests = ["hang", "block"].map(|tool| modern_call(tool, json!({})));
     let stuck: Vec<_> =

@@ -8,11 +8,14 @@ use serde_json::json;
 use crate::client::{Client, modern_call, post};
 use crate::{assert_quick, installation, is_full, serve, totals};
 
-pub(crate) const MIB: usize = 1 << 20;
+const MIB: usize = 1 << 20;
+pub(crate) const MAX_VALUES: usize = 20_000;
+/// The number of JSON values in [`nested_objects`].
+pub(crate) const NESTED_OBJECTS: usize = 121;
 
-/// A call to `sum` of nearly `bytes`, which is mostly `item` over and over, within `start` and `end`.
-pub(crate) fn filled(bytes: usize, [start, item, end]: [&str; 3]) -> String {
-    let arguments = format!("{start}{}{end}", item.repeat((bytes - 200) / item.len()));
+/// A call to `sum` whose arguments are `count` of `item`, between `start` and `end`.
+pub(crate) fn filled(count: usize, [start, item, end]: [&str; 3]) -> String {
+    let arguments = format!("{start}{}{end}", item.repeat(count));
     call("sum", "@").to_string().replace(r#""@""#, &arguments)
 }
 
@@ -22,42 +25,39 @@ pub(crate) fn nested_objects() -> String {
 }
 
 #[test]
-fn below_the_limit_on_a_request_cost_grows_linearly() {
+fn the_largest_requests_take_bounded_memory() {
     let deep = nested_objects();
-    for (what, shape, reply, peak_mb) in [
-        ("one string", [r#"{"text":""#, r"\u00e9x", r#""}"#], r#""isError":false"#, 10),
-        ("tiny items", [r#"{"numbers":["#, "1,", "1]}"], r#""isError":false"#, 50),
-        ("tiny items that all fail", [r#"{"numbers":["#, r#""","#, "1]}"], "more mistakes", 50),
-        (
-            "tiny objects",
-            [r#"{"objects":["#, r#"{"n":1},"#, r#"{"n":1}]}"#],
-            r#""isError":false"#,
-            120,
-        ),
-        ("nested objects", [r#"{"x":["#, &deep, "0]}"], r#""isError":false"#, 140),
-        ("tiny objects that all fail", [r#"{"objects":["#, "{},", "{}]}"], "more mistakes", 50),
+    let values = MAX_VALUES - 20;
+    let success = r#""isError":false"#;
+    for (what, count, shape, reply) in [
+        ("one string", MIB / 7 - 100, [r#"{"text":""#, r"\u00e9x", r#""}"#], success),
+        ("tiny items", values, [r#"{"numbers":["#, "1,", "1]}"], success),
+        ("tiny items that all fail", values, [r#"{"numbers":["#, r#""","#, "1]}"], "more mistakes"),
+        ("tiny objects", values / 2, [r#"{"objects":["#, r#"{"n":1},"#, r#"{"n":1}]}"#], success),
+        ("nested objects", values / NESTED_OBJECTS, [r#"{"x":["#, &deep, "0]}"], success),
+        ("tiny objects that all fail", values, [r#"{"objects":["#, "{},", "{}]}"], "more mistakes"),
     ] {
         let server = serve();
         let (before, mut client) = (server.peak_memory(), Client::of(&server));
-        let mut cost = |bytes| {
-            let request = post(&[], &filled(bytes, shape));
+        let mut cost = |count| {
+            let request = post(&[], &filled(count, shape));
             (0..if is_full() { 5 } else { 1 })
                 .map(|_| client.expect(&request, reply))
                 .min()
                 .unwrap()
         };
-        let (quarter, whole) = (cost(MIB / 4), cost(MIB));
-        assert_quick(&format!("1 MiB of {what}"), whole, 250);
+        let (quarter, whole) = (cost(count / 4), cost(count));
+        assert_quick(&format!("the most of {what}"), whole, 250);
         let grown = (server.peak_memory() - before) >> 20;
         println!("  {:.1} times a quarter of it, and {grown} MB", whole.div_duration_f64(quarter));
         assert!(!is_full() || whole < quarter * 8);
         // Each of the two threads may keep what it has freed.
-        assert!(grown <= 2 * peak_mb, "{what}: {grown} MB");
+        assert!(grown <= 2 * 18, "{what}: {grown} MB");
     }
 }
 
 #[test]
-fn just_under_each_limit_is_served_and_far_over_it_is_refused_quickly() {
+fn just_under_each_limit_is_served_and_far_over_it_is_refused() {
     let server = serve();
     let nested = |depth: usize| {
         post(
@@ -74,11 +74,14 @@ fn just_under_each_limit_is_served_and_far_over_it_is_refused_quickly() {
         |bytes| post(&[("x-long", &"a".repeat(bytes))], &call("sum", json!({})).to_string());
     let headers = |count| post(&vec![("x", "a"); count], &call("sum", json!({})).to_string());
     let result = |bytes: usize| modern_call("big", json!({ "n": bytes }));
+    let numbers = |count| post(&[], &filled(count, [r#"{"numbers":["#, "1,", "1]}"]));
     let text = [r#"{"text":""#, "x", r#""}"#];
     for (what, under, over, refusal) in [
-        ("size", post(&[], &filled(MIB, text)), post(&[], &filled(16 * MIB, text)), "413"),
+        ("size", post(&[], &filled(MIB - 200, text)), post(&[], &filled(16 * MIB, text)), "413"),
         ("nesting", nested(127), nested(500_000), "deeper than 127"),
-        ("a batch", batch(100), batch(10_000), "1 to 100 messages"),
+        ("a batch", batch(100), batch(1000), "1 to 100 messages"),
+        ("JSON values", numbers(MAX_VALUES - 20), numbers(MAX_VALUES), "20,000 JSON values"),
+        ("JSON values, by far", numbers(1), numbers(MIB / 2 - 100), "20,000 JSON values"),
         ("headers", header(60 << 10), header(65 << 10), "431"),
         ("headers, by far", header(1), header(MIB), "431"),
         ("the number of headers", headers(90), headers(1000), "431"),
@@ -95,7 +98,7 @@ fn just_under_each_limit_is_served_and_far_over_it_is_refused_quickly() {
 }
 
 #[test]
-fn a_batch_of_large_results_costs_about_their_size() {
+fn a_batch_of_large_results_takes_about_their_size_in_memory() {
     let server = serve();
     let (before, batch) =
         (server.peak_memory(), json!(vec![call("big", json!({ "n": 256 << 10 })); 100]));

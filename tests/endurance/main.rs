@@ -6,9 +6,6 @@
 
 mod client;
 mod isolation;
-#[expect(dead_code, reason = "other tests use the rest")]
-#[path = "../end_to_end/access/issuer.rs"]
-mod issuer;
 mod limits;
 mod mixed;
 mod stopping;

@@ -26,7 +26,7 @@ async fn it_reads_and_lists_beneath_its_folder() {
     assert_eq!(dir.list("a").await.unwrap()[0].size(), 10);
     assert!(dir.read("absent").await.unwrap_err().is_not_found());
     assert_fails_without_values(dir.read("Ada.md").await, "cannot read a path beneath");
-    assert_fails(dir.read_to_string("a/bytes").await, "utf-8");
+    assert_fails(dir.read_to_string("a/bytes").await, "UTF-8");
 
     for path in ["../secret".into(), "a/../../secret".into(), files.path("secret")] {
         assert_fails(dir.read(&path).await, "outside");

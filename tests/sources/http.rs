@@ -94,7 +94,7 @@ async fn an_error_names_the_place_and_the_types_and_never_a_value() {
         (json!({ "total": "Ada, expected Ada" }), "`total`: expected u32, found a string"),
         (json!({ "state": "Ada" }), "`state`: expected `Paid`, found another value"),
         (json!({ "by_name": { "Ada": [{ "total": -1 }] } }), "`by_name.*[0].total`: expected u32"),
-        (json!({ "day": "Ada" }), "`day`: its type refuses the value"),
+        (json!({ "day": "Ada" }), "`day`: the field's type refuses the value"),
         (json!("Ada"), "expected struct Invoice, found a string"),
     ] {
         assert_fails_without_values(http.post("search", &body).json::<Invoice>().await, cause);

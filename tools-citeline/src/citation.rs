@@ -118,7 +118,8 @@ impl Reference {
 
     fn appendix(text: &str) -> Option<Self> {
         let found = APPENDIX.captures(text).filter(|found| !found[1].eq_ignore_ascii_case("to"))?;
-        let (subpart, part) = (capture(&SUBPART, text), capture(&PART, text));
+        let subpart = capture(&SUBPART, text);
+        let part = capture(&PART, text);
         Some(Self {
             title: capture(&TITLE_ALONE, text).and_then(|title| title.parse().ok()),
             is_marked: subpart.is_some() || part.is_some(),

@@ -6,12 +6,10 @@ use anyhow::Result;
 use mcp_gateway::{Reach, ReadOnly, Setup, SetupError};
 use serde_json::{Map, Value};
 
+use crate::NAME;
 use crate::findings::Findings;
 use crate::library::Library;
 use crate::remote::Remote;
-
-/// Its table in the configuration is `[sources.citeline]`.
-pub(crate) const NAME: &str = "citeline";
 
 /// Regulation text that is held in memory and indexed for search, or a citeline service.
 pub struct Citeline(pub(crate) Backend);

@@ -13,10 +13,12 @@ mod embedding;
 mod findings;
 mod library;
 mod outline;
+mod progress;
 mod remote;
 mod search;
 mod section;
 mod store;
+mod text;
 mod tools;
 
 pub use citeline::Citeline;
@@ -25,3 +27,6 @@ mcp_gateway::tool_group! {
     /// `regulations.search`, `regulations.section` and `regulations.status`. They take a [`Citeline`].
     pub Regulations = [tools::search_regulations, tools::read_section, tools::report_status];
 }
+
+/// The source's name, as in `[sources.citeline]`.
+const NAME: &str = "citeline";

@@ -10,7 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
-use crate::citeline::NAME;
+use crate::NAME;
 use crate::corpus::{self, Corpus};
 use crate::embedding::{Model, hub};
 use crate::findings::Findings;
@@ -18,14 +18,14 @@ use crate::search::{Index, Meaning};
 use crate::store::Cache;
 
 pub(crate) struct Library {
-    shelf: Arc<Shelf>,
+    indexed: Arc<Indexed>,
     /// One fewer than there are cores, so that searches leave one for other calls.
     threads: usize,
     /// Started by the first search, and so within the sandbox.
     searchers: OnceLock<Result<ThreadPool, String>>,
 }
 
-struct Shelf {
+struct Indexed {
     corpus: Corpus,
     index: Index,
     /// Unset while it is being prepared. The error is why there is none, in words for the model.
@@ -50,8 +50,8 @@ impl Library {
             }
             path => Ok(path.map(|path| setup.path(path))),
         };
-        let (model, cache) =
-            (located("model", model)?, Cache::new(located("cache", cache)?, setup.state_dir()));
+        let model = located("model", model)?;
+        let cache = Cache::new(located("cache", cache)?, setup.state_dir());
         let corpus =
             match located("corpus", corpus)?.or_else(|| corpus::fetched_in(setup.state_dir()?)) {
                 Some(path) => Corpus::load(&path)?,
@@ -60,12 +60,13 @@ impl Library {
         tracing::info!("loaded {}. {}", corpus.coverage(), corpus.provenance());
 
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let shelf = Arc::new(Shelf { index: Index::of(&corpus), corpus, meaning: OnceLock::new() });
-        let library = Self { shelf, threads: (cores - 1).max(1), searchers: OnceLock::new() };
+        let indexed =
+            Arc::new(Indexed { index: Index::of(&corpus), corpus, meaning: OnceLock::new() });
+        let library = Self { indexed, threads: (cores - 1).max(1), searchers: OnceLock::new() };
         if semantic == Some(false) {
             tracing::info!("searching on exact terms alone, since `semantic = false`");
             library
-                .shelf
+                .indexed
                 .meaning
                 .get_or_init(|| Err("the operator has turned search on meaning off"));
         } else if setup.is_for_stdio() {
@@ -88,7 +89,7 @@ impl Library {
         threads: usize,
         is_required: bool,
     ) -> Result<oneshot::Receiver<Result<()>>> {
-        let (shared, (done, outcome)) = (Arc::clone(&self.shelf), oneshot::channel());
+        let (shared, (done, outcome)) = (Arc::clone(&self.indexed), oneshot::channel());
         pool("indexing", threads)?.spawn(move || {
             let model = match &folder {
                 Some(folder) => Model::in_folder(folder).with_context(|| format!("`sources.{NAME}.model`: cannot load the model in {}", folder.display())),
@@ -96,7 +97,7 @@ impl Library {
             };
             let (meaning, failure) = match model.and_then(|model| Meaning::of(&shared.corpus, &shared.index, model, &cache)) {
                 Ok(meaning) => (Ok(meaning), None),
-                Err(error) => (Err("no model could be had; the gateway's log says why"), Some(error)),
+                Err(error) => (Err("no model is available; the gateway's log says why"), Some(error)),
             };
             if let Some(error) = failure.as_ref().filter(|_| !is_required) {
                 tracing::warn!("searching on exact terms alone: {error:#}. Under [sources.{NAME}], `model` names a folder with the model, and `semantic = false` does without");
@@ -111,7 +112,7 @@ impl Library {
         let searchers = self
             .searchers
             .get_or_init(|| pool("search", self.threads).map_err(|error| error.to_string()));
-        let (shared, (done, findings)) = (Arc::clone(&self.shelf), oneshot::channel());
+        let (shared, (done, findings)) = (Arc::clone(&self.indexed), oneshot::channel());
         searchers.as_ref().map_err(|error| anyhow!("{error}"))?.spawn_fifo(move || {
             // Its call may have been given up on while it waited.
             if !done.is_closed() {
@@ -127,19 +128,19 @@ impl Library {
     }
 
     pub(crate) fn corpus(&self) -> &Corpus {
-        &self.shelf.corpus
+        &self.indexed.corpus
     }
 
     pub(crate) fn passages(&self) -> usize {
-        self.shelf.index.len()
+        self.indexed.index.len()
     }
 
     pub(crate) fn is_semantic(&self) -> bool {
-        self.shelf.meaning().is_some()
+        self.indexed.meaning().is_some()
     }
 
     pub(crate) fn method(&self) -> String {
-        let why = match self.shelf.meaning.get() {
+        let why = match self.indexed.meaning.get() {
             Some(Ok(meaning)) => {
                 return format!(
                     "on meaning ({}), on exact terms and on citations",
@@ -153,7 +154,7 @@ impl Library {
     }
 }
 
-impl Shelf {
+impl Indexed {
     fn meaning(&self) -> Option<&Meaning> {
         self.meaning.get()?.as_ref().ok()
     }

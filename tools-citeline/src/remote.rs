@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use crate::NAME;
 use crate::citation::Citation;
-use crate::citeline::NAME;
 use crate::findings::{Findings, Hit, Matched};
-use crate::section::squeezed;
+use crate::section::collapse_whitespace;
 
 const RETRIEVE: &str = "retrieve";
 
@@ -88,13 +88,13 @@ async fn answer<T: DeserializeOwned>(request: HttpRequest<'_>) -> Result<T> {
 impl Candidate {
     fn into_hit(self) -> Result<Hit> {
         let citation = self.r#ref.split_once(" CFR ").and_then(|(title, name)| {
-            Some(Citation { title: title.parse().ok()?, name: squeezed(name) })
+            Some(Citation { title: title.parse().ok()?, name: collapse_whitespace(name) })
         });
         Ok(Hit {
             citation: citation.with_context(|| {
                 format!("the citeline service gave {:?} as a citation", self.r#ref)
             })?,
-            title: squeezed(&self.title),
+            title: collapse_whitespace(&self.title),
             excerpt: None,
             similarity: self.similarity,
             matched: self.found_by,

@@ -56,7 +56,7 @@ impl Section {
 impl Block {
     /// `None` for text that is blank.
     pub(crate) fn of_text(text: &str) -> Option<Self> {
-        let text = squeezed(text);
+        let text = collapse_whitespace(text);
         let is_history = text.starts_with('[') && text.ends_with(']') && text.contains(" FR ");
         (!text.is_empty()).then_some(if is_history {
             Self::History(text)
@@ -80,7 +80,7 @@ impl Table {
 }
 
 /// With each run of white space made one blank, and none at the ends.
-pub(crate) fn squeezed(text: &str) -> String {
+pub(crate) fn collapse_whitespace(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use tempfile::NamedTempFile;
 
 /// Holds what can be made again: the model, and the embeddings.
 pub(crate) struct Cache(Option<PathBuf>);
@@ -25,12 +26,12 @@ impl Cache {
     pub(crate) fn get_or_make(
         &self,
         name: &str,
-        is_whole: impl Fn(&[u8]) -> bool,
+        is_intact: impl Fn(&[u8]) -> bool,
         make: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
         let Some(folder) = &self.0 else { return make() };
         let path = folder.join(name);
-        let kept = || fs::read(&path).ok().filter(|bytes| is_whole(bytes));
+        let kept = || fs::read(&path).ok().filter(|bytes| is_intact(bytes));
         if let Some(bytes) = kept() {
             return Ok(bytes);
         }
@@ -45,7 +46,7 @@ impl Cache {
             );
         }
         let bytes = make()?;
-        if let Err(error) = lock.and_then(|_held| replace(&path, &bytes)) {
+        if let Err(error) = lock.and_then(|_lock| replace(&path, &bytes)) {
             tracing::warn!(path = &*path.to_string_lossy(), %error, "cannot write to the cache, so the next start is slow too; `cache` under [sources.citeline] names another folder");
         }
         Ok(bytes)
@@ -67,12 +68,12 @@ fn lock(folder: &Path) -> io::Result<File> {
 
 /// A reader finds the old file or the new one, whole.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let partial = path.with_file_name(format!(".{}.partial", std::process::id()));
-    let write = || {
-        let mut file = File::create(&partial)?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        fs::rename(&partial, path)
-    };
-    write().inspect_err(|_| drop(fs::remove_file(&partial)))
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(bytes)?;
+    // Both the model and the regulations are public, and another user may be the one who serves them.
+    #[cfg(unix)]
+    file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
 }

@@ -1,17 +1,14 @@
 //! A caller's identity, and where a request came from.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Guarded;
-use super::keys::Holder;
-use super::oauth::Granted;
+use super::GuardedTool;
+use super::account::Account;
 use super::patterns::ToolPattern;
-use super::rate::Account;
-use super::trace::TraceParent;
+use super::scopes::Granted;
 
 /// The most bytes in a client's name, a subject or a tenant.
 pub(crate) const MAX_NAME: usize = 256;
@@ -95,29 +92,6 @@ pub(crate) enum Auth {
     Local,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Transport {
-    Http,
-    Stdio,
-    Cli,
-    Test,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Origin {
-    pub(crate) transport: Transport,
-    pub(crate) peer: Option<IpAddr>,
-    pub(crate) trace: Option<TraceParent>,
-}
-
-impl Origin {
-    /// Within this machine, with no socket between.
-    pub(crate) fn local(transport: Transport) -> Self {
-        Self { transport, peer: None, trace: None }
-    }
-}
-
 impl Caller {
     /// A local caller, for a test.
     ///
@@ -191,13 +165,17 @@ impl Caller {
     }
 
     /// The keys of a rotation share one allowance.
-    pub(crate) fn of_key(Holder { name, tools, tenant, delegate, .. }: &Holder, id: &str) -> Self {
+    pub(super) fn of_key(
+        name: &str,
+        id: &str,
+        tools: Vec<ToolPattern>,
+        may_delegate: bool,
+    ) -> Self {
         Self(Arc::new(Identity {
-            tenant: tenant.clone().map(Tenant),
             credential_id: Some(id.into()),
-            rights: Rights::Key { tools: tools.clone(), may_delegate: *delegate },
+            rights: Rights::Key { tools, may_delegate },
             account: Some(Account::named("key", name)),
-            ..Identity::of(Auth::Key, Some(name.clone()))
+            ..Identity::of(Auth::Key, Some(name.into()))
         }))
     }
 
@@ -223,7 +201,7 @@ impl Caller {
     }
 
     /// The one check behind both listing a tool and calling it.
-    pub(crate) fn may_call(&self, tool: &impl Guarded) -> bool {
+    pub(crate) fn may_call(&self, tool: &impl GuardedTool) -> bool {
         self.fits_tenancy_of(tool)
             && match &self.0.rights {
                 Rights::All => true,
@@ -237,7 +215,7 @@ impl Caller {
     /// All that a token needs for a tool, held or not. None where no scope could help.
     pub(crate) fn scopes_for<'a>(
         &'a self,
-        tool: &'a impl Guarded,
+        tool: &'a impl GuardedTool,
     ) -> Option<impl Iterator<Item = &'a str>> {
         match &self.0.rights {
             Rights::Token(granted) if self.fits_tenancy_of(tool) => {
@@ -247,7 +225,7 @@ impl Caller {
         }
     }
 
-    fn fits_tenancy_of(&self, tool: &impl Guarded) -> bool {
+    fn fits_tenancy_of(&self, tool: &impl GuardedTool) -> bool {
         tool.tenancy().admits(self.0.tenant.is_some())
     }
 
@@ -269,7 +247,7 @@ impl Caller {
     }
 
     /// For a record that stands for the requests of both.
-    pub(crate) fn keep_what_is_shared_with(&mut self, other: &Self) {
+    pub(crate) fn keep_fields_shared_with(&mut self, other: &Self) {
         if !Arc::ptr_eq(&self.0, &other.0) {
             let Identity { tenant, subject, credential_id, .. } = Arc::make_mut(&mut self.0);
             credential_id.take_if(|id| Some(id.as_str()) != other.credential_id());

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::caller::{Auth, Caller};
+use super::denial::{Denial, Denied};
 use super::keys::{self, KeyRing, KeyStore};
 use super::oauth::OAuth;
 use crate::access::Offer;
@@ -30,30 +31,7 @@ pub(crate) struct Authenticator {
 pub(crate) struct Presented<'a> {
     pub(crate) bearer: Option<&'a [u8]>,
     /// It came through a proxy, or from an address that is not known to be loopback.
-    pub(crate) is_from_afar: &'a (dyn Fn() -> bool + Sync),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Denial {
-    Missing,
-    /// With the cause, in words that quote nothing of the credential.
-    Invalid(&'static str),
-    #[cfg_attr(not(feature = "oauth"), expect(dead_code))]
-    IssuerUnreachable,
-    /// A proxy or a host application has made public a gateway that has no credentials.
-    FromAfar,
-}
-
-pub(crate) struct Denied {
-    pub(crate) denial: Denial,
-    /// Whose credential it once was, for the record.
-    pub(crate) caller: Option<Caller>,
-}
-
-impl From<Denial> for Denied {
-    fn from(denial: Denial) -> Self {
-        Self { denial, caller: None }
-    }
+    pub(crate) is_remote: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl Authenticator {
@@ -91,23 +69,23 @@ impl Authenticator {
         self.secret_digest.is_some() || self.oauth.is_some() || self.keys.is_set_up()
     }
 
-    pub(crate) fn demands_credentials(&self) -> bool {
+    pub(crate) fn requires_credentials(&self) -> bool {
         self.anonymous.map_or_else(|| self.has_credentials(), |anonymous| !anonymous)
     }
 
     /// Whether all who are served are one anonymous caller.
     pub(crate) fn is_off(&self) -> bool {
-        !self.has_credentials() && !self.demands_credentials()
+        !self.has_credentials() && !self.requires_credentials()
     }
 
     pub(crate) async fn identify(
         &self,
-        Presented { bearer, is_from_afar }: Presented<'_>,
+        Presented { bearer, is_remote }: Presented<'_>,
     ) -> Result<Caller, Denied> {
         match bearer {
             Some(bearer) if !self.is_off() => self.bearer_of(bearer).await,
-            _ if self.demands_credentials() => Err(Denial::Missing.into()),
-            _ if self.anonymous.is_none() && is_from_afar() => Err(Denial::FromAfar.into()),
+            _ if self.requires_credentials() => Err(Denial::Missing.into()),
+            _ if self.anonymous.is_none() && is_remote() => Err(Denial::Remote.into()),
             _ => Ok(Caller::of(Auth::Anonymous, None)),
         }
     }

@@ -1,19 +1,25 @@
 //! Who is calling, what they may call, and how often.
 
+mod account;
 mod caller;
 mod credentials;
+mod denial;
 pub(crate) mod keys;
 pub(crate) mod oauth;
 mod offer;
+mod origin;
 mod patterns;
 mod rate;
+mod scopes;
 pub(crate) mod tool_name;
 mod trace;
 
-pub(crate) use caller::{Auth, MAX_NAME, Origin, Transport};
+pub(crate) use caller::{Auth, MAX_NAME};
 pub use caller::{Caller, Tenant};
-pub(crate) use credentials::{Authenticator, Denial, Denied, Presented, has_secret};
-pub(crate) use offer::{Guarded, Offer, Tenancy};
+pub(crate) use credentials::{Authenticator, Presented, has_secret};
+pub(crate) use denial::{Denial, Denied};
+pub(crate) use offer::{GuardedTool, Offer, Tenancy};
+pub(crate) use origin::{Origin, Transport};
 pub(crate) use patterns::ToolPattern;
 pub(crate) use rate::{RateLimit, SharedLimit};
 pub(crate) use trace::{TraceId, TraceParent};

@@ -7,7 +7,7 @@ pub(crate) struct Offer<'a> {
 }
 
 /// A tool, as a caller's rights are checked against it.
-pub(crate) trait Guarded {
+pub(crate) trait GuardedTool {
     fn name(&self) -> &str;
     fn tenancy(&self) -> Tenancy;
 }

@@ -19,7 +19,8 @@ impl TraceParent {
     pub(crate) fn read(traceparent: &str) -> Option<Self> {
         let mut fields = traceparent.trim_matches([' ', '\t']).split('-');
         let [version] = hex_field(fields.next()?)?;
-        let (trace, span) = (hex_field(fields.next()?)?, hex_field(fields.next()?)?);
+        let trace = hex_field(fields.next()?)?;
+        let span = hex_field(fields.next()?)?;
         let [flags] = hex_field(fields.next()?)?;
         // Only a later version may add fields.
         let is_known_form = version != 0xff && (version > 0 || fields.next().is_none());

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::util::json::{self, append};
+use crate::util::json;
 
 pub(super) fn write(out: &mut Vec<u8>, value: &Value) {
     match value {
         Value::Number(number) if number.is_f64() => {
-            append(out, [ryu_js::Buffer::new().format(number.as_f64().unwrap_or_default())]);
+            out.extend(ryu_js::Buffer::new().format(number.as_f64().unwrap_or_default()).bytes());
         }
         Value::Array(items) => {
             out.push(b'[');

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::key::Digest;
+use crate::util::{json, text};
 
 const FORMAT_VERSION: u64 = 1;
 /// A log escapes the quotes in a caller's text, so no caller can put this there.
@@ -32,8 +33,14 @@ impl Head {
     }
 
     pub(crate) fn checkpoint(&self) -> String {
-        let members = serde_json::to_string(self).expect("a head is plain data");
-        format!("{START}{FORMAT_VERSION},{}", &members[1..])
+        #[derive(Serialize)]
+        struct Checkpoint<'a> {
+            checkpoint: u64,
+            #[serde(flatten)]
+            head: &'a Head,
+        }
+
+        json::to_string(&Checkpoint { checkpoint: FORMAT_VERSION, head: self })
     }
 }
 
@@ -41,10 +48,9 @@ impl Head {
 pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
     let read = || {
         let mut heads = Vec::new();
-        for (index, line) in BufReader::new(File::open(path)?).split(b'\n').enumerate() {
-            let line = line?;
-            let line = String::from_utf8_lossy(&line);
-            let line = message_in_json_log(&line).map_or(line, Into::into);
+        for (index, line) in BufReader::new(text::decoding(File::open(path)?)).lines().enumerate() {
+            let line = line.with_context(|| format!("line {} is not text", index + 1))?;
+            let line = message_in_json_log(&line).unwrap_or(line);
             if let Some(start) = line.find(START) {
                 match serde_json::Value::deserialize(&mut serde_json::Deserializer::from_str(
                     &line[start..],
@@ -55,7 +61,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
                         tracing::warn!(
                             file = &*path.to_string_lossy(),
                             line = index + 1,
-                            "passed over a checkpoint that is cut short"
+                            "skipped a checkpoint that is cut short"
                         );
                     }
                 }
@@ -63,7 +69,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
         }
         ensure!(
             !heads.is_empty(),
-            "it holds none; give the lines of `audit checkpoint` or of the log as they were printed, in UTF-8"
+            "no checkpoints found; pass the unmodified output of `audit checkpoint`, or a gateway log"
         );
         heads.sort_unstable();
         heads.dedup();
@@ -83,7 +89,7 @@ fn parse(checkpoint: &serde_json::Value) -> Result<Head> {
     let version = &checkpoint["checkpoint"];
     ensure!(
         *version == FORMAT_VERSION,
-        "it has version {version}, and this gateway reads version {FORMAT_VERSION}"
+        "the checkpoint has version {version}, and this gateway reads version {FORMAT_VERSION}; upgrade the gateway"
     );
     Ok(Head::deserialize(checkpoint)?)
 }

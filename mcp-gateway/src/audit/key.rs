@@ -1,5 +1,6 @@
 //! The audit key, and the separate keys derived from it for each use.
 
+use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -10,7 +11,7 @@ use serde_json::Value;
 use sha2::Sha256;
 
 use super::canonical;
-use crate::util::{files, random};
+use crate::util::{files, random, text};
 
 const MIN_KEY: usize = 32;
 
@@ -29,8 +30,8 @@ pub(crate) struct AuditKey {
 
 impl AuditKey {
     pub(crate) fn from_text(text: &str) -> Result<Self> {
-        // An editor's byte order mark or line ending must not make it another key.
-        let text = text.trim_start_matches('\u{feff}').trim();
+        // An editor's line ending must not make it another key.
+        let text = text.trim();
         ensure!(text.len() >= MIN_KEY, "an audit key must have at least {MIN_KEY} characters");
         let derive = |purpose: &str| {
             Hasher::new(text.as_bytes()).of(&[b"mcp-gateway v1 ", purpose.as_bytes()])
@@ -45,7 +46,7 @@ impl AuditKey {
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let load = || Self::from_text(&std::fs::read_to_string(path)?);
+        let load = || Self::from_text(&text::read_file(path)?);
         load().with_context(|| format!("cannot use the audit key {}", path.display()))
     }
 
@@ -87,7 +88,7 @@ impl AuditKey {
 fn create(path: &Path) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     writeln!(file, "{}", random::hex::<32>()?)?;
-    files::hand_to_owner(file.path())?;
+    files::chown_to_folder_owner(file.path())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
@@ -123,21 +124,19 @@ impl Digest {
         hex::decode_to_slice(text, &mut bytes).ok()?;
         (!text.bytes().any(|digit| digit.is_ascii_uppercase())).then_some(Self(bytes))
     }
+}
 
-    pub(super) fn to_hex(self) -> String {
-        hex::encode(self.0)
-    }
-
-    pub(super) fn digits(self) -> [u8; Self::HEX_DIGITS] {
+impl fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut digits = [0; Self::HEX_DIGITS];
-        hex::encode_to_slice(self.0, &mut digits).expect("each byte has two digits");
-        digits
+        hex::encode_to_slice(self.0, &mut digits).map_err(|_| fmt::Error)?;
+        formatter.write_str(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
     }
 }
 
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(str::from_utf8(&self.digits()).expect("they are ASCII"))
+        serializer.collect_str(self)
     }
 }
 

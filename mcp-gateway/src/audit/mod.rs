@@ -7,12 +7,14 @@ pub(crate) mod checkpoint;
 mod key;
 mod layout;
 mod line;
+mod outcome;
 pub(crate) mod read;
 mod record;
 mod write;
 
 pub(crate) use key::AuditKey;
-pub(crate) use record::{Event, KeyAction, KeyChange, MAX_TOUCHED, Outcome, Who};
+pub(crate) use outcome::Outcome;
+pub(crate) use record::{Event, KeyAction, KeyChange, MAX_TOUCHED, Who};
 pub(crate) use write::{
     Files, Memory, PendingCall, Recorded, Sink, Stream, Trail, Unrecorded, Watcher,
 };

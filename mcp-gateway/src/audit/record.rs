@@ -9,14 +9,17 @@ use serde_json::Value;
 
 use super::checkpoint::Head;
 use super::key::Digest;
-use crate::access::keys::Holder;
+use super::outcome::Outcome;
+use crate::access::keys::KeyOwner;
 use crate::access::{Auth, Caller, Origin, ToolPattern, TraceId, Transport};
 use crate::sandbox::Sandbox;
 
 /// The most ids that one call may note.
 pub(crate) const MAX_TOUCHED: usize = 10_000;
 
-#[derive(Debug, Clone)]
+/// The order of the fields is that of a line, which `docs/audit-format.md` specifies.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
     /// The last three are null in a run that serves no tools.
     Start {
@@ -29,11 +32,13 @@ pub(crate) enum Event {
     },
     Call(CallRecord),
     List {
+        #[serde(flatten)]
         who: Who,
         /// How many tools the caller was shown.
         tools: usize,
     },
     Prune {
+        #[serde(flatten)]
         who: Who,
         before: Timestamp,
         records: u64,
@@ -41,17 +46,19 @@ pub(crate) enum Event {
         cuts: Vec<Head>,
     },
     Keys {
+        #[serde(flatten)]
         who: Who,
+        #[serde(flatten)]
         change: KeyChange,
     },
     Stop,
 }
 
 /// A caller's rights after a change.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct KeyChange {
     pub(super) action: KeyAction,
-    pub(crate) name: String,
+    pub(crate) key_name: String,
     pub(super) key_credential_id: String,
     pub(super) key_tools: Vec<ToolPattern>,
     pub(super) key_tenant: Option<String>,
@@ -69,22 +76,23 @@ pub(crate) enum KeyAction {
 }
 
 impl KeyChange {
-    pub(crate) fn of(action: KeyAction, holder: &Holder, old_keys_end: Option<Timestamp>) -> Self {
+    pub(crate) fn of(action: KeyAction, owner: &KeyOwner, old_keys_end: Option<Timestamp>) -> Self {
         Self {
             action,
-            name: holder.name.clone(),
-            key_credential_id: holder.newest_key().id.clone(),
-            key_tools: holder.tools.clone(),
-            key_tenant: holder.tenant.clone(),
-            key_delegate: holder.delegate,
-            key_expires: holder.newest_key().expires,
+            key_name: owner.name.clone(),
+            key_credential_id: owner.newest_key().id.clone(),
+            key_tools: owner.tools.clone(),
+            key_tenant: owner.tenant.clone(),
+            key_delegate: owner.delegate,
+            key_expires: owner.newest_key().expires,
             old_keys_end,
         }
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct CallRecord {
+    #[serde(flatten)]
     pub(super) who: Who,
     pub(super) tool: Option<Cow<'static, str>>,
     pub(super) outcome: Outcome,
@@ -105,70 +113,13 @@ impl CallRecord {
         keep_if_same(&mut self.who.peer, other.who.peer.as_ref());
         keep_if_same(&mut self.who.trace, other.who.trace.as_ref());
         if let (Some(caller), Some(other)) = (&mut self.who.caller, &other.who.caller) {
-            caller.keep_what_is_shared_with(other);
+            caller.keep_fields_shared_with(other);
         }
     }
 }
 
 fn keep_if_same<T: PartialEq>(field: &mut Option<T>, other: Option<&T>) {
     field.take_if(|value| Some(&*value) != other);
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Outcome {
-    Ok,
-    ToolError,
-    Failed,
-    Panicked,
-    TimedOut,
-    Cancelled,
-    OutputTooLarge,
-    InvalidArguments,
-    UnknownTool,
-    Forbidden,
-    Unauthenticated,
-    RateLimited,
-    Overloaded,
-    Malformed,
-}
-
-impl Outcome {
-    /// In the order of their declaration.
-    pub(crate) const ALL: [(Self, &str); 14] = [
-        (Self::Ok, "ok"),
-        (Self::ToolError, "tool_error"),
-        (Self::Failed, "failed"),
-        (Self::Panicked, "panicked"),
-        (Self::TimedOut, "timed_out"),
-        (Self::Cancelled, "cancelled"),
-        (Self::OutputTooLarge, "output_too_large"),
-        (Self::InvalidArguments, "invalid_arguments"),
-        (Self::UnknownTool, "unknown_tool"),
-        (Self::Forbidden, "forbidden"),
-        (Self::Unauthenticated, "unauthenticated"),
-        (Self::RateLimited, "rate_limited"),
-        (Self::Overloaded, "overloaded"),
-        (Self::Malformed, "malformed"),
-    ];
-
-    pub(crate) fn name(self) -> &'static str {
-        Self::ALL[self as usize].1
-    }
-
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, known)| *known == name).map(|(outcome, _)| *outcome)
-    }
-
-    /// Whether the tool was kept from running.
-    pub(crate) fn is_refusal(self) -> bool {
-        self as usize >= Self::InvalidArguments as usize
-    }
-}
-
-impl Serialize for Outcome {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
 }
 
 /// Who sent a request, as far as that is known, and from where.
@@ -192,5 +143,34 @@ impl Who {
 
     pub(super) fn name(&self) -> Option<&str> {
         self.caller.as_ref()?.known_name()
+    }
+}
+
+impl Serialize for Who {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Fields<'a> {
+            auth: Option<Auth>,
+            caller: Option<&'a str>,
+            credential_id: Option<&'a str>,
+            subject: Option<&'a str>,
+            tenant: Option<&'a str>,
+            transport: Option<Transport>,
+            peer: Option<IpAddr>,
+            trace_id: Option<TraceId>,
+        }
+
+        let caller = self.caller.as_ref();
+        let fields = Fields {
+            auth: self.auth(),
+            caller: self.name(),
+            credential_id: caller.and_then(Caller::credential_id),
+            subject: caller.and_then(Caller::subject),
+            tenant: caller.and_then(Caller::tenant),
+            transport: self.transport,
+            peer: self.peer,
+            trace_id: self.trace,
+        };
+        fields.serialize(serializer)
     }
 }

@@ -1,16 +1,19 @@
 //! `call`: one call through the pipeline, as the OS user.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::flags::LocalCaller;
 use super::launch::Launch;
-use super::{LocalCaller, signals, tell};
+use super::output::{stdout, tell};
+use super::signals;
 use crate::access::Transport;
 use crate::audit::{Outcome, Unrecorded};
 use crate::server::pipeline::{Call, Pipeline, Sender};
 use crate::server::protocol::{self, CallResult};
+use crate::server::startup::Purpose;
 use crate::util::json::Document;
 use crate::util::text;
 
@@ -30,8 +33,7 @@ pub(super) struct Options {
 
 pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     let sender = options.caller.sender(Transport::Cli);
-    let prepared = launch.startup.prepare_local()?;
-    let result = launch.run(prepared, async |pipeline| {
+    let result = launch.run(Purpose::Call, async |pipeline| {
         let stop = signals::stop_requested()?;
         tokio::select! {
             result = call(&pipeline, &sender, &options.tool, &options.arguments) => result,
@@ -40,7 +42,7 @@ pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     })?;
 
     let shown = if options.json { result.to_json() } else { result.text().into() };
-    writeln!(io::stdout(), "{}", text::printable(&shown))?;
+    writeln!(stdout(), "{}", text::printable(&shown))?;
     if !options.json && !result.blocks().is_empty() {
         tell("the result also has images, sound or resources, which --json shows");
     }

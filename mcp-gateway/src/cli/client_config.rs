@@ -1,6 +1,6 @@
 //! `client-config`: the entry to paste into a desktop client or an editor.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::process::ExitCode;
@@ -8,10 +8,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use super::flags::{Flags, LocalCaller};
+use super::output::{stdout, tell};
 use super::serve::{self, Exposure};
-use super::{Flags, LocalCaller, tell};
 use crate::config::StateDir;
-use crate::server::startup::Startup;
+use crate::server::instance::Instance;
+use crate::tool::Catalog;
 use crate::util::text;
 
 #[derive(clap::Args)]
@@ -26,27 +28,27 @@ pub(super) struct Options {
     listen: Option<String>,
 }
 
-pub(super) fn run(options: Options, flags: &Flags, startup: &Startup) -> Result<ExitCode> {
+pub(super) fn run(options: Options, flags: &Flags, instance: &Instance) -> Result<ExitCode> {
     let entry = if options.stdio {
-        over_stdio(options.caller, flags)?
+        over_stdio(options.caller, flags, &instance.catalog)?
     } else {
         ensure!(
             options.caller.tenant.is_none(),
             "--tenant needs --stdio; over HTTP the tenant comes from the credential"
         );
-        if flags.portable_names && !startup.config.portable_names {
+        if flags.portable_names {
             tell(
                 "give --portable-names to `serve` too: over HTTP the names are the server's choice",
             );
         }
-        over_http(&serve::exposure(options.listen, startup)?)?
+        over_http(&serve::exposure(options.listen, instance)?)?
     };
-    let shown = format!("{:#}", json!({ "mcpServers": { &startup.catalog.name: entry } }));
-    writeln!(io::stdout(), "{}", text::printable(&shown))?;
+    let shown = format!("{:#}", json!({ "mcpServers": { &instance.catalog.name: entry } }));
+    writeln!(stdout(), "{}", text::printable(&shown))?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn over_stdio(caller: LocalCaller, flags: &Flags) -> Result<Value> {
+fn over_stdio(caller: LocalCaller, flags: &Flags, catalog: &Catalog) -> Result<Value> {
     let mut arguments = vec!["stdio".to_owned()];
     let state_dir = StateDir::chosen(flags.state_dir.clone());
     for (flag, path) in [("--config", &flags.config), ("--state-dir", &state_dir)] {
@@ -54,7 +56,10 @@ fn over_stdio(caller: LocalCaller, flags: &Flags) -> Result<Value> {
             arguments.extend([flag.into(), absolute(path)?]);
         }
     }
-    arguments.extend(flags.portable_names.then(|| "--portable-names".into()));
+    // Some desktop clients hide every tool if one name has a dot.
+    if flags.portable_names || catalog.tools().any(|tool| tool.name().contains('.')) {
+        arguments.push("--portable-names".into());
+    }
     arguments.extend(caller.tenant.map(|tenant| format!("--tenant={tenant}")));
     let program = std::env::current_exe().context("cannot find this program's own path")?;
     Ok(json!({ "command": absolute(&program)?, "args": arguments }))
@@ -65,7 +70,7 @@ fn absolute(path: &Path) -> Result<String> {
     let path = std::path::absolute(path)?;
     let text = path.to_str().map(String::from);
     text.with_context(|| {
-        format!("JSON cannot hold the path {}, which is not UTF-8", path.display())
+        format!("JSON cannot represent the path {}, which is not UTF-8", path.display())
     })
 }
 
@@ -86,7 +91,7 @@ fn over_http(Exposure { address, gate }: &Exposure) -> Result<Value> {
         tell(
             "the client signs in by OAuth; to use a key instead, add an `Authorization: Bearer` header",
         );
-    } else if gate.authenticator.demands_credentials() {
+    } else if gate.authenticator.requires_credentials() {
         entry["headers"] = json!({ "Authorization": "Bearer YOUR_CREDENTIAL" });
         tell("put the caller's credential in place of YOUR_CREDENTIAL");
     }

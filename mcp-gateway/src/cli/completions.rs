@@ -1,11 +1,13 @@
 //! `completions`.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap_complete::Shell;
+
+use super::output::stdout;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -19,6 +21,6 @@ pub(super) fn run(options: &Options, cli: &mut clap::Command) -> Result<ExitCode
     // Not straight to the output, where a closed pipe would be a panic.
     let mut script = Vec::new();
     clap_complete::generate(options.shell, cli, program, &mut script);
-    io::stdout().write_all(&script)?;
+    stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
 }

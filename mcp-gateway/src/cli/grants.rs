@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use jiff::SignedDuration;
 
-use crate::access::keys::{Holder, KeyFile, KeyStore, Standing};
-use crate::access::oauth::{Scopes, Settings};
-use crate::access::{Caller, Tenancy};
+use crate::access::Tenancy;
+use crate::access::keys::{KeyFile, KeyOwner, KeyStatus, KeyStore};
+use crate::access::oauth::{Settings, configured_scopes};
 use crate::audit::Outcome;
-use crate::audit::read::Stored;
-use crate::server::startup::Startup;
+use crate::audit::read::StoredRecord;
+use crate::server::instance::Instance;
 use crate::tool::{Catalog, Tool};
 use crate::util::text::listed;
 use crate::util::times::Clock;
@@ -32,17 +32,17 @@ pub(super) struct Grants {
 }
 
 impl Grants {
-    pub(super) fn load(startup: &Startup) -> Result<Self> {
-        let file = KeyStore::of(&startup.config, &startup.state)?.load()?;
-        let holders = file.iter().flat_map(|file| &file.callers);
-        Ok(Self { unused: holders.map(|holder| holder.newest_key().id.clone()).collect(), file })
+    pub(super) fn load(instance: &Instance) -> Result<Self> {
+        let file = KeyStore::of(&instance.config, instance.state()?)?.load()?;
+        let owners = file.iter().flat_map(|file| &file.callers);
+        Ok(Self { unused: owners.map(|owner| owner.newest_key().id.clone()).collect(), file })
     }
 
     pub(super) fn has_keys(&self) -> bool {
         self.file.is_some()
     }
 
-    pub(super) fn note_use(&mut self, record: &Stored<'_>) {
+    pub(super) fn note_use(&mut self, record: &StoredRecord<'_>) {
         if let Some(id) = record.credential_id.as_deref()
             && record.outcome.as_deref() != Some(Outcome::Unauthenticated.name())
         {
@@ -53,18 +53,15 @@ impl Grants {
     /// `unused` is what to say of a key that was not seen in use, if the trail was at hand.
     pub(super) fn list(
         &self,
-        Startup { catalog, config, .. }: &Startup,
+        Instance { catalog, config, .. }: &Instance,
         clock: &Clock,
         has_secret: bool,
         unused: Option<&str>,
     ) -> Result<Vec<Grant>> {
-        let holders = self
-            .file
-            .iter()
-            .flat_map(|file| &file.callers)
-            .filter(|holder| holder.revoked.is_none());
+        let owners =
+            self.file.iter().flat_map(|file| &file.callers).filter(|owner| owner.revoked.is_none());
         let mut grants: Vec<_> =
-            holders.map(|holder| self.of_key(holder, catalog, clock, unused)).collect();
+            owners.map(|owner| self.of_key(owner, catalog, clock, unused)).collect();
         let oauth = Settings::of(config)?;
         if let Some(settings) = &oauth {
             grants.extend(of_tokens(settings, catalog)?);
@@ -91,28 +88,26 @@ impl Grants {
 
     fn of_key(
         &self,
-        holder: &Holder,
+        owner: &KeyOwner,
         catalog: &Catalog,
         clock: &Clock,
         unused: Option<&str>,
     ) -> Grant {
-        let (key, now) = (holder.newest_key(), clock.now());
-        let caller = Caller::of_key(holder, &key.id);
+        let key = owner.newest_key();
+        let now = clock.now();
+        let caller = owner.caller(&key.id);
         let mut grant = Grant::plain(
-            format!("key:{}", holder.name),
+            format!("key:{}", owner.name),
             names(catalog, |tool| caller.may_call(tool)),
         );
-        grant.terms.extend(holder.tenant.iter().map(|tenant| format!("tenant {tenant}")));
-        grant.terms.extend(holder.delegate.then(|| "may act for others".into()));
-        let replaced: Vec<_> = holder
-            .keys
-            .iter()
-            .filter(|old| holder.standing(old, now) == Standing::Replaced)
-            .collect();
+        grant.terms.extend(owner.tenant.iter().map(|tenant| format!("tenant {tenant}")));
+        grant.terms.extend(owner.delegate.then(|| "may act for others".into()));
+        let replaced: Vec<_> =
+            owner.keys.iter().filter(|old| owner.status(old, now) == KeyStatus::Replaced).collect();
         for old in &replaced {
             let end =
                 old.expires.map_or("for good".into(), |end| format!("until {}", clock.shown(end)));
-            grant.terms.push(format!("its old key {} works {end}", old.id));
+            grant.terms.push(format!("the old key {} works {end}", old.id));
         }
         match key.expires.map(|time| (now.duration_until(time), clock.shown(time))) {
             None => {}
@@ -141,7 +136,7 @@ impl Grant {
 
 /// One for each set of scopes that some tool needs.
 fn of_tokens(settings: &Settings, catalog: &Catalog) -> Result<Vec<Grant>> {
-    let scopes = Scopes::new(settings, &catalog.offer())?;
+    let scopes = configured_scopes(settings, &catalog.offer())?;
     let mut by_need = BTreeMap::<_, HashSet<_>>::new();
     for tool in
         catalog.tools().filter(|tool| settings.tenant_claim.is_some() || tool.tenancy.admits(false))

@@ -6,11 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 
-use super::{operator, table, tell};
-use crate::access::keys::{self, Holder, Key, KeyFile, KeyStore};
+use super::flags::operator;
+use super::output::{stdout, tell};
+use super::table::{self, Table};
+use crate::access::keys::{self, Key, KeyFile, KeyOwner, KeyStore};
 use crate::access::{MAX_NAME, ToolPattern};
 use crate::audit::{Event, KeyAction, KeyChange};
-use crate::server::startup::Startup;
+use crate::server::instance::Instance;
 use crate::util::text::listed;
 use crate::util::times::Clock;
 
@@ -61,15 +63,15 @@ pub(super) struct Rotate {
 }
 
 struct Keys<'a> {
-    startup: &'a Startup,
+    instance: &'a Instance,
     store: KeyStore,
     clock: Clock,
 }
 
-pub(super) fn run(command: Command, startup: &Startup) -> Result<ExitCode> {
+pub(super) fn run(command: Command, instance: &Instance) -> Result<ExitCode> {
     let keys = Keys {
-        startup,
-        store: KeyStore::of(&startup.config, &startup.state)?,
+        instance,
+        store: KeyStore::of(&instance.config, instance.state()?)?,
         clock: Clock::local()?,
     };
     match command {
@@ -102,16 +104,22 @@ impl Keys<'_> {
             tools.push("*".parse().map_err(anyhow::Error::msg)?);
         }
         let (key, text) = Key::generate(self.now(), self.expiry(expires.as_deref())?)?;
-        let holder =
-            Holder { name: name.clone(), tools, tenant, delegate, revoked: None, keys: vec![key] };
+        let owner = KeyOwner {
+            name: name.clone(),
+            tools,
+            tenant,
+            delegate,
+            revoked: None,
+            keys: vec![key],
+        };
         let change = self.change(|file| {
             file.callers.retain(|other| other.name != name || other.revoked.is_none());
-            ensure!(file.holder(&name).is_err(), "`{name}` has a key already; replace it with `keys rotate {name}`, or end it with `keys revoke {name}`");
-            let change = KeyChange::of(KeyAction::Add, &holder, None);
-            file.callers.push(holder);
+            ensure!(file.owner(&name).is_err(), "`{name}` has a key already; replace it with `keys rotate {name}`, or end it with `keys revoke {name}`");
+            let change = KeyChange::of(KeyAction::Add, &owner, None);
+            file.callers.push(owner);
             Ok(change)
         })?;
-        self.hand_over(&change, &text)?;
+        self.print_key(&change, &text)?;
         for note in notes {
             tell(&note);
         }
@@ -119,7 +127,7 @@ impl Keys<'_> {
     }
 
     fn notes_on(&self, patterns: &[ToolPattern], has_tenant: bool) -> Vec<String> {
-        let tools = || self.startup.catalog.tools();
+        let tools = || self.instance.catalog.tools();
         let idle =
             patterns.iter().filter(|pattern| !tools().any(|tool| pattern.matches(tool.name())));
         let mut notes: Vec<_> = idle
@@ -128,7 +136,9 @@ impl Keys<'_> {
             })
             .collect();
         if patterns.is_empty() {
-            notes.push("it may call all tools, later ones too; --tools narrows that".into());
+            notes.push(
+                "this key may call all tools, including later ones; --tools narrows that".into(),
+            );
         }
         let is_allowed =
             |name| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
@@ -138,11 +148,11 @@ impl Keys<'_> {
             .collect();
         match (listed(&barred), has_tenant) {
             _ if barred.is_empty() => {}
-            (tools, false) => notes.push(format!("without --tenant it cannot call {tools}")),
+            (tools, false) => notes.push(format!("without --tenant this key cannot call {tools}")),
             // Only the open sources can tell which tools that setting confines.
-            (_, true) if self.startup.config.has_tenant_setting() => {}
+            (_, true) if self.instance.config.has_tenant_setting() => {}
             (tools, true) => {
-                notes.push(format!("with --tenant it cannot call {tools}; `check` says why"));
+                notes.push(format!("with --tenant this key cannot call {tools}; `check` says why"));
             }
         }
         notes
@@ -158,28 +168,27 @@ impl Keys<'_> {
         };
         let (mut key, text) = Key::generate(now, self.expiry(expires.as_deref())?)?;
         let change = self.change(|file| {
-            let holder = file.holder(name)?;
+            let owner = file.owner(name)?;
             ensure!(
-                holder.revoked.is_none(),
+                owner.revoked.is_none(),
                 "`{name}` is revoked; give it a new key with `keys add {name}`"
             );
-            let old = holder.newest_key();
+            let old = owner.newest_key();
             let renewed = old
                 .expires
                 .map(|expires| now.checked_add(old.created.duration_until(expires)))
                 .transpose()?;
             key.expires = key.expires.or(renewed);
-            holder.keys.retain(|old| !old.has_expired(now));
-            for old in &mut holder.keys {
+            owner.keys.retain(|old| !old.has_expired(now));
+            for old in &mut owner.keys {
                 old.expires =
                     Some(old.expires.map_or(grace_ends, |expires| expires.min(grace_ends)));
             }
-            let old_keys_end =
-                holder.keys.iter().filter_map(|old| old.expires).max().unwrap_or(now);
-            holder.keys.push(key);
-            Ok(KeyChange::of(KeyAction::Rotate, holder, Some(old_keys_end)))
+            let old_keys_end = owner.keys.iter().filter_map(|old| old.expires).max().unwrap_or(now);
+            owner.keys.push(key);
+            Ok(KeyChange::of(KeyAction::Rotate, owner, Some(old_keys_end)))
         })?;
-        self.hand_over(&change, &text)?;
+        self.print_key(&change, &text)?;
         tell(&format!(
             "the old key works until {}",
             self.clock.shown(change.old_keys_end.unwrap_or(now))
@@ -190,9 +199,9 @@ impl Keys<'_> {
     fn revoke(&self, name: &str) -> Result<()> {
         self.store.load()?;
         self.change(|file| {
-            let holder = file.holder(name)?;
-            holder.revoked.get_or_insert(self.now());
-            Ok(KeyChange::of(KeyAction::Revoke, holder, None))
+            let owner = file.owner(name)?;
+            owner.revoked.get_or_insert(self.now());
+            Ok(KeyChange::of(KeyAction::Revoke, owner, None))
         })?;
         tell(&format!(
             "revoked the keys of `{name}` in {}; a running server follows within 2 s",
@@ -210,38 +219,40 @@ impl Keys<'_> {
             return Ok(());
         };
         let time = |time| self.clock.zone().to_datetime(time).strftime("%F %R").to_string();
-        let mut rows = vec![
-            ["NAME", "ID", "STATE", "CREATED", "EXPIRES", "TENANT", "DELEGATE", "TOOLS"]
-                .map(String::from),
-        ];
-        for holder in &file.callers {
-            rows.extend(holder.keys.iter().map(|key| {
-                [
-                    holder.name.clone(),
+        let mut rows = Table::new(None);
+        rows.add(["NAME", "ID", "STATE", "CREATED", "EXPIRES", "TENANT", "DELEGATE", "TOOLS"])?;
+        for owner in &file.callers {
+            for key in &owner.keys {
+                rows.add([
+                    owner.name.clone(),
                     key.id.clone(),
-                    holder.standing(key, self.clock.now()).name().into(),
+                    owner.status(key, self.clock.now()).name().into(),
                     time(key.created),
                     key.expires.map_or("never".into(), time),
-                    table::cell(holder.tenant.as_deref()),
-                    if holder.delegate { "yes" } else { "no" }.into(),
-                    holder.tools.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
-                ]
-            }));
+                    table::cell(owner.tenant.as_deref()),
+                    if owner.delegate { "yes" } else { "no" }.into(),
+                    owner.tools.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
+                ])?;
+            }
         }
-        Ok(writeln!(io::stdout(), "{}", table::aligned(&rows))?)
+        rows.print(stdout())
     }
 
     fn change(&self, edit: impl FnOnce(&mut KeyFile) -> Result<KeyChange>) -> Result<KeyChange> {
-        self.startup.state.create()?;
-        let audit_key = self.startup.writing_key()?;
+        self.instance.state()?.create()?;
+        let audit_key = self.instance.writing_key()?;
         self.store.change(edit, |change| {
-            self.startup
+            self.instance
                 .record_in_files(audit_key, Event::Keys { who: operator(), change: change.clone() })
         })
     }
 
-    fn hand_over(&self, KeyChange { name, key_expires, .. }: &KeyChange, text: &str) -> Result<()> {
-        // Not as an I/O error, since a closed pipe would pass for success.
+    fn print_key(
+        &self,
+        KeyChange { key_name: name, key_expires, .. }: &KeyChange,
+        text: &str,
+    ) -> Result<()> {
+        // A closed pipe is an error here, since the key is then lost.
         writeln!(io::stdout(), "{text}").map_err(|error| anyhow!("the key was made and could not be printed ({error}); make another with `keys rotate {name}`"))?;
         let expiry = key_expires.map_or("does not expire".into(), |time| {
             format!("expires on {}", self.clock.shown(time))

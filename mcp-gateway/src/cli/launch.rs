@@ -1,15 +1,16 @@
-//! Brings up the sources and the pipeline for a command, and takes them down cleanly.
+//! Gives a command's gateway its runtimes and its sandbox, and stops it cleanly.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use futures_util::future::LocalBoxFuture;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use crate::config::{Setup, SetupError};
-use crate::sandbox::Sandbox;
+use crate::server::instance::Instance;
 use crate::server::pipeline::Pipeline;
-use crate::server::startup::{Prepared, Startup};
+use crate::server::startup::{self, Prepared, Purpose};
 use crate::tool::{Catalog, Sources};
 
 /// Blocking threads for what tools start themselves, such as name resolution.
@@ -18,30 +19,30 @@ const SPARE_BLOCKING_THREADS: usize = 512;
 const SHUT_DOWN_WITHIN: Duration = Duration::from_secs(1);
 
 /// The author's set-up, with the type of its sources erased.
-pub(crate) type SetUp<'a> = Box<dyn FnOnce(&Setup, &Runtime) -> Result<Sources, SetupError> + 'a>;
+pub(crate) type SetUp<'a> =
+    Box<dyn FnOnce(Arc<Setup>) -> LocalBoxFuture<'a, Result<Sources, SetupError>> + 'a>;
 
 pub(super) struct Launch<'a> {
-    pub(super) startup: Startup,
+    pub(super) instance: Instance,
     pub(super) set_up: SetUp<'a>,
-    pub(super) is_for_stdio: bool,
 }
 
 impl Launch<'_> {
     /// Runs `work` within the sandbox, between the first and the last record of a run.
     pub(super) fn run<T: Send>(
         self,
-        prepared: Prepared,
+        purpose: Purpose<'_>,
         work: impl AsyncFnOnce(Arc<Pipeline>) -> Result<T> + Send,
     ) -> Result<T> {
-        self.with_sources(|mut startup, sources| {
-            let sandbox = Sandbox::plan(startup.config.sandbox, &startup.bind_sources(&sources)?)?;
-            let mut runtime = serving_runtime(&startup.catalog);
-            let pipeline = startup.pipeline(prepared, sources, &sandbox)?;
+        self.prepare(purpose, |prepared| {
+            let mut runtime = serving_runtime(&prepared.instance.catalog);
+            let sandbox = prepared.sandbox.clone();
+            let pipeline = prepared.start()?;
             let result = sandbox.run(|| {
                 let runtime = runtime.build()?;
                 let result = runtime.block_on(async {
                     #[cfg(unix)]
-                    super::signals::outlive_file_size_limit()?;
+                    super::signals::ignore_file_size_signal()?;
                     work(Arc::clone(&pipeline)).await
                 });
                 // This drops the calls still in flight, each of which records that it was cancelled.
@@ -54,25 +55,19 @@ impl Launch<'_> {
         })
     }
 
-    /// Runs the set-up, unless the tools differ from those that were approved, and then `work`.
-    pub(super) fn with_sources<T>(
+    /// Runs the start-up sequence, and then `work`.
+    pub(super) fn prepare<T>(
         self,
-        work: impl FnOnce(Startup, Sources) -> Result<T>,
+        purpose: Purpose<'_>,
+        work: impl FnOnce(Prepared) -> Result<T>,
     ) -> Result<T> {
-        self.startup.check_manifest()?;
-        // The runtime stays alive for the tasks that sources start, such as a pool's upkeep.
+        // This runtime stays alive for the tasks that sources start, such as a pool's upkeep.
         on_set_up_runtime(|runtime| {
-            let setup =
-                Setup::new(Arc::clone(&self.startup.config), Some(self.startup.state.clone()))
-                    .for_stdio(self.is_for_stdio);
-            let sources = (self.set_up)(&setup, runtime).map_err(|error| setup.redacted(&error))?;
-            let result = setup
-                .refuse_unread_tables()
-                .and_then(|()| work(self.startup, Arc::clone(&sources)));
+            let prepared =
+                runtime.block_on(startup::prepare(self.instance, purpose, self.set_up))?;
             // A source may need its runtime in order to close.
             let _inside = runtime.enter();
-            drop(sources);
-            result
+            work(prepared)
         })
     }
 }

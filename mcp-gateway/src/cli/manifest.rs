@@ -1,12 +1,12 @@
 //! `manifest`: the tools as a file that a reviewer approves.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::tell;
+use super::output::{stdout, tell};
 use crate::tool::{Catalog, manifest};
 use crate::util::text;
 
@@ -19,7 +19,7 @@ pub(super) struct Options {
 
 pub(super) fn run(options: Options, catalog: &Catalog) -> Result<ExitCode> {
     let Some(file) = options.check else {
-        writeln!(io::stdout(), "{}", text::printable(&format!("{:#}", manifest::of(catalog))))?;
+        writeln!(stdout(), "{}", text::printable(&format!("{:#}", manifest::of(catalog))))?;
         return Ok(ExitCode::SUCCESS);
     };
     let drift = manifest::drift(catalog, &file)?;
@@ -27,8 +27,7 @@ pub(super) fn run(options: Options, catalog: &Catalog) -> Result<ExitCode> {
         tell(&format!("the tools match {}", file.display()));
         return Ok(ExitCode::SUCCESS);
     }
-    // A reader that leaves early, as `head` does, must not turn drift into success.
-    let _ = writeln!(io::stdout(), "{}", drift.join("\n"));
+    writeln!(stdout(), "{}", drift.join("\n"))?;
     tell(&manifest::verdict(&file));
     Ok(ExitCode::FAILURE)
 }

@@ -58,8 +58,8 @@ impl fmt::Debug for OwnCommand {
 pub(super) fn with_shared_flags_first(
     mut arguments: impl Iterator<Item = OsString>,
 ) -> Vec<OsString> {
-    let (mut first, mut rest): (Vec<_>, Vec<_>) =
-        (arguments.next().into_iter().collect(), Vec::new());
+    let mut first: Vec<_> = arguments.next().into_iter().collect();
+    let mut rest = Vec::new();
     while let Some(argument) = arguments.next() {
         let text = argument.to_string_lossy();
         match text.split_once('=') {

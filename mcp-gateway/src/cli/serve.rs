@@ -2,15 +2,18 @@
 
 use std::net::SocketAddr;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 
 use super::launch::Launch;
-use super::{signals, tell};
+use super::output::tell;
+use super::signals;
+use crate::server::instance::Instance;
 use crate::server::protocol::Endpoint;
-use crate::server::startup::Startup;
-use crate::server::transport::http::{self, Gate, Routes};
+use crate::server::startup::Purpose;
+use crate::server::transport::http::{self, Gate, HttpGateway};
 use crate::server::transport::stdio::streams;
 use crate::util::net::listen::{address, bind};
 
@@ -29,13 +32,13 @@ pub(super) struct Exposure {
     pub(super) gate: Gate,
 }
 
-pub(super) fn exposure(listen: Option<String>, startup: &Startup) -> Result<Exposure> {
+pub(super) fn exposure(listen: Option<String>, instance: &Instance) -> Result<Exposure> {
     let listen = match listen {
         Some(flag) => flag,
-        None => startup.config.listen()?.unwrap_or_else(|| DEFAULT_LISTEN.into()),
+        None => instance.config.listen()?.unwrap_or_else(|| DEFAULT_LISTEN.into()),
     };
     let address = address(&listen, DEFAULT_LISTEN)?;
-    let gate = Gate::new(startup)?;
+    let gate = Gate::new(instance)?;
     if !address.ip().is_loopback() {
         gate.authenticator.permit_exposure(&format!("the address {address} is beyond loopback"))?;
     }
@@ -43,21 +46,25 @@ pub(super) fn exposure(listen: Option<String>, startup: &Startup) -> Result<Expo
 }
 
 pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
-    let Exposure { address, gate } = exposure(options.listen, &launch.startup)?;
-    let calls_in_flight = launch.startup.config.limits.calls_in_flight;
-    let drain_delay = launch.startup.config.drain_delay.0;
-    let stdout = || streams::claim_output().context("cannot take over standard output");
-    let prepared = launch.startup.prepare_server(&gate.authenticator, stdout)?;
+    let Exposure { address, gate } = exposure(options.listen, &launch.instance)?;
+    let calls_in_flight = launch.instance.config.limits.calls_in_flight;
+    let drain_delay = launch.instance.config.drain_delay.0;
     // Now, since the sandbox forbids it, and so that a port in use is told before a long set-up.
     let listener = bind(address).with_context(|| {
         format!("cannot listen on {address}; choose another address with `serve --listen`")
     })?;
-    launch.run(prepared, async |pipeline| {
+    let authenticator = Arc::clone(&gate.authenticator);
+    let purpose = Purpose::Http {
+        authenticator: &authenticator,
+        stdout: streams::claim_output,
+        is_mounted: false,
+    };
+    launch.run(purpose, async |pipeline| {
         let listener = TcpListener::from_std(listener)?;
         let stop = signals::stop_requested()?;
-        let routes = Routes::new(Endpoint::new(pipeline), gate);
+        let gateway = HttpGateway::new(Endpoint::new(pipeline), gate, None);
         tell(&format!("listening on http://{}/mcp", listener.local_addr()?));
-        http::serve(listener, routes, calls_in_flight, stop, drain_delay).await;
+        http::serve(listener, gateway, calls_in_flight, stop, drain_delay).await;
         Ok(ExitCode::SUCCESS)
     })
 }

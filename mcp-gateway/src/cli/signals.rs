@@ -7,8 +7,8 @@ use std::io;
 pub(super) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
 
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -27,7 +27,7 @@ pub(super) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
 
 /// Makes a write past `ulimit -f` fail as one to a full disk does, where it would end the process.
 #[cfg(unix)]
-pub(super) fn outlive_file_size_limit() -> io::Result<()> {
+pub(super) fn ignore_file_size_signal() -> io::Result<()> {
     // The handler stays for good, whether or not anyone listens.
     tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into()).map(drop)
 }

@@ -1,18 +1,19 @@
 //! `tools`: what can be called, and with what.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::Value;
 
+use super::output::stdout;
 use crate::access::Tenancy;
 use crate::tool::{Catalog, Entry};
 use crate::util::text;
 
 pub(super) fn run(catalog: &Catalog) -> Result<ExitCode> {
     let described: Vec<_> = catalog.entries().iter().map(described).collect();
-    writeln!(io::stdout(), "{}", text::printable(&described.join("\n\n")))?;
+    writeln!(stdout(), "{}", text::printable(&described.join("\n\n")))?;
     Ok(ExitCode::SUCCESS)
 }
 

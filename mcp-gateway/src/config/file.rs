@@ -13,6 +13,7 @@ use super::placeholders;
 use super::secrets::Secrets;
 use super::settings::{Audit, Destination, DrainDelay, Limits, Sandboxing, Syncing, Telemetry};
 use super::typed::typed;
+use crate::util::text;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -45,14 +46,15 @@ pub(crate) struct Config {
 impl Config {
     pub(crate) fn load(file: Option<&Path>) -> Result<Self> {
         let Some(file) = file else { return Ok(Self::default()) };
-        let text = std::fs::read_to_string(file).with_context(|| {
-            format!(
-                "cannot read the configuration {}, which must be a file in UTF-8",
-                file.display()
-            )
-        })?;
+        let text = text::read_file(file)
+            .with_context(|| format!("cannot read the configuration {}", file.display()))?;
         let config = Self::parse(&text).with_context(|| format!("in {}", file.display()))?;
         Ok(Self { file: Some(file.into()), ..config })
+    }
+
+    /// The configuration of the test kit.
+    pub(crate) fn without_limits() -> Self {
+        Self { limits: Limits::NONE, ..Self::default() }
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {

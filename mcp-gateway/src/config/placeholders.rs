@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use toml::Value;
 
 use super::Secrets;
+use crate::util::text;
 
 pub(super) struct Resolver<'a, F> {
     locate: F,
@@ -67,9 +68,13 @@ impl<'a, F: Fn(&Path) -> PathBuf> Resolver<'a, F> {
             }
             Some(("file", path)) => {
                 let path = (self.locate)(Path::new(path));
-                let text = std::fs::read_to_string(&path)
-                    .with_context(|| format!("cannot read {}; it must be UTF-8 that this user may read, and a relative path starts beside the configuration", path.display()))?;
-                let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+                let text = text::read_file(&path).with_context(|| {
+                    format!(
+                        "cannot read {} (a relative path starts beside the configuration)",
+                        path.display()
+                    )
+                })?;
+                let text = text.trim_end_matches(['\r', '\n']);
                 (text.into(), format!("the file {}", path.display()))
             }
             _ => bail!(

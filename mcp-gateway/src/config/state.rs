@@ -11,10 +11,9 @@ pub(crate) struct StateDir(PathBuf);
 
 impl StateDir {
     /// The flag's directory; else systemd's; else the user's, plus the gateway's name.
-    pub(crate) fn locate(flag: Option<PathBuf>, gateway: &str) -> Result<Self> {
+    pub(crate) fn locate(flag: Option<PathBuf>, gateway: &str) -> Option<Self> {
         let of_user = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join(gateway));
-        let path = Self::chosen(flag).or_else(of_user);
-        path.map(Self).context("this user has no home directory to keep state in; pass --state-dir")
+        Self::chosen(flag).or_else(of_user).map(Self)
     }
 
     /// The flag's directory, or else systemd's.

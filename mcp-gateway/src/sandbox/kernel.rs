@@ -10,12 +10,12 @@ use landlock::{
     RulesetCreatedAttr, RulesetStatus, path_beneath_rules,
 };
 
-use super::Holds;
+use super::Enforced;
 
 /// Pinned, so that a newer kernel forbids nothing that was never tested. It is the first with TCP.
-const PINNED: ABI = ABI::V4;
+const PINNED_ABI: ABI = ABI::V4;
 
-const FOR_THE_C_LIBRARY: [&str; 10] = [
+const C_LIBRARY_PATHS: [&str; 10] = [
     "/lib",
     "/lib64",
     "/usr/lib",
@@ -27,7 +27,7 @@ const FOR_THE_C_LIBRARY: [&str; 10] = [
     "/dev/urandom",
     "/sys/devices/system/cpu",
 ];
-const FOR_CONNECTING: [&str; 14] = [
+const NETWORK_PATHS: [&str; 14] = [
     "/etc/hosts",
     "/etc/host.conf",
     "/etc/resolv.conf",
@@ -45,12 +45,12 @@ const FOR_CONNECTING: [&str; 14] = [
 ];
 
 /// Confines this thread, for good.
-pub(super) fn confine(paths: &BTreeSet<PathBuf>, ports: &BTreeSet<u16>) -> Result<Holds> {
+pub(super) fn confine(paths: &BTreeSet<PathBuf>, ports: &BTreeSet<u16>) -> Result<Enforced> {
     let readable = paths.iter().cloned().chain(system_paths(!ports.is_empty()));
     let confine = || {
         Ruleset::default()
-            .handle_access(AccessFs::from_all(PINNED))?
-            .handle_access(AccessNet::from_all(PINNED))?
+            .handle_access(AccessFs::from_all(PINNED_ABI))?
+            .handle_access(AccessNet::from_all(PINNED_ABI))?
             .create()?
             .add_rules(path_beneath_rules(readable, AccessFs::ReadFile | AccessFs::ReadDir))?
             .add_rules(ports.iter().map(|port| {
@@ -64,22 +64,22 @@ pub(super) fn confine(paths: &BTreeSet<PathBuf>, ports: &BTreeSet<u16>) -> Resul
         LandlockStatus::Available { effective_abi, .. }
             if status.ruleset != RulesetStatus::NotEnforced =>
         {
-            Holds {
+            Enforced {
                 files: true,
                 truncation: effective_abi >= ABI::V3,
                 tcp: effective_abi >= ABI::V4,
             }
         }
-        _ => Holds::default(),
+        _ => Enforced::default(),
     })
 }
 
 fn system_paths(connects: bool) -> Vec<PathBuf> {
     // The program itself, for the names in a backtrace.
     let mut paths: Vec<_> =
-        FOR_THE_C_LIBRARY.iter().map(PathBuf::from).chain(env::current_exe()).collect();
+        C_LIBRARY_PATHS.iter().map(PathBuf::from).chain(env::current_exe()).collect();
     if connects {
-        paths.extend(FOR_CONNECTING.map(PathBuf::from));
+        paths.extend(NETWORK_PATHS.map(PathBuf::from));
         paths.extend(
             ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().filter_map(env::var_os).map(PathBuf::from),
         );

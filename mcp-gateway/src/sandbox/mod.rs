@@ -17,7 +17,7 @@ use crate::config::Sandboxing;
 use crate::sources::Reach;
 
 /// That of a main thread, whose place this one takes.
-const STACK: usize = 8 << 20;
+const STACK_SIZE: usize = 8 << 20;
 const KERNEL_NEEDED: &str =
     "Linux 6.7 or later, with Landlock turned on and its system calls allowed";
 
@@ -27,7 +27,8 @@ static IS_IN_FORCE: AtomicBool = AtomicBool::new(false);
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Sandbox {
-    holds: Holds,
+    #[serde(rename = "holds")]
+    enforced: Enforced,
     read: BTreeSet<String>,
     connect: BTreeSet<u16>,
     #[serde(skip)]
@@ -36,7 +37,7 @@ pub(crate) struct Sandbox {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-struct Holds {
+struct Enforced {
     files: bool,
     truncation: bool,
     tcp: bool,
@@ -48,21 +49,21 @@ impl Sandbox {
         let paths: BTreeSet<_> = reach.paths().iter().cloned().collect();
         let read = paths.iter().map(|path| path.display().to_string()).collect();
         let mut sandbox =
-            Self { holds: Holds::default(), read, connect: reach.ports().collect(), paths };
+            Self { enforced: Enforced::default(), read, connect: reach.ports().collect(), paths };
         if mode == Sandboxing::Off {
             return Ok(sandbox);
         }
-        sandbox.holds = on_a_thread(|| kernel::confine(&sandbox.paths, &sandbox.connect))?;
+        sandbox.enforced = on_a_thread(|| kernel::confine(&sandbox.paths, &sandbox.connect))?;
         if let Some(gap) = sandbox.gap() {
             ensure!(
                 mode != Sandboxing::Require,
-                "`sandbox = \"require\"`, and here {gap}; that needs {KERNEL_NEEDED}"
+                "`sandbox = \"require\"` is set, but {gap}; the sandbox needs {KERNEL_NEEDED}"
             );
             tracing::warn!(
-                "{gap}; that needs {KERNEL_NEEDED}. `sandbox = \"off\"` accepts this quietly"
+                "{gap}; the sandbox needs {KERNEL_NEEDED}. Set `sandbox = \"off\"` to run without it and without this warning"
             );
         }
-        for path in sandbox.paths.iter().filter(|path| sandbox.holds.files && !path.exists()) {
+        for path in sandbox.paths.iter().filter(|path| sandbox.enforced.files && !path.exists()) {
             tracing::warn!(
                 path = &*path.to_string_lossy(),
                 "a source names a path that is not there, so the sandbox will not let tools read it; name its folder"
@@ -74,10 +75,10 @@ impl Sandbox {
     /// Runs `work` on a confined thread. The threads that it starts are confined too.
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         on_a_thread(|| {
-            if self.holds.files {
+            if self.enforced.files {
                 ensure!(
-                    kernel::confine(&self.paths, &self.connect)? == self.holds,
-                    "the sandbox holds less than it did a moment ago"
+                    kernel::confine(&self.paths, &self.connect)? == self.enforced,
+                    "the kernel enforces less of the sandbox than it did at start-up"
                 );
                 IS_IN_FORCE.store(true, Ordering::Relaxed);
             }
@@ -87,29 +88,29 @@ impl Sandbox {
 
     /// What is not held, of all that could be.
     pub(crate) fn gap(&self) -> Option<&'static str> {
-        match self.holds {
-            Holds { files: false, .. } => Some(
-                "no sandbox holds: a tool's own code could write files, start programs and connect anywhere",
+        match self.enforced {
+            Enforced { files: false, .. } => Some(
+                "no sandbox is in force: a tool's own code could write files, start programs and connect anywhere",
             ),
-            Holds { truncation: false, .. } => {
-                Some("the sandbox holds neither TCP connections nor the truncating of files")
+            Enforced { truncation: false, .. } => {
+                Some("this kernel cannot restrict TCP connections or file truncation")
             }
-            Holds { tcp: false, .. } => Some("the sandbox does not hold TCP connections"),
-            Holds { .. } => None,
+            Enforced { tcp: false, .. } => Some("this kernel cannot restrict TCP connections"),
+            Enforced { .. } => None,
         }
     }
 
     /// A line for each thing that is held.
-    pub(crate) fn in_words(&self) -> Vec<String> {
+    pub(crate) fn describe(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        if self.holds.files {
+        if self.enforced.files {
             lines.push("no file is written or removed, and no program is started".into());
             let paths = self.read.iter().flat_map(|path| [path, ", "]).collect::<String>();
             lines.push(format!(
                 "nothing is read but {paths}what the C library, name resolution and TLS need"
             ));
         }
-        if self.holds.tcp {
+        if self.enforced.tcp {
             let ports: Vec<_> = self.connect.iter().map(u16::to_string).collect();
             lines.push(match &ports[..] {
                 [] => "no TCP connection is made".into(),
@@ -159,7 +160,7 @@ fn on_a_thread<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let thread = thread::Builder::new()
             .name("gateway".into())
-            .stack_size(STACK)
+            .stack_size(STACK_SIZE)
             .spawn_scoped(scope, work);
         thread
             .context("cannot start a thread")?

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::Holds;
+use super::Enforced;
 
 #[expect(clippy::unnecessary_wraps, reason = "as on Linux")]
-pub(super) fn confine(_: &BTreeSet<PathBuf>, _: &BTreeSet<u16>) -> anyhow::Result<Holds> {
-    Ok(Holds::default())
+pub(super) fn confine(_: &BTreeSet<PathBuf>, _: &BTreeSet<u16>) -> anyhow::Result<Enforced> {
+    Ok(Enforced::default())
 }

@@ -1,4 +1,4 @@
-//! A gateway as a tower `Service`, for an application that has a server of its own.
+//! A gateway within an application that has a server of its own.
 
 use std::convert::Infallible;
 use std::fmt;
@@ -8,20 +8,19 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use axum::body::HttpBody;
+use axum::response::Response;
+use axum::{BoxError, Router};
 use bytes::Bytes;
-use futures_util::FutureExt;
+use http::Request;
 use http::request::Parts;
-use http::{Request, Response};
-use hyper::body::Body;
 
-use crate::config::{Config, Sandboxing, Setup, SetupError, StateDir};
-use crate::sandbox::Sandbox;
-use crate::server::protocol::Endpoint;
-use crate::server::startup::Startup;
-use crate::server::transport::http::{Client, Gate, ResponseBody, Routes};
+use super::instance::Instance;
+use super::protocol::Endpoint;
+use super::startup::{self, Purpose};
+use super::transport::http::{self as routes, FindPeer, Gate, HttpGateway};
+use crate::config::{Config, Setup, SetupError, StateDir};
 use crate::tool::{Catalog, Sources};
-
-type FindPeer = Arc<dyn Fn(&Parts) -> Option<IpAddr> + Send + Sync>;
 
 /// What a [`GatewayService`] is told in place of a command line.
 ///
@@ -94,60 +93,69 @@ impl ServiceOptions {
 /// ```
 #[derive(Clone)]
 pub struct GatewayService {
-    routes: Arc<Routes>,
-    find_peer: Option<FindPeer>,
+    gateway: Arc<HttpGateway>,
+    router: Router,
 }
 
 impl GatewayService {
     pub(crate) async fn start<S: Send + Sync + 'static>(
-        mut catalog: Catalog,
+        catalog: Catalog,
         ServiceOptions { config, state_dir, find_peer }: ServiceOptions,
         set_up: impl AsyncFnOnce(&Setup) -> Result<S, SetupError>,
     ) -> anyhow::Result<Self> {
-        let config = Arc::new(Config::load(config.as_deref())?);
-        anyhow::ensure!(
-            config.sandbox != Sandboxing::Require,
-            "`sandbox = \"require\"`, and a service has none, since its tools run on your threads; use `run_with`"
-        );
-        if config.portable_names {
-            catalog.list_portable_names();
-        }
-        let state = StateDir::locate(state_dir, &catalog.name)?;
-        let mut startup = Startup { catalog, config: Arc::clone(&config), state };
-        let gate = Gate::new(&startup)?;
+        let state_dir = StateDir::locate(state_dir, &catalog.name);
+        let instance = Instance::new(catalog, Config::load(config.as_deref())?, state_dir);
+        let gate = Gate::new(&instance)?;
         if find_peer.is_none() {
             let exposure = "without `ServiceOptions::peer` a caller may be beyond loopback";
             gate.authenticator.permit_exposure(exposure)?;
         }
-        let prepared = startup.prepare_server(&gate.authenticator, || Ok(std::io::stdout()))?;
-        startup.check_manifest()?;
 
-        let setup = Setup::new(config, Some(startup.state.clone()));
-        let sources: Sources =
-            Arc::new(set_up(&setup).await.map_err(|error| setup.redacted(&error))?);
-        setup.refuse_unread_tables()?;
-        let sandbox = Sandbox::plan(Sandboxing::Off, &startup.bind_sources(&sources)?)?;
-        let endpoint = Endpoint::new(startup.pipeline(prepared, sources, &sandbox)?);
-        Ok(Self { routes: Arc::new(Routes::new(endpoint, gate).mounted()), find_peer })
+        let purpose = Purpose::Http {
+            authenticator: &gate.authenticator,
+            stdout: || Ok(Box::new(std::io::stdout())),
+            is_mounted: true,
+        };
+        let set_up =
+            |setup: Arc<Setup>| async move { Ok(Arc::new(set_up(&setup).await?) as Sources) };
+        let pipeline = startup::prepare(instance, purpose, set_up).await?.start()?;
+
+        let gateway = HttpGateway::new(Endpoint::new(pipeline), gate, find_peer);
+        let router = routes::router(&gateway).merge(routes::mcp_at_root(&gateway));
+        Ok(Self { router: routes::with_not_found(router), gateway })
+    }
+
+    /// Gives `/mcp`, `/tools` and `/healthz` as an axum router, to `merge` or to `nest`.
+    ///
+    /// The router has no route for `/` and no fallback, so it leaves those to your application.
+    ///
+    /// ```no_run
+    /// # use mcp_gateway::{Gateway, ServiceOptions, tools};
+    /// let options = ServiceOptions::new().config("gateway.toml");
+    /// let gateway = Gateway::new("hello", tools![]).into_service(options)?;
+    /// let app = axum::Router::new().nest("/assistant", gateway.into_router());
+    /// # Ok::<(), mcp_gateway::ServiceError>(())
+    /// ```
+    pub fn into_router(self) -> Router {
+        routes::router(&self.gateway)
     }
 }
 
-impl<B: Body<Data = Bytes> + Send + 'static> tower_service::Service<Request<B>> for GatewayService {
-    type Response = Response<ResponseBody>;
+impl<B> tower_service::Service<Request<B>> for GatewayService
+where
+    B: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    type Response = Response;
     type Error = Infallible;
-    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, Infallible>> + Send>>;
+    type Future = Pin<Box<dyn Future<Output = Result<Response, Infallible>> + Send>>;
 
-    /// Always ready: a call past a limit is refused, not queued.
+    /// The service is always ready, since a call past a limit is refused and not queued.
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
         Poll::Ready(Ok(()))
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let (head, body) = request.into_parts();
-        let peer = self.find_peer.as_ref().and_then(|find| find(&head));
-        let client = Client::at(peer.map(|peer| peer.to_canonical()));
-        let request = Request::from_parts(head, Box::pin(body));
-        Box::pin(Arc::clone(&self.routes).respond(request, client).map(Ok))
+        Box::pin(self.router.call(request))
     }
 }
 

@@ -1,210 +1,106 @@
-//! What comes between a configuration and a running pipeline, for a command and a service alike.
+//! The one start-up sequence, for the commands, the mounted service and the test kit.
+//!
+//! A new start-up check belongs in [`prepare`].
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::net::{SocketAddr, TcpListener};
+use std::net::TcpListener;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
+use super::instance::Instance;
+use super::pipeline::Pipeline;
 use crate::access::{Authenticator, SharedLimit};
-use crate::audit::{AuditKey, Event, Files, Sink, Stream, Trail};
-use crate::config::{Config, Destination, StateDir, Syncing};
+use crate::audit::{AuditKey, Files, Memory, Sink, Stream};
+use crate::config::{Destination, Sandboxing, Setup, SetupError};
 use crate::sandbox::{self, Sandbox};
-use crate::server::pipeline::Pipeline;
 use crate::sources::Reach;
 use crate::telemetry::{self, Spans};
-use crate::tool::{Catalog, Sources, manifest};
+use crate::tool::{Sources, manifest};
 use crate::util::net::listen;
 use crate::util::text;
 
-pub(crate) struct Startup {
-    pub(crate) catalog: Catalog,
-    pub(crate) config: Arc<Config>,
-    pub(crate) state: StateDir,
+/// What a gateway is started for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    /// Serving HTTP, from `serve` or within an application.
+    Http {
+        authenticator: &'a Authenticator,
+        /// Gives standard output. It is called only if the trail goes there.
+        stdout: fn() -> std::io::Result<Box<dyn Write + Send>>,
+        /// A mounted gateway's tools run on the application's threads, which cannot be confined.
+        is_mounted: bool,
+    },
+    /// The checks of `serve`, with nothing written and no port bound.
+    Check,
+    Stdio,
+    Call,
+    /// The test kit, whose trail is kept in this memory.
+    Test(&'a Memory),
 }
 
-/// What a pipeline needs beside its sources. Its run is yet to start.
+/// A gateway that has passed every check, and has yet to write its first record.
 pub(crate) struct Prepared {
-    key: AuditKey,
-    sink: Box<dyn Sink>,
-    place: String,
+    pub(crate) instance: Instance,
+    /// All that the tools' sources reach.
+    pub(crate) reach: Reach,
+    pub(crate) sandbox: Sandbox,
+    sources: Sources,
+    /// `check` opens no trail.
+    trail: Option<OpenTrail>,
     shared_limit: Option<SharedLimit>,
     metrics: Option<TcpListener>,
+    spans: Option<Spans>,
+}
+
+struct OpenTrail {
+    key: AuditKey,
+    sink: Box<dyn Sink>,
+    /// Where the records go, for messages.
+    location: String,
+}
+
+/// Checks and opens all that a gateway needs. The author's set-up comes late, since it may be slow.
+pub(crate) async fn prepare<F: Future<Output = Result<Sources, SetupError>>>(
+    mut instance: Instance,
+    purpose: Purpose<'_>,
+    set_up: impl FnOnce(Arc<Setup>) -> F,
+) -> Result<Prepared> {
+    check_manifest(&instance)?;
+    let sandboxing = sandboxing(&instance, purpose)?;
+    let shared_limit = connect_shared_limit(&instance, purpose)?;
+    let metrics = bind_metrics(&instance, purpose)?;
+    let spans = start_spans(&instance)?;
+    let trail = open_trail(&instance, purpose)?;
+    if let Purpose::Http { authenticator, .. } = purpose {
+        authenticator.start()?;
+    }
+
+    let setup = Setup::new(Arc::clone(&instance.config), instance.state_dir.clone());
+    let setup = Arc::new(setup.for_stdio(matches!(purpose, Purpose::Stdio)));
+    let sources = set_up(Arc::clone(&setup)).await.map_err(|error| setup.redacted(&error))?;
+    setup.refuse_unread_tables()?;
+
+    instance.catalog.bind_sources(&sources, &instance.config.secrets())?;
+    let reach = instance.catalog.reaches().cloned().fold(Reach::none(), Reach::and);
+    keep_secrets_from_tools(&instance, &reach)?;
+    log_what_tools_reach(&instance, &reach);
+    let sandbox = Sandbox::plan(sandboxing, &reach)?;
+
+    Ok(Prepared { instance, reach, sandbox, sources, trail, shared_limit, metrics, spans })
 }
 
 impl Prepared {
-    fn new(key: AuditKey, sink: impl Sink + 'static, place: String) -> Self {
-        Self { key, sink: Box::new(sink), place, shared_limit: None, metrics: None }
-    }
-}
-
-impl Startup {
-    /// Refuses tools that differ from those that were approved. It comes before any set-up.
-    pub(crate) fn check_manifest(&self) -> Result<()> {
-        if let Some(file) = self.config.manifest()? {
-            let drift = manifest::drift(&self.catalog, &file)?;
-            ensure!(drift.is_empty(), "{}\n{}", manifest::verdict(&file), drift.join("\n"));
-        }
-        Ok(())
-    }
-
-    pub(crate) fn configured_key(&self) -> Result<Option<AuditKey>> {
-        let key = self.config.audit_key()?.map(|key| AuditKey::from_text(&key));
-        key.transpose().context("`audit.key`").with_context(|| self.config.place())
-    }
-
-    /// The configured key, or else the state directory's, which is made if there is none.
-    pub(crate) fn writing_key(&self) -> Result<AuditKey> {
-        if let Some(key) = self.configured_key()? {
-            return Ok(key);
-        }
-        self.state.create()?;
-        AuditKey::load_or_create(&self.state.audit_key(), self.state.has_records())
-    }
-
-    /// The key for a trail on standard output. A key that the gateway made would be lost with its container.
-    pub(crate) fn stream_key(&self) -> Result<AuditKey> {
-        self.configured_key()?.with_context(|| {
-            format!(
-                "{}: `audit.to = \"stdout\"` needs `audit.key`, or the trail could never be verified; \
-                 set `audit.key = \"${{file:PATH}}\"`, to the file that earlier runs used, {}, \
-                 or to a new one from `openssl rand -hex 32`",
-                self.config.place(),
-                self.state.audit_key().display()
-            )
-        })
-    }
-
-    pub(crate) fn shared_limit(&self) -> Result<Option<SharedLimit>> {
-        let start = |url: String| {
-            SharedLimit::start(&url, &self.catalog.name, self.config.limits.calls_per_minute)
-        };
-        self.config
-            .redis()?
-            .map(start)
-            .transpose()
-            .context("`limits.redis`")
-            .with_context(|| self.config.place())
-    }
-
-    pub(crate) fn metrics_address(&self) -> Result<Option<SocketAddr>> {
-        let address = self.config.metrics()?.map(|text| listen::address(&text, "127.0.0.1:9812"));
-        address.transpose().context("`telemetry.metrics`").with_context(|| self.config.place())
-    }
-
-    pub(crate) fn spans(&self) -> Result<Option<Spans>> {
-        let Catalog { name, version, .. } = &self.catalog;
-        let spans = self
-            .config
-            .traces()?
-            .map(|url| Spans::start(&url, name, version, self.config.secrets()));
-        spans.transpose().context("`telemetry.traces`").with_context(|| self.config.place())
-    }
-
-    /// For a process that serves one local caller, and leaves its standard output to that caller.
-    pub(crate) fn prepare_local(&self) -> Result<Prepared> {
-        ensure!(
-            self.config.audit.to == Destination::Files,
-            "`audit.to = \"stdout\"` is for `serve` alone, since this command's standard output \
-             goes to its caller; give it a configuration with `audit.to = \"files\"`"
-        );
-        self.prepare_files()
-    }
-
-    /// For a process that serves HTTP. `stdout` is asked for only if the trail goes there.
-    pub(crate) fn prepare_server<W: Write + Send + 'static>(
-        &self,
-        authenticator: &Authenticator,
-        stdout: impl FnOnce() -> Result<W>,
-    ) -> Result<Prepared> {
-        let bind = |address| {
-            listen::bind(address).with_context(|| {
-                format!("cannot listen on {address}; give `telemetry.metrics` another address")
-            })
-        };
-        let (shared_limit, metrics) =
-            (self.shared_limit()?, self.metrics_address()?.map(bind).transpose()?);
-        let prepared = match self.config.audit.to {
-            Destination::Files => self.prepare_files()?,
-            Destination::Stdout => {
-                Prepared::new(self.stream_key()?, Stream::to(stdout()?), "standard output".into())
-            }
-        };
-        authenticator.start()?;
-        Ok(Prepared { shared_limit, metrics, ..prepared })
-    }
-
-    fn prepare_files(&self) -> Result<Prepared> {
-        let key = self.writing_key()?;
-        self.state.create()?;
-        let files = Files::beneath(self.state.trail(), self.config.audit.syncing())?;
-        Ok(Prepared::new(key, files, self.state.trail().display().to_string()))
-    }
-
-    /// Records an operator's act, in a run of its own. The act must wait for this to succeed.
-    pub(crate) fn record_in_files(&self, key: AuditKey, act: Event) -> Result<()> {
-        let start = Event::Start {
-            gateway: self.catalog.name.clone(),
-            version: self.catalog.version.clone(),
-            key_id: key.id(),
-            manifest: Value::Null,
-            reach: Value::Null,
-            sandbox: None,
-        };
-        Trail::record_alone(
-            key,
-            Box::new(Files::beneath(self.state.trail(), Syncing::Interval)?),
-            &start,
-            act,
-        )
-    }
-
-    /// Gives the tools their sources. Returns all that they reach, unless that takes in the gateway's own files.
-    pub(crate) fn bind_sources(&mut self, sources: &Sources) -> Result<Reach> {
-        self.catalog.bind_sources(sources, &self.config.secrets())?;
-        if let Some(hidden) = self.catalog.hidden_from_tenants() {
-            tracing::info!("{hidden}");
-        }
-        let reach = self.catalog.reaches().cloned().fold(Reach::none(), Reach::and);
-        let secrets = [
-            ("the state directory", Some(self.state.path().into())),
-            ("the configuration", self.config.file().map(Into::into)),
-            ("the key file", self.config.keys_file()?),
-            ("the audit key", self.config.audit_key_file()),
-        ];
-        let mut secrets: Vec<_> =
-            secrets.into_iter().filter_map(|(name, path)| Some((name, path?))).collect();
-        secrets.extend(
-            self.config.secret_files().iter().map(|file| ("a secret's file", file.clone())),
-        );
-        sandbox::keep_out_of(&reach, &secrets)?;
-        for warning in reach.warnings().iter().collect::<BTreeSet<_>>() {
-            tracing::warn!("{}", text::printable_line(warning));
-        }
-        Ok(reach)
-    }
-
-    /// Writes the first record of a run.
-    pub(crate) fn pipeline(
-        self,
-        Prepared { key, sink, place, shared_limit, metrics }: Prepared,
-        sources: Sources,
-        sandbox: &Sandbox,
-    ) -> Result<Arc<Pipeline>> {
-        let spans = self.spans()?;
-        let mut pipeline = Pipeline::start(
-            self.catalog,
-            sources,
-            sandbox,
-            &self.config.limits,
-            shared_limit,
-            key,
-            sink,
-        )
-        .with_context(|| format!("in {place}"))?;
-        tracing::info!(trail = place, "recording every call");
+    /// Writes the first record of a run, after which tools may be called.
+    pub(crate) fn start(self) -> Result<Arc<Pipeline>> {
+        let Self { instance, sandbox, sources, trail, shared_limit, metrics, spans, .. } = self;
+        let OpenTrail { key, sink, location } = trail.context("`check` cannot start a gateway")?;
+        let limits = &instance.config.limits;
+        let mut pipeline =
+            Pipeline::start(instance.catalog, sources, &sandbox, limits, shared_limit, key, sink)
+                .with_context(|| format!("in {location}"))?;
+        tracing::info!(trail = location, "recording every call");
         pipeline.spans = spans;
         if let Some(listener) = metrics {
             tracing::info!("metrics are on http://{}/metrics", listener.local_addr()?);
@@ -212,5 +108,127 @@ impl Startup {
             telemetry::serve_metrics(listener, tools, &pipeline.trail)?;
         }
         Ok(Arc::new(pipeline))
+    }
+}
+
+/// Refuses tools that differ from those that were approved.
+fn check_manifest(Instance { catalog, config, .. }: &Instance) -> Result<()> {
+    if let Some(file) = config.manifest()? {
+        let drift = manifest::drift(catalog, &file)?;
+        ensure!(drift.is_empty(), "{}\n{}", manifest::verdict(&file), drift.join("\n"));
+    }
+    Ok(())
+}
+
+fn sandboxing(Instance { config, .. }: &Instance, purpose: Purpose<'_>) -> Result<Sandboxing> {
+    if !matches!(purpose, Purpose::Http { is_mounted: true, .. } | Purpose::Test(_)) {
+        return Ok(config.sandbox);
+    }
+    ensure!(
+        config.sandbox != Sandboxing::Require,
+        "`sandbox = \"require\"` is set, but a mounted service has no sandbox, since its tools run on your threads; use `run_with`"
+    );
+    Ok(Sandboxing::Off)
+}
+
+fn connect_shared_limit(
+    Instance { catalog, config, .. }: &Instance,
+    purpose: Purpose<'_>,
+) -> Result<Option<SharedLimit>> {
+    if !matches!(purpose, Purpose::Http { .. } | Purpose::Check) {
+        return Ok(None);
+    }
+    let connect =
+        |url: String| SharedLimit::start(&url, &catalog.name, config.limits.calls_per_minute);
+    config
+        .redis()?
+        .map(connect)
+        .transpose()
+        .context("`limits.redis`")
+        .with_context(|| config.place())
+}
+
+fn bind_metrics(
+    Instance { config, .. }: &Instance,
+    purpose: Purpose<'_>,
+) -> Result<Option<TcpListener>> {
+    if !matches!(purpose, Purpose::Http { .. } | Purpose::Check) {
+        return Ok(None);
+    }
+    let Some(setting) = config.metrics()? else { return Ok(None) };
+    let address = listen::address(&setting, "127.0.0.1:9812")
+        .context("`telemetry.metrics`")
+        .with_context(|| config.place())?;
+    if matches!(purpose, Purpose::Check) {
+        return Ok(None);
+    }
+    let listener = listen::bind(address).with_context(|| {
+        format!("cannot listen on {address}; give `telemetry.metrics` another address")
+    })?;
+    Ok(Some(listener))
+}
+
+fn start_spans(Instance { catalog, config, .. }: &Instance) -> Result<Option<Spans>> {
+    let start = |url: String| Spans::start(&url, &catalog.name, &catalog.version, config.secrets());
+    config
+        .traces()?
+        .map(start)
+        .transpose()
+        .context("`telemetry.traces`")
+        .with_context(|| config.place())
+}
+
+fn open_trail(instance: &Instance, purpose: Purpose<'_>) -> Result<Option<OpenTrail>> {
+    let trail = match (purpose, instance.config.audit.to) {
+        (Purpose::Test(memory), _) => OpenTrail {
+            key: AuditKey::from_text("the key of a trail that is never stored")?,
+            sink: Box::new(memory.clone()),
+            location: "memory".into(),
+        },
+        (Purpose::Check, Destination::Files) => return instance.configured_key().map(|_| None),
+        (Purpose::Check, Destination::Stdout) => return instance.stream_key().map(|_| None),
+        (_, Destination::Files) => {
+            let key = instance.writing_key()?;
+            let state = instance.state()?;
+            state.create()?;
+            let files = Files::beneath(state.trail(), instance.config.audit.syncing())?;
+            OpenTrail { key, sink: Box::new(files), location: state.trail().display().to_string() }
+        }
+        (Purpose::Http { stdout, .. }, Destination::Stdout) => OpenTrail {
+            key: instance.stream_key()?,
+            sink: Box::new(Stream::to(stdout().context("cannot take over standard output")?)),
+            location: "standard output".into(),
+        },
+        (Purpose::Stdio | Purpose::Call, Destination::Stdout) => anyhow::bail!(
+            "`audit.to = \"stdout\"` is for `serve` alone, since this command's standard output \
+             goes to its caller; give it a configuration with `audit.to = \"files\"`"
+        ),
+    };
+    Ok(Some(trail))
+}
+
+/// Refuses a source whose paths include the gateway's own files.
+fn keep_secrets_from_tools(
+    Instance { config, state_dir, .. }: &Instance,
+    reach: &Reach,
+) -> Result<()> {
+    let named = [
+        ("the state directory", state_dir.as_ref().map(|state| state.path().into())),
+        ("the configuration", config.file().map(Into::into)),
+        ("the key file", config.keys_file()?),
+        ("the audit key", config.audit_key_file()),
+    ];
+    let mut secrets: Vec<_> =
+        named.into_iter().filter_map(|(name, path)| Some((name, path?))).collect();
+    secrets.extend(config.secret_files().iter().map(|file| ("a secret's file", file.clone())));
+    sandbox::keep_out_of(reach, &secrets)
+}
+
+fn log_what_tools_reach(instance: &Instance, reach: &Reach) {
+    if let Some(hidden) = instance.catalog.hidden_from_tenants() {
+        tracing::info!("{hidden}");
+    }
+    for warning in reach.warnings().iter().collect::<BTreeSet<_>>() {
+        tracing::warn!("{}", text::printable_line(warning));
     }
 }

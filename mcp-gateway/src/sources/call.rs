@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::access::Caller;
 
 /// So that a tool's timeout is told as that, and not as its source's failure.
-const AFTER_THE_TOOL: Duration = Duration::from_millis(20);
+const DEADLINE_MARGIN: Duration = Duration::from_millis(20);
 
 tokio::task_local! {
     static CALL: CallScope;
@@ -20,7 +20,7 @@ pub(crate) struct CallScope {
 
 impl CallScope {
     pub(crate) fn new(caller: Caller, timeout: Duration) -> Self {
-        Self { caller, deadline: Instant::now() + timeout + AFTER_THE_TOOL }
+        Self { caller, deadline: Instant::now() + timeout + DEADLINE_MARGIN }
     }
 
     pub(crate) fn around<F: Future>(self, tool: F) -> impl Future<Output = F::Output> {

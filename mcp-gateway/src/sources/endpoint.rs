@@ -15,7 +15,7 @@ use crate::util::net::{self, client};
 const HARMLESS_HEADERS: [&str; 5] =
     ["accept", "accept-language", "cache-control", "content-type", "user-agent"];
 
-pub(super) const CREDENTIALS_IN_THE_CLEAR: &str = "credentials would go to a remote host over plain HTTP; \
+pub(super) const UNENCRYPTED_CREDENTIALS: &str = "credentials would go to a remote host over plain HTTP; \
     use an https:// URL, or set `allow_plain_http = true` for this source if that network is private";
 
 pub(super) struct Settings<'a> {
@@ -52,7 +52,7 @@ impl Endpoint {
         // A path that comes from a placeholder may hold a token.
         let has_credentials = written_url.is_some_and(|written| !written.ends_with(path))
             || headers.keys().any(|name| !HARMLESS_HEADERS.contains(&name.as_str()));
-        ensure!(may_send_credentials || !has_credentials, CREDENTIALS_IN_THE_CLEAR);
+        ensure!(may_send_credentials || !has_credentials, UNENCRYPTED_CREDENTIALS);
 
         let mut reach = Reach::none().connect(host, url.port_or_known_default().unwrap_or(0));
         if is_in_the_clear && settings.allow_plain_http {
@@ -104,8 +104,9 @@ fn parse_headers(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
 }
 
 pub(super) fn secret_header(text: &str) -> Result<HeaderValue> {
-    let mut value = HeaderValue::from_str(text)
-        .context("the value has a line break, or another character that a header cannot hold")?;
+    let mut value = HeaderValue::from_str(text).context(
+        "the value has a line break, or another character that is not allowed in a header",
+    )?;
     value.set_sensitive(true);
     Ok(value)
 }

@@ -74,7 +74,7 @@ impl Cause {
         Self {
             kind: Kind::TooLarge,
             error: anyhow!(
-                "the answer is past `{setting}`, which is {bound}, so none of it is given"
+                "the answer exceeds `{setting}`, which is {bound}, so none of it is returned"
             ),
         }
     }
@@ -82,7 +82,9 @@ impl Cause {
     pub(crate) fn timed_out() -> Self {
         Self {
             kind: Kind::TimedOut,
-            error: anyhow!("it did not answer within its `timeout`, or the tool's"),
+            error: anyhow!(
+                "the backend did not answer within the source's `timeout`, or the tool's"
+            ),
         }
     }
 

@@ -22,7 +22,7 @@ pub(super) fn without_values(message: &str) -> String {
     if message.starts_with("missing field `") || message.starts_with("duplicate field `") {
         return message.into();
     }
-    let refused = || "its type refuses the value".to_owned();
+    let refused = || "the field's type refuses the value".to_owned();
     let Some((start, expected)) = message.rsplit_once(", expected ") else { return refused() };
     let found = if let Some(value) = start.strip_prefix("invalid type: ") {
         let known = FOUND_TYPES.iter().find(|(word, _)| value.starts_with(word));

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::config::Secrets;
@@ -15,17 +16,37 @@ use crate::config::Secrets;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[must_use]
 pub struct Reach {
-    connects: Vec<(String, u16)>,
-    reads: Vec<PathBuf>,
-    notes: Vec<String>,
-    warnings: Vec<String>,
+    recorded: RecordedReach,
     /// What a reviewer must judge by reading it, such as a policy. Only `check` prints these.
     review_items: Vec<String>,
     /// Why the source must not be used as it is set up. Each stops start-up.
     faults: Vec<String>,
-    is_enforced: bool,
+}
+
+/// The part of a reach that the audit trail stores.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+struct RecordedReach {
+    connect: Vec<TcpEndpoint>,
+    #[serde(serialize_with = "as_text")]
+    read: Vec<PathBuf>,
+    notes: Vec<String>,
+    warnings: Vec<String>,
+    enforced: bool,
     /// Whether the backend itself keeps every read to the caller's tenant.
-    is_tenant_scoped: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    tenant_scoped: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct TcpEndpoint {
+    host: String,
+    port: u16,
+}
+
+/// Serde refuses a path that is not UTF-8.
+fn as_text<S: Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }
 
 impl Reach {
@@ -40,16 +61,7 @@ impl Reach {
     /// }
     /// ```
     pub fn none() -> Self {
-        Self {
-            connects: Vec::new(),
-            reads: Vec::new(),
-            notes: Vec::new(),
-            warnings: Vec::new(),
-            review_items: Vec::new(),
-            faults: Vec::new(),
-            is_enforced: false,
-            is_tenant_scoped: false,
-        }
+        Self { recorded: RecordedReach::default(), review_items: Vec::new(), faults: Vec::new() }
     }
 
     /// Adds a TCP endpoint.
@@ -58,8 +70,8 @@ impl Reach {
     /// let reach = mcp_gateway::Reach::none().connect("billing.internal", 443);
     /// ```
     pub fn connect(mut self, host: impl Into<String>, port: u16) -> Self {
-        self.connects.push((host.into(), port));
-        self.is_tenant_scoped = false;
+        self.recorded.connect.push(TcpEndpoint { host: host.into(), port });
+        self.recorded.tenant_scoped = false;
         self
     }
 
@@ -70,8 +82,8 @@ impl Reach {
     /// let reach = mcp_gateway::Reach::none().read("/srv/handbook");
     /// ```
     pub fn read(mut self, path: impl AsRef<Path>) -> Self {
-        self.reads.push(path.as_ref().into());
-        self.is_tenant_scoped = false;
+        self.recorded.read.push(path.as_ref().into());
+        self.recorded.tenant_scoped = false;
         self
     }
 
@@ -81,7 +93,7 @@ impl Reach {
     /// let reach = mcp_gateway::Reach::none().note("prices, loaded at start-up");
     /// ```
     pub fn note(mut self, text: impl Into<String>) -> Self {
-        self.notes.push(text.into());
+        self.recorded.notes.push(text.into());
         self
     }
 
@@ -93,11 +105,11 @@ impl Reach {
     /// ```
     pub fn and(mut self, other: Self) -> Self {
         // One part that cannot know the tenant is enough to give another tenant's data.
-        self.is_tenant_scoped &= other.is_tenant_scoped;
-        self.connects.extend(other.connects);
-        self.reads.extend(other.reads);
-        self.notes.extend(other.notes);
-        self.warnings.extend(other.warnings);
+        self.recorded.tenant_scoped &= other.recorded.tenant_scoped;
+        self.recorded.connect.extend(other.recorded.connect);
+        self.recorded.read.extend(other.recorded.read);
+        self.recorded.notes.extend(other.recorded.notes);
+        self.recorded.warnings.extend(other.recorded.warnings);
         self.review_items.extend(other.review_items);
         self.faults.extend(other.faults);
         self
@@ -105,7 +117,7 @@ impl Reach {
 
     #[cfg(any(feature = "http", feature = "postgres", feature = "upstream"))]
     pub(crate) fn warn(mut self, text: impl Into<String>) -> Self {
-        self.warnings.push(text.into());
+        self.recorded.warnings.push(text.into());
         self
     }
 
@@ -116,37 +128,45 @@ impl Reach {
     }
 
     #[cfg(feature = "postgres")]
-    pub(crate) fn tenant_scoped(self, review_items: Vec<String>) -> Self {
-        Self { is_tenant_scoped: true, review_items, ..self }
+    pub(crate) fn tenant_scoped(mut self, review_items: Vec<String>) -> Self {
+        self.recorded.tenant_scoped = true;
+        Self { review_items, ..self }
     }
 
     /// With placeholders in place of their values, except in hosts, ports and paths.
     pub(crate) fn redacted(mut self, secrets: &Secrets) -> Self {
-        for text in self.notes.iter_mut().chain(&mut self.warnings).chain(&mut self.review_items) {
+        for text in self
+            .recorded
+            .notes
+            .iter_mut()
+            .chain(&mut self.recorded.warnings)
+            .chain(&mut self.review_items)
+        {
             *text = secrets.redact(text);
         }
         self
     }
 
-    pub(crate) fn enforced(self, is_enforced: bool) -> Self {
-        Self { is_enforced, ..self }
+    pub(crate) fn enforced(mut self, is_enforced: bool) -> Self {
+        self.recorded.enforced = is_enforced;
+        self
     }
 
     /// Whose word it is that the source only reads.
-    pub(crate) fn standing(&self) -> &'static str {
-        if self.is_enforced { "enforced" } else { "declared by its author" }
+    pub(crate) fn enforcement(&self) -> &'static str {
+        if self.recorded.enforced { "enforced" } else { "declared by its author" }
     }
 
     pub(crate) fn paths(&self) -> &[PathBuf] {
-        &self.reads
+        &self.recorded.read
     }
 
     pub(crate) fn ports(&self) -> impl Iterator<Item = u16> {
-        self.connects.iter().map(|(_, port)| *port)
+        self.recorded.connect.iter().map(|endpoint| endpoint.port)
     }
 
     pub(crate) fn warnings(&self) -> &[String] {
-        &self.warnings
+        &self.recorded.warnings
     }
 
     pub(crate) fn review_items(&self) -> &[String] {
@@ -158,56 +178,34 @@ impl Reach {
     }
 
     pub(crate) fn is_tenant_scoped(&self) -> bool {
-        self.is_tenant_scoped
+        self.recorded.tenant_scoped
     }
 
     /// A line for each host, path, note and warning.
-    pub(crate) fn in_words(&self) -> Vec<String> {
-        let connects =
-            self.connects.iter().map(|(host, port)| format!("connects to {host}, port {port}"));
+    pub(crate) fn describe(&self) -> Vec<String> {
+        let connects = self
+            .recorded
+            .connect
+            .iter()
+            .map(|TcpEndpoint { host, port }| format!("connects to {host}, port {port}"));
         let mut lines: Vec<_> = connects
-            .chain(self.reads.iter().map(|path| format!("reads {}", path.display())))
+            .chain(self.recorded.read.iter().map(|path| format!("reads {}", path.display())))
             .collect();
         if lines.is_empty() {
             lines.push("reaches nothing outside the process".into());
         }
-        lines.extend(self.notes.iter().map(|note| format!("note: {note}")));
-        lines.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
+        lines.extend(self.recorded.notes.iter().map(|note| format!("note: {note}")));
+        lines.extend(self.recorded.warnings.iter().map(|warning| format!("warning: {warning}")));
         lines
     }
 
     /// Reads the form that the audit trail stores.
     pub(crate) fn from_json(stored: &Value) -> Self {
-        let list = |key| stored[key].as_array().into_iter().flatten();
-        let endpoint = |stored: &Value| {
-            Some((stored["host"].as_str()?.into(), stored["port"].as_u64()?.try_into().ok()?))
-        };
-        Self {
-            connects: list("connect").filter_map(endpoint).collect(),
-            reads: list("read").filter_map(Value::as_str).map(Into::into).collect(),
-            notes: list("notes").filter_map(Value::as_str).map(Into::into).collect(),
-            warnings: list("warnings").filter_map(Value::as_str).map(Into::into).collect(),
-            is_enforced: stored["enforced"] == true,
-            is_tenant_scoped: stored["tenant_scoped"] == true,
-            ..Self::none()
-        }
+        Self { recorded: RecordedReach::deserialize(stored).unwrap_or_default(), ..Self::none() }
     }
 
     /// The form that the audit trail stores.
     pub(crate) fn to_json(&self) -> Value {
-        let connects =
-            self.connects.iter().map(|(host, port)| json!({ "host": host, "port": port }));
-        let reads = self.reads.iter().map(|path| path.display().to_string());
-        let mut stored = json!({
-            "connect": connects.collect::<Value>(),
-            "read": reads.collect::<Value>(),
-            "notes": self.notes,
-            "warnings": self.warnings,
-            "enforced": self.is_enforced,
-        });
-        if self.is_tenant_scoped {
-            stored["tenant_scoped"] = true.into();
-        }
-        stored
+        json!(self.recorded)
     }
 }

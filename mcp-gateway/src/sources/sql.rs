@@ -61,7 +61,8 @@ impl Budget {
     }
 
     pub(super) fn take_row(&mut self, bytes: usize) -> Result<(), Cause> {
-        (self.rows, self.bytes) = (self.rows + 1, self.bytes.saturating_add(bytes));
+        self.rows += 1;
+        self.bytes = self.bytes.saturating_add(bytes);
         match (self.rows > self.max_rows, self.bytes > self.max_bytes) {
             (true, _) => Err(Cause::too_large("max_rows", self.max_rows)),
             (_, true) => Err(Cause::too_large("max_bytes", self.max_bytes)),

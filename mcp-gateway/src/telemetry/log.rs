@@ -12,7 +12,7 @@ use crate::audit::checkpoint;
 use crate::config::LogFormat;
 
 /// The target of what the operator is told whatever the filter, such as where the server listens.
-pub(crate) const TOLD: &str = "told";
+pub(crate) const OPERATOR_TARGET: &str = "told";
 
 static IS_JSON: AtomicBool = AtomicBool::new(false);
 
@@ -44,7 +44,7 @@ pub(crate) fn init(verbosity: Verbosity, format: LogFormat) -> Result<()> {
         // `Upstream`'s client narrates each call, and its failures are logged as the tool's.
         .with_target("rmcp", LevelFilter::OFF)
         .with_target("opentelemetry", Level::WARN)
-        .with_target(TOLD, Level::INFO)
+        .with_target(OPERATOR_TARGET, Level::INFO)
         .with_targets(asked);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     let lines = match format {

@@ -41,7 +41,8 @@ pub(crate) fn serve(
         durations: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
         in_flight: Gauge::default(),
     };
-    let (mut registry, writable) = (Registry::with_prefix("mcp_gateway"), Gauge::<i64>::default());
+    let mut registry = Registry::with_prefix("mcp_gateway");
+    let writable = Gauge::<i64>::default();
     registry.register("calls", "Calls and refusals, by tool and outcome", metrics.calls.clone());
     registry.register_with_unit(
         "call_duration",
@@ -50,7 +51,7 @@ pub(crate) fn serve(
         metrics.durations.clone(),
     );
     registry.register("calls_in_flight", "Calls that are running", metrics.in_flight.clone());
-    registry.register("audit_writable", "Whether the audit trail takes writes", writable.clone());
+    registry.register("audit_writable", "Whether the audit trail can be written", writable.clone());
     trail.watch(Box::new(metrics));
 
     let trail = Arc::downgrade(trail);

@@ -143,7 +143,7 @@ impl opentelemetry_sdk::trace::SpanExporter for Reporting {
         match (self.is_failing.swap(sent.is_err(), Ordering::Relaxed), sent) {
             (false, Err(error)) => tracing::warn!(
                 cause = self.secrets.redact(&error.to_string()),
-                "spans are dropped until `telemetry.traces` takes them; check the URL and the receiver"
+                "spans are dropped until `telemetry.traces` accepts them; check the URL and the receiver"
             ),
             (true, Ok(())) => tracing::warn!("spans are sent again"),
             _ => {}
@@ -157,7 +157,8 @@ impl opentelemetry_sdk::trace::SpanExporter for Reporting {
 }
 
 fn continuing(TraceParent { trace, span, flags }: TraceParent) -> Context {
-    let (trace, span) = (TraceId::from_bytes(trace), SpanId::from_bytes(span));
+    let trace = TraceId::from_bytes(trace);
+    let span = SpanId::from_bytes(span);
     Context::new().with_remote_span_context(SpanContext::new(
         trace,
         span,

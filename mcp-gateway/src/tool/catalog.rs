@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use foldhash::HashMap;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::definition::{Sources, Tool};
+use super::compiled::Tool;
+use super::context::Sources;
 use crate::access::tool_name::portable_name;
 use crate::access::{Offer, Tenancy};
 use crate::config::Secrets;
@@ -46,7 +47,7 @@ impl Catalog {
         ensure!(
             name.starts_with(char::is_alphanumeric) && name.chars().all(is_plain),
             "the gateway's name {name:?} also names its state directory, so it must start with a \
-             letter or digit, and hold only those, spaces, `_`, `-` and `.`"
+             letter or digit, and have only those, spaces, `_`, `-` and `.`"
         );
         let spellings = |(index, tool): (usize, &Tool)| {
             [(tool.name().into(), index), (portable_name(tool.name()), index)]

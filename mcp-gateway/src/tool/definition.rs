@@ -1,31 +1,15 @@
-//! A tool as the macro declares it, and as the gateway serves it.
+//! A tool as the macro declares it.
 
-use std::any::Any;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::time::Duration;
 
-use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use super::arguments::{Acceptor, Mistakes};
+use super::context::Context;
+use super::fault::Fault;
 use super::output::Output;
-use super::parameter::{Parameter, ParameterKind};
-use super::progress::Progress;
-use super::result_rules::ResultRules;
-use super::schema::{self, ArgumentType, mirrors, mirrors::Mirror};
-use crate::access::{Caller, Guarded, Tenancy};
-use crate::config::Secrets;
-use crate::sources::Reach;
+use super::parameter::Parameter;
+use super::schema::{ArgumentType, SchemaFn};
 
-const DEFAULT_TIMEOUT_MS: u64 = 10_000;
-const DEFAULT_CONCURRENCY: usize = 256;
-const DEFAULT_BLOCKING_CONCURRENCY: usize = 32;
-const DEFAULT_MAX_OUTPUT: usize = 256 << 10;
-
-/// The set-up's tuple.
-pub(crate) type Sources = Arc<dyn Any + Send + Sync>;
-pub(super) type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 type ToolFuture = Pin<Box<dyn Future<Output = Result<Output, Fault>> + Send>>;
 
 /// The attribute's keys, and where the tool stands.
@@ -61,28 +45,6 @@ pub enum Body {
     Blocking(fn(Value, Context) -> Result<Output, Fault>),
 }
 
-/// All that one run of a tool is given, besides its arguments.
-#[derive(Debug)]
-pub struct Context {
-    pub(crate) sources: Sources,
-    pub(crate) caller: Caller,
-    pub(crate) progress: Progress,
-    pub(super) result_rules: Arc<ResultRules>,
-    /// Whether the result is checked against the output schema.
-    pub(super) checks_result: bool,
-}
-
-/// Why a body gave no output.
-#[derive(Debug)]
-pub enum Fault {
-    /// The arguments fit the schema, but their type's own `Deserialize` refused them.
-    Arguments(Mistakes),
-    ForModel(String),
-    /// The whole chain of causes, for the log.
-    Unexpected(String),
-    TooLarge,
-}
-
 /// The compiler quotes these lines to an author whose future is not `Send`.
 pub fn tool_futures_move_between_threads<F>(future: F) -> ToolFuture
 where
@@ -90,146 +52,4 @@ where
     F: Send, // Drop that value before the `.await`, or make the tool a plain `fn`.
 {
     Box::pin(future)
-}
-
-/// A tool with its limits settled and its schemas compiled.
-pub(crate) struct Tool {
-    pub(crate) declared: Declared,
-    pub(crate) description: String,
-    pub(crate) parameters: Vec<Parameter>,
-    pub(crate) input_schema: Value,
-    pub(crate) result_rules: Arc<ResultRules>,
-    pub(crate) timeout: Duration,
-    pub(crate) concurrency: usize,
-    pub(crate) arguments: Acceptor,
-    pub(crate) mirrors: Vec<Mirror>,
-    pub(crate) body: Body,
-    /// Each source that it takes, as written, and what that can get at. Empty until the sources are open.
-    pub(crate) reaches: Vec<(&'static str, Reach)>,
-    pub(crate) tenancy: Tenancy,
-}
-
-impl Guarded for Tool {
-    fn name(&self) -> &str {
-        Self::name(self)
-    }
-
-    fn tenancy(&self) -> Tenancy {
-        self.tenancy
-    }
-}
-
-impl Tool {
-    pub(super) fn compile_all(definitions: Vec<Definition>) -> anyhow::Result<Vec<Self>> {
-        let (mut tools, mut refusals) = (Vec::new(), Vec::new());
-        for definition in definitions {
-            let name = definition.declared.name;
-            match Self::compile(definition) {
-                Ok(tool) => tools.push(tool),
-                Err(error) => refusals.push(format!("tool `{name}` cannot be served: {error:#}")),
-            }
-        }
-        anyhow::ensure!(refusals.is_empty(), "{}", refusals.join("\n"));
-        Ok(tools)
-    }
-
-    fn compile(definition: Definition) -> anyhow::Result<Self> {
-        let Definition { declared, parameters, argument_type, output_schema, body } = definition;
-        let input_schema = if declared.raw_schema {
-            schema::raw_input(argument_type)?
-        } else {
-            schema::portable_input(argument_type)?
-        };
-        let max_output = declared.max_output.unwrap_or(DEFAULT_MAX_OUTPUT);
-        let default_concurrency = match body {
-            Body::Async(_) => DEFAULT_CONCURRENCY,
-            Body::Blocking(_) => DEFAULT_BLOCKING_CONCURRENCY,
-        };
-        Ok(Self {
-            description: description(declared.docs),
-            timeout: Duration::from_millis(declared.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS)),
-            concurrency: declared.concurrency.unwrap_or(default_concurrency),
-            result_rules: Arc::new(ResultRules::new(output_schema, max_output)),
-            arguments: Acceptor::new(&input_schema)?,
-            mirrors: mirrors::find(&input_schema.published)?,
-            reaches: Vec::new(),
-            tenancy: tenancy_by_signature(&declared, &parameters),
-            declared,
-            parameters,
-            input_schema: input_schema.published,
-            body,
-        })
-    }
-
-    pub(crate) fn name(&self) -> &'static str {
-        self.declared.name
-    }
-
-    pub(crate) fn is_blocking(&self) -> bool {
-        matches!(self.body, Body::Blocking(_))
-    }
-
-    pub(super) fn bind_sources(&mut self, sources: &Sources, secrets: &Secrets) {
-        let reach = |parameter: &Parameter| match parameter.kind {
-            ParameterKind::Source(reach) => {
-                Some((parameter.written, reach(sources).redacted(secrets)))
-            }
-            _ => None,
-        };
-        self.reaches = self.parameters.iter().filter_map(reach).collect();
-        if self.reaches.iter().all(|(_, reach)| reach.is_tenant_scoped()) {
-            self.admit_tenants();
-        }
-    }
-
-    /// For a tool whose sources all keep their reads to the caller's tenant.
-    pub(crate) fn admit_tenants(&mut self) {
-        if self.tenancy == Tenancy::Forbidden {
-            self.tenancy = Tenancy::Optional;
-        }
-    }
-
-    pub(crate) fn context(
-        &self,
-        sources: Sources,
-        caller: Caller,
-        progress: Progress,
-        checks_result: bool,
-    ) -> Context {
-        let result_rules = Arc::clone(&self.result_rules);
-        Context { sources, caller, progress, result_rules, checks_result }
-    }
-}
-
-fn tenancy_by_signature(declared: &Declared, parameters: &[Parameter]) -> Tenancy {
-    let kinds = || parameters.iter().map(|parameter| parameter.kind);
-    let takes_tenant = kinds().any(|kind| matches!(kind, ParameterKind::Tenant));
-    let takes_caller = kinds().any(|kind| matches!(kind, ParameterKind::Caller));
-    let takes_source = kinds().any(|kind| matches!(kind, ParameterKind::Source(_)));
-    if takes_tenant {
-        Tenancy::Required
-    } else if takes_source && !takes_caller && !declared.all_tenants {
-        Tenancy::Forbidden
-    } else {
-        Tenancy::Optional
-    }
-}
-
-/// A doc comment without the indentation that its lines share.
-fn description(docs: &[&str]) -> String {
-    let text = docs.join("\n");
-    let lines = || text.lines().map(str::trim_end);
-    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let shared = lines().filter(|line| !line.is_empty()).map(indent).min().unwrap_or(0);
-    let lines: Vec<_> = lines().map(|line| line.get(shared..).unwrap_or("")).collect();
-    lines.join("\n").trim().to_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_description_keeps_paragraphs_and_relative_indentation() {
-        let docs = [" First.", "", " - item", "   more \r\n"];
-        assert_eq!(super::description(&docs), "First.\n\n- item\n  more");
-    }
 }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::definition::{Definition, Tool};
+use super::compiled::Tool;
+use super::definition::Definition;
 
 /// The tools that [`tools!`](crate::tools) lists.
 ///

@@ -3,10 +3,16 @@
 #[doc(hidden)]
 mod arguments;
 mod block;
+mod built_in;
 mod catalog;
+mod compiled;
+#[doc(hidden)]
+mod context;
 #[doc(hidden)]
 mod definition;
 mod error;
+#[doc(hidden)]
+mod fault;
 mod list;
 pub(crate) mod manifest;
 #[doc(hidden)]
@@ -20,14 +26,16 @@ mod reply;
 mod result_rules;
 #[doc(hidden)]
 mod schema;
-mod standing;
 
 pub(crate) use arguments::Mistakes;
 pub use block::Resource;
 pub(crate) use block::{Block, Contents};
 pub(crate) use catalog::{Catalog, Entry, HIDDEN_FROM_TENANTS};
-pub(crate) use definition::{Body, Context, Fault, Sources, Tool};
+pub(crate) use compiled::Tool;
+pub(crate) use context::{Context, Sources};
+pub(crate) use definition::Body;
 pub use error::ToolError;
+pub(crate) use fault::Fault;
 pub use list::Tools;
 pub(crate) use output::Output;
 pub use progress::Progress;
@@ -43,5 +51,5 @@ pub(crate) mod glue {
         Clash, Listed, Names, all_listed, first_clash, names, refuse_clash, table_size,
     };
     pub use super::output::returns;
-    pub use super::parameter::{Lends, Parameter, borrowed, parameters};
+    pub use super::parameter::{Parameter, Provides, borrowed, parameters};
 }

@@ -73,7 +73,8 @@ const fn insert_all(table: &mut [Option<&'static str>], mut entries: &Entries) -
 }
 
 const fn insert(table: &mut [Option<&'static str>], name: &'static str) -> Option<Clash> {
-    let (mut slot, mut bytes) = (0, name.as_bytes());
+    let mut slot = 0;
+    let mut bytes = name.as_bytes();
     while let [byte, rest @ ..] = bytes {
         slot = (slot * 131 + portable(*byte) as usize) % table.len();
         bytes = rest;
@@ -118,7 +119,8 @@ pub const fn refuse_clash(clash: Option<Clash>, position: usize) {
          list each tool once, or rename one with `name = \"..\"`",
     ];
     // A constant's panic takes one string, and nothing can be formatted here.
-    let (mut message, mut length) = ([0; 320], 0);
+    let mut message = [0; 320];
+    let mut length = 0;
     while let [part, rest @ ..] = parts {
         let (_, free) = message.split_at_mut(length);
         free.split_at_mut(part.len()).0.copy_from_slice(part.as_bytes());

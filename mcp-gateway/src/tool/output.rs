@@ -5,13 +5,15 @@ use std::io::{self, Write};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::block::Block;
-use super::definition::{Context, Fault, SchemaFn};
+use super::context::Context;
 use super::error::{Cause, ToolError};
+use super::fault::Fault;
 use super::reply::Reply;
 use super::result_rules::{Form, ResultRules};
-use super::schema;
+use super::schema::{self, SchemaFn};
 use crate::audit::MAX_TOUCHED;
 use crate::util::json::{self, Finite, long_integers};
 
@@ -19,7 +21,7 @@ use crate::util::json::{self, Finite, long_integers};
 #[derive(Debug)]
 pub struct Output {
     /// A serialised JSON object, unless the tool gives text alone.
-    pub(crate) structured: Option<String>,
+    pub(crate) structured: Option<Box<RawValue>>,
     own_text: Option<String>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) touched: Vec<String>,
@@ -28,12 +30,17 @@ pub struct Output {
 impl Output {
     /// As it counts against `max_output`.
     pub(crate) fn size(&self) -> usize {
-        let texts = [&self.structured, &self.own_text].into_iter().flatten().map(String::len);
+        let texts =
+            [self.structured_text(), self.own_text.as_deref()].into_iter().flatten().map(str::len);
         texts.chain(self.blocks.iter().map(Block::size)).sum()
     }
 
     pub(crate) fn text(&self) -> &str {
-        self.own_text.as_ref().or(self.structured.as_ref()).map_or("", String::as_str)
+        self.own_text.as_deref().or(self.structured_text()).unwrap_or("")
+    }
+
+    fn structured_text(&self) -> Option<&str> {
+        self.structured.as_deref().map(RawValue::get)
     }
 }
 
@@ -109,7 +116,7 @@ fn output<T: Serialize>(
     touched.dedup();
     if touched.len() > MAX_TOUCHED {
         return Err(Fault::Unexpected(format!(
-            "it touched more than {MAX_TOUCHED} ids, which one record cannot hold"
+            "the tool touched more than {MAX_TOUCHED} ids, which is the limit for one audit record; return fewer records"
         )));
     }
     let taken =
@@ -134,7 +141,7 @@ fn output<T: Serialize>(
         (Form::Wrapped, text) => (Some(json.object(&Wrapped { result: value }, rules)?), text),
     };
     if let Some(structured) = structured.as_deref().filter(|_| context.checks_result) {
-        rules.check(structured).map_err(Fault::Unexpected)?;
+        rules.check(structured.get()).map_err(Fault::Unexpected)?;
     }
     Ok(Output { structured, own_text, blocks, touched })
 }
@@ -158,7 +165,11 @@ struct Capped {
 }
 
 impl Capped {
-    fn object(&mut self, value: &impl Serialize, rules: &ResultRules) -> Result<String, Fault> {
+    fn object(
+        &mut self,
+        value: &impl Serialize,
+        rules: &ResultRules,
+    ) -> Result<Box<RawValue>, Fault> {
         match serde_json::to_writer(&mut *self, &Finite(value)) {
             Ok(()) => self.finish(),
             Err(error) if error.is_io() => Err(Fault::TooLarge),
@@ -173,7 +184,7 @@ impl Capped {
         }
     }
 
-    fn finish(&mut self) -> Result<String, Fault> {
+    fn finish(&mut self) -> Result<Box<RawValue>, Fault> {
         if !self.bytes.starts_with(b"{") {
             return Err(Fault::Unexpected(
                 "the result is not the object that its schema says".into(),
@@ -185,7 +196,10 @@ impl Capped {
         let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
         let json =
             long_integers::quote(if has_breaks { json.replace(['\n', '\r'], " ") } else { json });
-        if json.len() > self.room { Err(Fault::TooLarge) } else { Ok(json) }
+        if json.len() > self.room {
+            return Err(Fault::TooLarge);
+        }
+        RawValue::from_string(json).map_err(|error| unserialisable(&error))
     }
 }
 

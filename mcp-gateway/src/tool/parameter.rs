@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::definition::{Context, Sources};
+use super::built_in::reach_of;
+use super::context::{Context, Sources};
 use super::progress::Progress;
-use super::standing::reach_of;
 use crate::access::{Caller, Tenant};
 use crate::sources::{Reach, ReadOnly};
 
@@ -67,20 +67,20 @@ pub const fn borrowed<T: Borrowed + ?Sized>() -> bool {
     note = "return it in the set-up's tuple: `.run_with(async |setup| Ok((first, second)))`",
     note = "a tuple of one needs its comma: `Ok((source,))`"
 )]
-pub trait Lends<T: ?Sized, Index, const IS_SOURCE: bool> {
-    fn lend(context: &Context) -> &T;
+pub trait Provides<T: ?Sized, Index, const IS_SOURCE: bool> {
+    fn provide(context: &Context) -> &T;
     fn parameter(written: &'static str) -> Parameter;
 }
 
-macro_rules! lent_by_the_call {
-    ($ty:ident, |$context:ident| $lend:expr) => {
+macro_rules! provided_by_the_call {
+    ($ty:ident, |$context:ident| $provide:expr) => {
         #[diagnostic::do_not_recommend]
         impl Borrowed for $ty {}
 
         #[diagnostic::do_not_recommend]
-        impl<S> Lends<$ty, (), false> for S {
-            fn lend($context: &Context) -> &$ty {
-                $lend
+        impl<S> Provides<$ty, (), false> for S {
+            fn provide($context: &Context) -> &$ty {
+                $provide
             }
 
             fn parameter(written: &'static str) -> Parameter {
@@ -90,15 +90,15 @@ macro_rules! lent_by_the_call {
     };
 }
 
-lent_by_the_call!(Caller, |context| &context.caller);
-lent_by_the_call!(Progress, |context| &context.progress);
-lent_by_the_call!(Tenant, |context| {
+provided_by_the_call!(Caller, |context| &context.caller);
+provided_by_the_call!(Progress, |context| &context.progress);
+provided_by_the_call!(Tenant, |context| {
     context.caller.own_tenant().expect("the pipeline forbids a caller without a tenant")
 });
 
 /// A member of the set-up's tuple that is a `T`, or points to one.
-pub trait Holds<T: ?Sized, How> {
-    fn held(&self) -> &T;
+pub trait AsSource<T: ?Sized, How> {
+    fn as_source(&self) -> &T;
 }
 
 #[derive(Debug)]
@@ -110,20 +110,20 @@ pub enum Pointee {}
 #[derive(Debug)]
 pub enum At<const POSITION: usize> {}
 
-impl<T> Holds<T, Itself> for T {
-    fn held(&self) -> &T {
+impl<T> AsSource<T, Itself> for T {
+    fn as_source(&self) -> &T {
         self
     }
 }
 
-impl<T: ?Sized> Holds<T, Pointee> for Arc<T> {
-    fn held(&self) -> &T {
+impl<T: ?Sized> AsSource<T, Pointee> for Arc<T> {
+    fn as_source(&self) -> &T {
         self
     }
 }
 
-impl<T: ?Sized> Holds<T, Pointee> for Box<T> {
-    fn held(&self) -> &T {
+impl<T: ?Sized> AsSource<T, Pointee> for Box<T> {
+    fn as_source(&self) -> &T {
         self
     }
 }
@@ -132,32 +132,32 @@ fn tuple<S: Any>(sources: &Sources) -> &S {
     sources.downcast_ref().expect("`Tools<S>` is only ever run with an `S`")
 }
 
-macro_rules! lent_by_tuples {
+macro_rules! provided_by_tuples {
     ([$($all:ident $_positions:tt)*]) => {};
     ([$($all:ident $positions:tt)*] $next:ident $next_position:tt $($rest:tt)*) => {
-        lent_by_tuples!(@each [$($all)* $next] $($all $positions)* $next $next_position);
-        lent_by_tuples!([$($all $positions)* $next $next_position] $($rest)*);
+        provided_by_tuples!(@each [$($all)* $next] $($all $positions)* $next $next_position);
+        provided_by_tuples!([$($all $positions)* $next $next_position] $($rest)*);
     };
     (@each $all:tt $($member:ident $position:tt)*) => {
-        $(lent_by_tuples!(@one $all $member $position);)*
+        $(provided_by_tuples!(@one $all $member $position);)*
     };
     (@one [$($all:ident)*] $member:ident $position:tt) => {
         #[diagnostic::do_not_recommend]
-        impl<T, How, $($all: 'static),*> Lends<T, (At<$position>, How), true> for ($($all,)*)
+        impl<T, How, $($all: 'static),*> Provides<T, (At<$position>, How), true> for ($($all,)*)
         where
             T: ReadOnly + ?Sized,
-            $member: Holds<T, How>,
+            $member: AsSource<T, How>,
         {
-            fn lend(context: &Context) -> &T {
-                tuple::<Self>(&context.sources).$position.held()
+            fn provide(context: &Context) -> &T {
+                tuple::<Self>(&context.sources).$position.as_source()
             }
 
             fn parameter(written: &'static str) -> Parameter {
-                let reach = |sources: &Sources| reach_of::<T>(tuple::<Self>(sources).$position.held());
+                let reach = |sources: &Sources| reach_of::<T>(tuple::<Self>(sources).$position.as_source());
                 Parameter { written, kind: ParameterKind::Source(reach) }
             }
         }
     };
 }
 
-lent_by_tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
+provided_by_tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);

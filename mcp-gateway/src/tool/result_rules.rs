@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use super::definition::SchemaFn;
-use super::schema;
+use super::schema::{self, SchemaFn};
 use crate::util::json::{self, Document, Step};
 
 #[derive(Debug)]

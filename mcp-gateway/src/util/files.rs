@@ -13,7 +13,7 @@ pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path)?;
-    missing.into_iter().rev().try_for_each(hand_to_owner)
+    missing.into_iter().rev().try_for_each(chown_to_folder_owner)
 }
 
 pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
@@ -21,12 +21,12 @@ pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let file = options.append(true).create(true).open(path)?;
-    hand_to_owner(path).map(|()| file)
+    chown_to_folder_owner(path).map(|()| file)
 }
 
 /// Gives what root has just made to the owner of its folder. One command under `sudo` would
 /// otherwise lock a service out of its own state.
-pub(crate) fn hand_to_owner(path: &Path) -> io::Result<()> {
+pub(crate) fn chown_to_folder_owner(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     if let Some(folder) = path
         .parent()

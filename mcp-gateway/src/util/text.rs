@@ -1,10 +1,43 @@
-//! Prepares other people's text for a log, a terminal or a record.
+//! Decodes text, and prepares other people's text for a log, a terminal or a record.
 
 use std::borrow::Cow;
 use std::error::Error;
 use std::fmt::Write;
+use std::io;
+use std::path::Path;
 
+use encoding_rs::UTF_8;
 use indicatif::HumanCount;
+
+/// Decodes UTF-8, or UTF-16 that has a byte order mark. The mark is left out.
+pub(crate) fn decode(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    if is_malformed {
+        let message = format!("the text is not valid {}; save it as UTF-8", encoding.name());
+        return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+    }
+    Ok(text)
+}
+
+/// As [`decode`], for a format that allows UTF-8 alone.
+pub(crate) fn decode_utf8(bytes: &[u8]) -> Option<&str> {
+    match decode(bytes) {
+        Ok(Cow::Borrowed(text)) => Some(text),
+        _ => None,
+    }
+}
+
+pub(crate) fn read_file(path: &Path) -> io::Result<String> {
+    Ok(decode(&std::fs::read(path)?)?.into_owned())
+}
+
+/// Wraps a stream of UTF-8, or of UTF-16 that has a byte order mark, so that it gives UTF-8.
+pub(crate) fn decoding(stream: impl io::Read) -> impl io::Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(stream)
+}
 
 /// An error and each of its causes, joined by colons.
 pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {

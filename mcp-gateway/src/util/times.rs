@@ -18,7 +18,7 @@ pub(crate) struct Period {
 }
 
 impl Period {
-    pub(crate) fn holds(self, time: Timestamp) -> bool {
+    pub(crate) fn contains(self, time: Timestamp) -> bool {
         self.since.is_none_or(|since| since <= time) && self.until.is_none_or(|until| time < until)
     }
 }
@@ -34,6 +34,13 @@ impl From<Timestamp> for Moment {
     fn from(time: Timestamp) -> Self {
         Self { start: time, end: time }
     }
+}
+
+/// Which way from today a day without a full date lies, such as `friday` or `dec 31`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Past,
+    Future,
 }
 
 /// The present, in the operator's zone.
@@ -84,7 +91,12 @@ impl Clock {
         format!("{span}, in the time zone {}", self.zone_name())
     }
 
+    /// Reads a time in the past: `friday` is the latest Friday, which may be today.
     pub(crate) fn read(&self, typed: &str) -> Result<Moment> {
+        self.read_toward(Direction::Past, typed)
+    }
+
+    fn read_toward(&self, direction: Direction, typed: &str) -> Result<Moment> {
         let typed = typed.trim();
         // Also as `shown` has it: after a weekday, and with a space before the offset.
         let dated = typed
@@ -109,9 +121,9 @@ impl Clock {
         let found = match &words[..] {
             ["now"] => Ok(Some(self.now().into())),
             [words @ .., "utc" | "gmt"] => {
-                Self(self.0.with_time_zone(TimeZone::UTC)).of_words(words)
+                Self(self.0.with_time_zone(TimeZone::UTC)).of_words(direction, words)
             }
-            words => self.of_words(words),
+            words => self.of_words(direction, words),
         };
         found
             .with_context(|| format!("`{typed}`"))?
@@ -124,11 +136,11 @@ impl Clock {
         let time = match typed.trim().to_lowercase().parse::<Span>() {
             Ok(span) if is_span => self.0.checked_add(span)?.timestamp(),
             _ => {
-                self.read(typed)
+                self.read_toward(Direction::Future, typed)
                     .map_err(|error| {
                         if error.to_string().ends_with(FORMS) {
                             anyhow!(
-                                "`{typed}` is neither a span like 90d nor a date like 2027-06-30"
+                                "`{typed}` is neither a span like 90d nor a day like 2027-06-30, tomorrow or friday"
                             )
                         } else {
                             error
@@ -141,10 +153,13 @@ impl Clock {
         Ok(time)
     }
 
-    fn of_words(&self, words: &[&str]) -> Result<Option<Moment>> {
+    fn of_words(&self, direction: Direction, words: &[&str]) -> Result<Option<Moment>> {
         let (day, time) = split_off_time(words);
-        let day =
-            if day.is_empty() && time.is_some() { Some(self.0.date()) } else { self.day(day)? };
+        let day = if day.is_empty() && time.is_some() {
+            Some(self.0.date())
+        } else {
+            self.day(direction, day)?
+        };
         Ok(match (day, time) {
             (Some(day), Some(time)) => Some(self.instant(day.to_datetime(time))?.into()),
             (Some(day), None) => {
@@ -163,29 +178,42 @@ impl Clock {
         })
     }
 
-    fn day(&self, words: &[&str]) -> Result<Option<Date>> {
+    fn day(&self, direction: Direction, words: &[&str]) -> Result<Option<Date>> {
         let today = self.0.date();
         Ok(match words {
             ["today"] => Some(today),
             ["yesterday"] => Some(today.yesterday()?),
+            ["tomorrow"] => Some(today.tomorrow()?),
+            ["next", name] => {
+                weekday(name).map(|weekday| today.nth_weekday(1, weekday)).transpose()?
+            }
             ["last", name] => {
                 weekday(name).map(|weekday| today.nth_weekday(-1, weekday)).transpose()?
             }
             [word] => match weekday(word) {
+                Some(weekday) if direction == Direction::Future => {
+                    Some(today.nth_weekday(1, weekday)?)
+                }
                 Some(weekday) => Some(today.tomorrow()?.nth_weekday(-1, weekday)?),
                 None => numeric_date(word)?,
             },
-            [_, _] => (0..=4)
-                .filter_map(|back| {
-                    named_date(&format!("{} {}", words.join(" "), today.year() - back))
-                })
-                .find(|day| *day <= today),
+            [_, _] => {
+                let in_year = |years: i16| {
+                    named_date(&format!("{} {}", words.join(" "), today.year() + years))
+                };
+                // February 29 may be four years away.
+                match direction {
+                    Direction::Past => (-4..=0).rev().filter_map(in_year).find(|day| *day <= today),
+                    Direction::Future => (0..=4).filter_map(in_year).find(|day| *day >= today),
+                }
+            }
             _ => named_date(&words.join(" ")),
         })
     }
 
     fn instant(&self, local: DateTime) -> Result<Timestamp> {
-        let (time, zone) = (self.zone().to_ambiguous_timestamp(local), self.zone_name());
+        let time = self.zone().to_ambiguous_timestamp(local);
+        let zone = self.zone_name();
         match time.offset() {
             AmbiguousOffset::Unambiguous { .. } => Ok(time.unambiguous()?),
             AmbiguousOffset::Gap { .. } => bail!("the clocks in {zone} skipped that time"),
@@ -293,6 +321,23 @@ mod tests {
             let day = clock().read(typed).unwrap();
             assert_eq!(day.start.to_string(), format!("{start}:00:00Z"), "{typed}");
             assert_eq!(day.start.duration_until(day.end).as_hours(), hours, "{typed}");
+        }
+    }
+
+    #[test]
+    fn an_expiry_is_the_end_of_the_next_such_day() {
+        for (typed, end) in [
+            ("tomorrow", "2026-12-28T05"),
+            ("friday", "2027-01-02T05"),
+            ("Saturday", "2027-01-03T05"),
+            ("next monday", "2026-12-29T05"),
+            ("jan 5", "2027-01-06T05"),
+        ] {
+            assert_eq!(
+                clock().read_ahead(typed).unwrap().to_string(),
+                format!("{end}:00:00Z"),
+                "{typed}"
+            );
         }
     }
 

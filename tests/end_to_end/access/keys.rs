@@ -18,7 +18,9 @@ fn a_key_is_printed_once_and_alone_and_its_making_is_recorded() {
     let added = installation.run(&["keys", "add", "bot"]);
     let key = added.stdout.strip_suffix('\n').unwrap();
     assert!(key.starts_with("mcpg_") && key.len() == 82, "{added:?}");
-    for said in ["keys.json", "may call all tools", "without --tenant it cannot call my_tenant"] {
+    for said in
+        ["keys.json", "may call all tools", "without --tenant this key cannot call my_tenant"]
+    {
         assert!(added.stderr.contains(said), "{added:?}");
     }
 
@@ -140,7 +142,7 @@ fn a_key_file_that_is_damaged_or_gone_shuts_the_gateway_and_says_so() {
     let (sound, path, server) =
         (key_file(&installation), installation.path("state/keys.json"), installation.serve());
     for (content, cause) in [
-        (Some(sound[..60].to_owned()), "it is damaged"),
+        (Some(sound[..60].to_owned()), "the file is damaged"),
         (Some(sound.replace("\"tenant\"", "\"tennant\"")), "unknown field `tennant`"),
         (Some(sound.replace("\"version\": 1", "\"version\": 2")), "version 2"),
         (Some(sound.replace("false", &format!("\"{key}\""))), "holds a key"),

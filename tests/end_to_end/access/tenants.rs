@@ -7,7 +7,7 @@ const WHY: &str = "hidden from callers who have a tenant";
 fn a_key_with_a_tenant_cannot_see_a_tool_that_cannot_know_it_and_the_operator_is_told_why() {
     let installation = fixture().file("gate", "");
     let added = installation.run(&["keys", "add", "bot", "--tenant", "acme"]);
-    assert!(added.stderr.contains("with --tenant it cannot call leak, crash"), "{added:?}");
+    assert!(added.stderr.contains("with --tenant this key cannot call leak, crash"), "{added:?}");
     let (acme, office) = (added.stdout.trim().to_owned(), keys(&installation, "add office"));
     let server = installation.serve();
 

@@ -114,7 +114,7 @@ fn an_earlier_period_shows_the_tools_as_they_were_then() {
 fn it_says_so_when_there_is_nothing_to_show() {
     assert_says(
         &page(&fixture(), &[]),
-        &["The trail holds no records", "No run is recorded", "test.echo", "No calls are recorded"],
+        &["The trail has no records", "No run is recorded", "test.echo", "No calls are recorded"],
     );
     assert_says(
         &page(&shop(), &["--on", "2026-02-01"]),

@@ -44,7 +44,7 @@ fn each_kind_of_tampering_names_the_first_bad_record_in_a_folder_and_in_an_expor
         (|lines| drop(lines.remove(1)), "seq 6: the record is missing"),
         (|lines| drop(lines.pop()), "seq 7: the record is missing"),
         (|lines| lines.swap(1, 2), "seq 6: the record is missing or out of order"),
-        (|lines| lines.insert(1, lines[1].clone()), "seq 7: seq 6 stands in its place, repeated"),
+        (|lines| lines.insert(1, lines[1].clone()), "seq 7: seq 6 is in its place, repeated"),
         (Vec::clear, "seq 5: the records up to seq 7 are missing"),
     ];
     for (edit, finding) in cases {
@@ -200,7 +200,7 @@ fn an_export_verifies_as_log_systems_and_editors_save_it() {
     )
     .unwrap();
     audit(&installation, "verify --from export")
-        .assert_refused(&["holds no audit records", "not wrapped"]);
+        .assert_refused(&["has no audit records", "not wrapped"]);
 }
 
 #[test]

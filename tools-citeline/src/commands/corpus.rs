@@ -10,12 +10,13 @@ use mcp_gateway::{Setup, SetupError};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::citeline::NAME;
+use super::output;
+use crate::NAME;
 use crate::corpus::{self, DRINKING_WATER};
 use crate::download;
 
 /// The eCFR can take two minutes to begin its answer.
-const PATIENCE: Duration = Duration::from_mins(5);
+const TIMEOUT: Duration = Duration::from_mins(5);
 
 /// Manage the regulation text that the gateway serves
 #[derive(Parser)]
@@ -59,24 +60,33 @@ struct Title {
 /// When the download fails, or is not that part. What was fetched before then stays.
 pub async fn corpus(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, SetupError> {
     let Command::Fetch(fetch) = super::parse("corpus", arguments);
-    let (settings, state): (Map<String, Value>, _) =
-        (setup.config(NAME)?, setup.create_state_dir()?.to_owned());
+    let settings: Map<String, Value> = setup.config(NAME)?;
+    let state = setup.create_state_dir()?.to_owned();
     let keep = move || {
         let (date, xml) = fetch.download()?;
         corpus::keep_fetched(&state, (fetch.title, fetch.part), date, &xml)
     };
     let (path, corpus) = tokio::task::spawn_blocking(keep).await?.context("nothing was changed")?;
 
-    println!("Fetched {}. {}\nKept in {}", corpus.coverage(), corpus.provenance(), path.display());
+    output::print(&format!(
+        "Fetched {}. {}\nKept in {}\n",
+        corpus.coverage(),
+        corpus.provenance(),
+        path.display()
+    ))?;
     match ["corpus", "url"].iter().find(|key| settings.contains_key(**key)) {
-        Some(key) => eprintln!("It is not served while `sources.{NAME}.{key}` is set."),
+        Some(key) => output::tell(&format!(
+            "The fetched text is not served while `sources.{NAME}.{key}` is set."
+        )),
         None => {
-            eprintln!("The gateway serves it from its next start. `check` indexes it in advance.");
+            output::tell(
+                "The gateway serves it from its next start. `check` indexes it in advance.",
+            );
         }
     }
     if !corpus.has_drinking_water() {
-        eprintln!(
-            "Part 141 is served beside it only if that is fetched too, since the digest gives way."
+        output::tell(
+            "Part 141 is served beside it only if that is fetched too, since the digest gives way.",
         );
     }
     Ok(ExitCode::SUCCESS)
@@ -86,11 +96,8 @@ impl Fetch {
     fn download(&self) -> Result<(Date, Vec<u8>)> {
         let Self { title, part, .. } = self;
         let api = format!("{}/api/versioner/v1", self.from.trim_end_matches('/'));
-        let titles = download::get(
-            &format!("{api}/titles.json"),
-            "Asking for the newest edition",
-            PATIENCE,
-        )?;
+        let titles =
+            download::get(&format!("{api}/titles.json"), "Asking for the newest edition", TIMEOUT)?;
         let Titles { titles } =
             serde_json::from_slice(&titles).context("the eCFR's list of titles cannot be read")?;
         let listed = titles
@@ -109,9 +116,9 @@ impl Fetch {
             "the eCFR has title {title} only up to {newest}; give that date or an earlier one"
         );
         let url = format!("{api}/full/{date}/title-{title}.xml?part={part}");
-        eprintln!(
+        output::tell(&format!(
             "Downloading {title} CFR Part {part} as of {date}, which can take a minute or two."
-        );
-        Ok((date, download::get(&url, "Downloading", PATIENCE)?))
+        ));
+        Ok((date, download::get(&url, "Downloading", TIMEOUT)?))
     }
 }

@@ -1,7 +1,6 @@
 //! `eval`: scores the search on labelled questions.
 
 use std::fmt;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,6 +9,7 @@ use clap::Parser;
 use mcp_gateway::{Setup, SetupError};
 use serde::Deserialize;
 
+use super::output;
 use crate::Citeline;
 use crate::citation::{Citation, Reference};
 use crate::findings::Hit;
@@ -54,7 +54,8 @@ pub async fn eval(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, Set
     let Options { file } = super::parse("eval", arguments);
     let questions =
         read(&file).with_context(|| format!("cannot read the questions in {}", file.display()))?;
-    let (citeline, mut score) = (Citeline::open(setup).await?, Score::default());
+    let citeline = Citeline::open(setup).await?;
+    let mut score = Score::default();
     for (line, labelled) in &questions {
         let findings = citeline
             .search(labelled.question.clone(), HITS)
@@ -62,21 +63,19 @@ pub async fn eval(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, Set
             .with_context(|| format!("the question on line {line}"))?;
         score.add(*line, labelled, &findings.hits);
     }
-    write!(
-        std::io::stdout(),
+    output::print(&format!(
         "Text: {}\nSearch: {}\n\n{score}",
         citeline.coverage(),
         citeline.method()
-    )?;
+    ))?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Each with its line's number.
 fn read(file: &Path) -> Result<Vec<(usize, Labelled)>> {
-    let text = std::fs::read_to_string(file)?;
-    let lines = (1..)
-        .zip(text.trim_start_matches('\u{feff}').lines())
-        .filter(|(_, line)| !line.trim().is_empty());
+    let bytes = std::fs::read(file)?;
+    let text = crate::text::decode(&bytes)?;
+    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
     let parse = |(number, line)| {
         let labelled: Labelled = serde_json::from_str(line).with_context(|| {
             format!("line {number} must be one object with `question` and a list `sections`")
@@ -88,7 +87,7 @@ fn read(file: &Path) -> Result<Vec<(usize, Labelled)>> {
         Ok((number, labelled))
     };
     let questions = lines.map(parse).collect::<Result<Vec<_>>>()?;
-    ensure!(!questions.is_empty(), "there are none");
+    ensure!(!questions.is_empty(), "the file has no questions");
     Ok(questions)
 }
 
@@ -104,8 +103,8 @@ impl Labelled {
 impl Score {
     fn add(&mut self, line: usize, labelled: &Labelled, hits: &[Hit]) {
         let place = hits.iter().position(|hit| labelled.accepts(&hit.citation));
-        let (wanted, first) =
-            (labelled.sections.join(" or ").escape_debug().to_string(), hits.first());
+        let wanted = labelled.sections.join(" or ").escape_debug().to_string();
+        let first = hits.first();
         let tally =
             if labelled.sections.is_empty() { &mut self.refused } else { &mut self.answered };
         tally.add(labelled.sections.is_empty() == hits.is_empty());
@@ -134,7 +133,8 @@ impl Score {
 
 impl Tally {
     fn add(&mut self, is_met: bool) {
-        (self.met, self.of) = (self.met + usize::from(is_met), self.of + 1);
+        self.met += usize::from(is_met);
+        self.of += 1;
     }
 }
 

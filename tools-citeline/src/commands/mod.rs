@@ -2,6 +2,7 @@
 
 mod corpus;
 mod eval;
+mod output;
 
 pub use corpus::corpus;
 pub use eval::eval;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
 
 use super::{Corpus, Part, xml};
-use crate::store;
+use crate::{store, text};
 
 const FOLDER: &str = "corpus";
 const BEFORE_DATE: &str = "<!-- eCFR edition ";
@@ -35,13 +35,13 @@ pub(crate) fn keep_fetched(
     download: &[u8],
 ) -> Result<(PathBuf, Corpus)> {
     let check = || {
-        let text = format!("{}\n{BEFORE_DATE}{date} -->\n", str::from_utf8(download)?.trim_end());
-        let mut read = xml::read(text.trim_start_matches('\u{feff}'), title)?;
+        let text = format!("{}\n{BEFORE_DATE}{date} -->\n", text::decode(download)?.trim_end());
+        let mut read = xml::read(&text, title)?;
         read.note_date(&text);
         let corpus = Corpus::of(read);
         ensure!(
             corpus.parts.iter().eq([&part]),
-            "it does not hold the sections of that part alone"
+            "the download has no sections of that part, or has those of another"
         );
         Ok((text, corpus))
     };
@@ -53,10 +53,7 @@ pub(crate) fn keep_fetched(
     // The text is public, and root may be fetching it, under any umask, for a service to read.
     #[cfg(unix)]
     let kept = kept.and_then(|()| {
-        let open = |path, mode| {
-            fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
-        };
-        open(state.join(FOLDER), 0o755).and(open(path.clone(), 0o644))
+        fs::set_permissions(state.join(FOLDER), std::os::unix::fs::PermissionsExt::from_mode(0o755))
     });
     kept.with_context(|| format!("cannot write {}", path.display()))?;
     Ok((path, corpus))

@@ -61,10 +61,10 @@ fn files(root: &Path) -> Result<Vec<(PathBuf, Format)>> {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     }) {
         // Such as a dangling link to a PDF.
-        let is_beside_the_point =
+        let is_irrelevant =
             |path: &Path| path.extension().is_some() && !path.exists() && format(path).is_none();
         let entry = match entry {
-            Err(error) if error.path().is_some_and(is_beside_the_point) => continue,
+            Err(error) if error.path().is_some_and(is_irrelevant) => continue,
             entry => entry.with_context(unreadable)?,
         };
         let format = format(entry.path()).filter(|_| entry.file_type().is_file());
@@ -90,9 +90,9 @@ fn is_about_the_folder(path: &Path) -> bool {
 }
 
 fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Text> {
-    let text = std::fs::read_to_string(path)?;
-    let text = text.trim_start_matches('\u{feff}');
-    ensure!(!text.trim().is_empty(), "it is empty");
+    let bytes = std::fs::read(path)?;
+    let text = &*crate::text::decode(&bytes)?;
+    ensure!(!text.trim().is_empty(), "the file is empty; remove it");
 
     let title = path.to_str().and_then(title_in_path).unwrap_or(DRINKING_WATER.0);
     let mut read = match format {
@@ -101,10 +101,10 @@ fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Text> {
     };
     if read.sections.is_empty() {
         match format {
-            Format::Xml => bail!("it has no section: eCFR XML has `DIV8` or `DIV9` elements"),
+            Format::Xml => bail!("the file has no section: eCFR XML has `DIV8` or `DIV9` elements"),
             Format::Markdown => ensure!(
                 !is_whole_corpus && is_about_the_folder(path),
-                "it has no section: one starts with a heading like `## § 141.80 General requirements`; \
+                "the file has no section: one starts with a heading like `## § 141.80 General requirements`; \
                  if the file is not text of the rules, move it out of the corpus"
             ),
         }

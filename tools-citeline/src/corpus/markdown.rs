@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::heading::Heading;
 use crate::citation::Citation;
-use crate::section::{Block, Section, Table, squeezed};
+use crate::section::{Block, Section, Table, collapse_whitespace};
 
 /// The start of a note such as `Source: 40 FR 59570`, `Authority: 42 U.S.C. 300f` or `[56 FR 26548`.
 static PROVENANCE: LazyLock<Regex> = LazyLock::new(|| {
@@ -51,7 +51,8 @@ pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
 /// Such a section would be served as part of the one before, as when files are joined end to end.
 fn has_broken_heading(line: &str) -> bool {
     line.match_indices('§').any(|(at, _)| {
-        let (before, marks) = (&line[..at], line[..at].trim());
+        let before = &line[..at];
+        let marks = line[..at].trim();
         marks.ends_with('#')
             && !(before.ends_with([' ', '\t']) && marks.bytes().all(|byte| byte == b'#'))
     })
@@ -105,7 +106,7 @@ impl Reader {
             Event::End(TagEnd::List(_)) => drop(self.lists.pop()),
             Event::End(TagEnd::Heading(level)) => self.end_heading(level),
             Event::End(TagEnd::TableCell) => {
-                self.row.push(squeezed(&std::mem::take(&mut self.text)));
+                self.row.push(collapse_whitespace(&std::mem::take(&mut self.text)));
             }
             Event::End(TagEnd::TableHead) => self.table.header = std::mem::take(&mut self.row),
             Event::End(TagEnd::TableRow) => self.table.push(std::mem::take(&mut self.row)),
@@ -128,7 +129,7 @@ impl Reader {
     }
 
     fn end_heading(&mut self, level: HeadingLevel) {
-        let text = squeezed(&self.text);
+        let text = collapse_whitespace(&self.text);
         if let Some(Heading { cfr_title, name, title }) = Heading::parse(&text) {
             let citation = Citation { title: cfr_title.unwrap_or(self.cfr_title), name };
             self.sections.push(Section { citation, title, blocks: Vec::new() });

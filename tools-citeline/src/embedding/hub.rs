@@ -22,11 +22,11 @@ const SHA256: [&str; 3] = [
 pub(crate) fn model(cache: &Cache) -> Result<Model> {
     let file = |index: usize| {
         let name = FILES[index];
-        let is_whole = |bytes: &[u8]| hex::encode(Sha256::digest(bytes)) == SHA256[index];
-        cache.get_or_make(&format!("{}-{name}", &REVISION[..12]), is_whole, || {
+        let is_intact = |bytes: &[u8]| hex::encode(Sha256::digest(bytes)) == SHA256[index];
+        cache.get_or_make(&format!("{}-{name}", &REVISION[..12]), is_intact, || {
             let bytes = fetch(name)?;
             ensure!(
-                is_whole(&bytes),
+                is_intact(&bytes),
                 "the download of {NAME}'s {name} is not the file that was expected"
             );
             Ok(bytes)
@@ -42,10 +42,10 @@ fn fetch(name: &str) -> Result<Vec<u8>> {
         .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()));
     ensure!(!is_offline, "{NAME} is not in the cache, and HF_HUB_OFFLINE is set");
     let hub = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-    let patience = variable("HF_HUB_DOWNLOAD_TIMEOUT")
+    let timeout = variable("HF_HUB_DOWNLOAD_TIMEOUT")
         .and_then(|seconds| seconds.parse::<u16>().ok())
         .unwrap_or(30);
     tracing::info!("downloading {name} of {NAME}");
     let url = format!("{}/{NAME}/resolve/{REVISION}/{name}", hub.trim_end_matches('/'));
-    download::get(&url, "Downloading the model", Duration::from_secs(patience.into()))
+    download::get(&url, "Downloading the model", Duration::from_secs(timeout.into()))
 }

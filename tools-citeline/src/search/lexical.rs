@@ -13,7 +13,7 @@ const LENGTH_PENALTY: f32 = 0.5;
 
 pub(super) struct Lexical {
     /// For each term and pair, the positions of the texts that hold it, and how often.
-    holders: HashMap<String, Vec<(u32, f32)>>,
+    postings: HashMap<String, Vec<(u32, f32)>>,
     /// Each text's, as a share of the mean.
     lengths: Vec<f32>,
 }
@@ -27,26 +27,27 @@ pub(super) struct Scored {
 
 impl Lexical {
     pub(super) fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
-        let (mut holders, mut lengths) = (HashMap::<_, Vec<(u32, f32)>>::new(), Vec::new());
+        let mut postings = HashMap::<_, Vec<(u32, f32)>>::new();
+        let mut lengths = Vec::new();
         for (position, text) in (0..).zip(texts) {
             let terms = terms::of(text);
             lengths.push(terms.len() as f32);
             for term in pairs(&terms).into_iter().chain(terms) {
-                let holders = holders.entry(term).or_default();
-                match holders.last_mut() {
+                let postings = postings.entry(term).or_default();
+                match postings.last_mut() {
                     Some((last, count)) if *last == position => *count += 1.0,
-                    _ => holders.push((position, 1.0)),
+                    _ => postings.push((position, 1.0)),
                 }
             }
         }
         let mean = (lengths.iter().sum::<f32>() / lengths.len() as f32).max(1.0);
-        Self { holders, lengths: lengths.iter().map(|length| length / mean).collect() }
+        Self { postings, lengths: lengths.iter().map(|length| length / mean).collect() }
     }
 
     /// Whether the texts use each word in `text`, and each beside the next.
     pub(super) fn knows(&self, text: &str) -> bool {
         let terms = terms::of(text);
-        pairs(&terms).iter().chain(&terms).all(|term| self.holders.contains_key(term))
+        pairs(&terms).iter().chain(&terms).all(|term| self.postings.contains_key(term))
     }
 
     /// The share of the texts that hold a term.
@@ -56,11 +57,11 @@ impl Lexical {
 
     /// One for each text.
     pub(super) fn search(&self, question: &str) -> Vec<Scored> {
-        let (terms, mut scored) =
-            (terms::of(question), vec![Scored::default(); self.lengths.len()]);
+        let terms = terms::of(question);
+        let mut scored = vec![Scored::default(); self.lengths.len()];
         for term in pairs(&terms).iter().chain(&terms) {
-            let (holders, rarity) = self.find(term);
-            for &(position, count) in holders {
+            let (postings, rarity) = self.find(term);
+            for &(position, count) in postings {
                 let norm = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * self.lengths[position as usize];
                 scored[position as usize].score +=
                     rarity * count * (SATURATION + 1.0) / (count + SATURATION * norm);
@@ -68,8 +69,8 @@ impl Lexical {
         }
         let asked: Vec<_> = BTreeSet::from_iter(terms).iter().map(|term| self.find(term)).collect();
         let total: f32 = asked.iter().map(|(_, rarity)| rarity).sum();
-        for (holders, rarity) in asked {
-            for &(position, _) in holders {
+        for (postings, rarity) in asked {
+            for &(position, _) in postings {
                 scored[position as usize].share += rarity / total;
             }
         }
@@ -78,8 +79,8 @@ impl Lexical {
 
     /// A term's holders, and its rarity, which is greatest for one that the texts never use.
     fn find(&self, term: &str) -> (&[(u32, f32)], f32) {
-        let holders = self.holders.get(term).map_or(&[][..], Vec::as_slice);
-        (holders, ((self.lengths.len() as f32 + 1.0) / (holders.len() as f32 + 0.5)).ln())
+        let postings = self.postings.get(term).map_or(&[][..], Vec::as_slice);
+        (postings, ((self.lengths.len() as f32 + 1.0) / (postings.len() as f32 + 0.5)).ln())
     }
 }
 

@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Index, entries, terms};
+use super::index::Index;
+use super::scope::entries;
+use super::terms;
 use crate::corpus::Corpus;
 use crate::embedding::{Model, Vectors, embed_all, highest};
 use crate::store::Cache;
@@ -37,8 +39,8 @@ pub(super) struct Reading {
 impl Meaning {
     pub(crate) fn of(corpus: &Corpus, index: &Index, model: Model, cache: &Cache) -> Result<Self> {
         let passages = || index.passages.iter().map(|passage| &*passage.indexed);
-        let (words, subjects) =
-            (terms::words(passages(), 3), entries(OTHER_SUBJECTS).collect::<Vec<_>>());
+        let words = terms::words(passages(), 3);
+        let subjects = entries(OTHER_SUBJECTS).collect::<Vec<_>>();
         let mut other_words = terms::words(subjects.iter().copied(), 3);
         other_words.retain(|word| !index.lexical.knows(word));
 

@@ -2,12 +2,14 @@
 //!
 //! A model that is given plausible but irrelevant passages builds on them, so each way of ranking has a gate.
 
+mod index;
 mod lexical;
 mod meaning;
 mod near_miss;
 mod passages;
 mod question;
 mod ranking;
+mod scope;
 mod terms;
 mod wording;
 
@@ -15,42 +17,15 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use lexical::Lexical;
+pub(crate) use index::Index;
 pub(crate) use meaning::Meaning;
-use passages::Passage;
 use question::Question;
 use ranking::{Ranked, Ranking};
-use wording::Wording;
 
 use crate::corpus::Corpus;
 use crate::findings::{Findings, Hit, Matched};
 
-pub(crate) struct Index {
-    /// In the corpus's order.
-    passages: Vec<Passage>,
-    lexical: Lexical,
-    titles: Lexical,
-    wording: Wording,
-}
-
 impl Index {
-    pub(crate) fn of(corpus: &Corpus) -> Self {
-        let sections = corpus.sections.iter().enumerate();
-        let passages: Vec<_> =
-            sections.flat_map(|(position, section)| passages::of(position, section)).collect();
-        let lexical = Lexical::of(passages.iter().map(|passage| &*passage.indexed));
-        Self {
-            titles: Lexical::of(corpus.sections.iter().map(|section| &*section.title)),
-            wording: Wording::of(&passages, &lexical, corpus.has_drinking_water()),
-            lexical,
-            passages,
-        }
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.passages.len()
-    }
-
     pub(crate) fn search(
         &self,
         corpus: &Corpus,
@@ -59,7 +34,7 @@ impl Index {
         limit: usize,
     ) -> Result<Findings> {
         let Question { cited, cites_missing, words } = Question::read(corpus, question);
-        let words = self.wording.in_its_terms(&words);
+        let words = self.wording.in_corpus_terms(&words);
         let ranking = match meaning.filter(|_| !terms::of(&words).is_empty()) {
             Some(meaning) => Ranking::fused(corpus, self, &words, &meaning.read(self, &words)?),
             None => Ranking::by_terms(self, &words),
@@ -75,8 +50,9 @@ impl Index {
             Some((within.clone().find(is_named).or_else(|| within.next())?, Matched::Citation))
         });
         // Other sections are no answer to a question about one that is missing.
-        let is_answerable =
-            ranking.is_answerable && !cites_missing && !near_miss::is_one(corpus, self, &words);
+        let is_answerable = ranking.is_answerable
+            && !cites_missing
+            && !near_miss::is_near_miss(corpus, self, &words);
         let matching = ranking.best_first.iter().filter(|_| is_answerable);
         let mut seen = HashSet::new();
         let found =
@@ -95,9 +71,4 @@ impl Index {
         );
         Ok(Findings { hits: hits.take(limit).collect(), cites_missing })
     }
-}
-
-/// The lines of one of the lists in `scope`.
-fn entries(list: &str) -> impl Iterator<Item = &str> {
-    list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
 }

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Index, entries, terms};
+use super::index::Index;
+use super::scope::entries;
+use super::terms;
 use crate::corpus::Corpus;
 
 const OTHER_SETTINGS: &str = include_str!("../../scope/other-settings.txt");
@@ -20,16 +22,16 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i)\b(?:{any})s?\b")).expect("the list is fixed")
 });
 
-pub(super) fn is_one(corpus: &Corpus, index: &Index, question: &str) -> bool {
+pub(super) fn is_near_miss(corpus: &Corpus, index: &Index, question: &str) -> bool {
     let terms = terms::of(question);
-    asks_the_limit_of_a_stranger(index, &terms)
+    asks_limit_of_unknown_substance(index, &terms)
         || corpus.is_drinking_water_alone()
             && terms.len() <= SHORT
-            && is_set_elsewhere(index, question)
+            && is_about_another_setting(index, question)
 }
 
 /// As "MCL for perchlorate" does, where the nearest passage is the row of another chemical.
-fn asks_the_limit_of_a_stranger(index: &Index, terms: &[String]) -> bool {
+fn asks_limit_of_unknown_substance(index: &Index, terms: &[String]) -> bool {
     let is_a_limit = |term: &&String| ["limit", "mclg", "mrdlg"].contains(&term.as_str());
     let (limits, rest): (Vec<_>, Vec<_>) =
         terms.iter().filter(|term| term.contains(char::is_alphabetic)).partition(is_a_limit);
@@ -39,9 +41,10 @@ fn asks_the_limit_of_a_stranger(index: &Index, terms: &[String]) -> bool {
 }
 
 /// As "arsenic limit in bottled water" is, though the text mentions both.
-fn is_set_elsewhere(index: &Index, question: &str) -> bool {
+fn is_about_another_setting(index: &Index, question: &str) -> bool {
     let Some(setting) = SETTING.find(question) else { return false };
-    let (whole, named) = (index.lexical.search(question), index.lexical.search(setting.as_str()));
+    let whole = index.lexical.search(question);
+    let named = index.lexical.search(setting.as_str());
     !whole
         .iter()
         .zip(named)

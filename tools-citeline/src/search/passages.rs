@@ -38,9 +38,11 @@ pub(super) fn of(position: usize, section: &Section) -> Vec<Passage> {
         let indexed = [&[&*section.title], headings, &[text]].concat().join(". ");
         Passage { section: position, indexed, excerpt, weight, letter: None }
     };
-    let (mut passages, mut outline) = (Vec::new(), Outline::default());
+    let mut passages = Vec::new();
+    let mut outline = Outline::default();
     for (index, block) in section.blocks.iter().enumerate() {
-        let (first, following) = (passages.len(), &section.blocks[index + 1..]);
+        let first = passages.len();
+        let following = &section.blocks[index + 1..];
         match block {
             Block::Paragraph(text) => {
                 let is_marked = outline.enter(text, following);
@@ -123,7 +125,8 @@ fn with_notes(row: &str, notes: &[String]) -> String {
 
 /// Each row with its caption, its group and its columns' labels, as in `Contaminant: Arsenic; MCL (mg/l): 0.010`.
 fn rows(table: &Table) -> Vec<String> {
-    let (mut subject, mut passages) = ("", Vec::new());
+    let mut subject = "";
+    let mut passages = Vec::new();
     for (position, row) in table.rows.iter().enumerate() {
         let [first, rest @ ..] = &row[..] else { continue };
         // A row that leaves its first cell empty goes on with the row above.

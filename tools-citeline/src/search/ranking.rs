@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Index;
+use super::index::Index;
 use super::meaning::Reading;
 use crate::corpus::Corpus;
 use crate::embedding::highest;
@@ -54,7 +54,8 @@ pub(super) struct Ranked {
 
 impl Ranking {
     pub(super) fn by_terms(index: &Index, question: &str) -> Self {
-        let (scored, titles) = (index.lexical.search(question), index.titles.search(question));
+        let scored = index.lexical.search(question);
+        let titles = index.titles.search(question);
         let ranked =
             index.passages.iter().zip(&scored).enumerate().map(|(position, (passage, scored))| {
                 Ranked {

@@ -7,7 +7,8 @@ use regex::{Captures, Regex};
 
 use super::lexical::Lexical;
 use super::passages::Passage;
-use super::{entries, terms};
+use super::scope::entries;
+use super::terms;
 
 const GLOSSARY: &str = include_str!("../../scope/glossary.txt");
 
@@ -53,7 +54,7 @@ impl Wording {
         Self { glossary: glossary.map(|(word, own)| (pattern(word), own)).collect(), abbreviations }
     }
 
-    pub(super) fn in_its_terms(&self, question: &str) -> String {
+    pub(super) fn in_corpus_terms(&self, question: &str) -> String {
         self.glossary.iter().fold(question.into(), |question, (word, own)| {
             word.replace_all(&question, *own).into_owned()
         })
@@ -63,7 +64,8 @@ impl Wording {
     pub(super) fn spelt_out(&self, question: &str) -> String {
         let lowered = question.to_lowercase();
         let spell = |found: &Captures<'_>| {
-            let (word, short) = (&found[0], found[0].to_lowercase());
+            let word = &found[0];
+            let short = found[0].to_lowercase();
             let long = self
                 .abbreviations
                 .get(&short)
@@ -113,6 +115,6 @@ mod tests {
             wording.spelt_out("tthm for CWSs, EPA"),
             "tthm (total trihalomethanes) for CWSs (community water system), EPA"
         );
-        assert_eq!(wording.in_its_terms("LSLs at the lab"), "lead service line at the lab");
+        assert_eq!(wording.in_corpus_terms("LSLs at the lab"), "lead service line at the lab");
     }
 }

@@ -14,7 +14,7 @@ use mcp_gateway::ToolError;
 use crate::remote::Refusal;
 
 /// The model reads a service's refusal, and nothing of any other failure.
-fn told(error: anyhow::Error) -> ToolError {
+fn tool_error(error: anyhow::Error) -> ToolError {
     match error.downcast_ref::<Refusal>() {
         Some(refusal) => ToolError::for_model(refusal.to_string()),
         None => error.into(),

@@ -81,7 +81,8 @@ pub(crate) async fn search_regulations(
     args: Question,
     citeline: &Citeline,
 ) -> Result<Reply<Answer>, ToolError> {
-    let findings = citeline.search(args.question, args.limit.into()).await.map_err(super::told)?;
+    let findings =
+        citeline.search(args.question, args.limit.into()).await.map_err(super::tool_error)?;
     let abstained = findings.hits.is_empty();
     let guidance = match (abstained, findings.cites_missing) {
         (false, _) if findings.hits[0].excerpt.is_none() => CITATIONS_ALONE.into(),

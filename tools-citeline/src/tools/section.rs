@@ -11,7 +11,7 @@ use crate::Citeline;
 use crate::citation::Reference;
 use crate::citeline::Backend;
 use crate::corpus::Corpus;
-use crate::section::{Section, squeezed};
+use crate::section::{Section, collapse_whitespace};
 
 const MAX_CHOICES_NAMED: usize = 10;
 const NO_TEXT: &str = "This gateway searches through a citeline service, which cannot give a section's text. \
@@ -90,7 +90,7 @@ pub(crate) fn read_section(args: Lookup, citeline: &Citeline) -> Result<Reply<Re
 /// The one section that is meant, and the paragraph cited within it; or what to tell the model.
 fn find<'a>(corpus: &'a Corpus, written: &str) -> Result<(&'a Section, Option<char>), String> {
     // Whatever a search gave as a citation is found, however unusual its name.
-    let written = squeezed(written);
+    let written = collapse_whitespace(written);
     if let Some(section) = corpus
         .sections
         .iter()

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::Citeline;
 use crate::citeline::Backend;
-use crate::section::squeezed;
+use crate::section::collapse_whitespace;
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Status {
@@ -32,13 +32,15 @@ pub(crate) struct Status {
 /// Report which regulation text is loaded, its edition and size, and how search is working.
 #[tool(read_only, all_tenants, name = "regulations.status", title = "What is loaded")]
 pub(crate) async fn report_status(citeline: &Citeline) -> Result<Reply<Status>, ToolError> {
-    let (coverage, search, source) =
-        (citeline.coverage(), citeline.method(), citeline.provenance());
+    let coverage = citeline.coverage();
+    let search = citeline.method();
+    let source = citeline.provenance();
     let status = match &citeline.0 {
         Backend::Local(library) => {
             let corpus = library.corpus();
-            let (edition, sections, words) =
-                (corpus.edition.clone(), corpus.sections.len(), corpus.words);
+            let edition = corpus.edition.clone();
+            let sections = corpus.sections.len();
+            let words = corpus.words;
             Status {
                 coverage,
                 digest: corpus.is_digest,
@@ -52,10 +54,11 @@ pub(crate) async fn report_status(citeline: &Citeline) -> Result<Reply<Status>, 
             }
         }
         Backend::Remote(remote) => {
-            let stats = remote.stats().await.map_err(super::told)?;
-            let edition = stats
-                .corpus_version
-                .map_or("not stated by the service".into(), |version| squeezed(&version));
+            let stats = remote.stats().await.map_err(super::tool_error)?;
+            let edition =
+                stats.corpus_version.map_or("not stated by the service".into(), |version| {
+                    collapse_whitespace(&version)
+                });
             Status {
                 coverage,
                 digest: false,

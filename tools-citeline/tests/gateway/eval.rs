@@ -51,6 +51,6 @@ fn a_bad_file_is_refused_with_its_line() {
     eval(QUESTIONS.replace(r#", "sections": ["141.999"]"#, ""))
         .assert_refused(&["line 2", "`sections`"]);
     eval(r#"{"question": "?", "sections": []}"#).assert_refused(&["line 1", "3 to 500"]);
-    eval("\n").assert_refused(&["there are none"]);
+    eval("\n").assert_refused(&["the file has no questions"]);
     eval(b"\xff\xfe{\0").assert_refused(&["questions.jsonl", "UTF-8"]);
 }

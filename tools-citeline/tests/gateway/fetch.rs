@@ -78,7 +78,8 @@ fn what_is_fetched_is_served_in_place_of_the_digest_with_its_edition() {
 #[test]
 fn a_failed_or_partial_download_leaves_what_was_there() {
     let (installation, from) = (gateway(), ecfr(PART.into()));
-    fetch(&installation, &from, &["--date", "2020-01-04"]).assert_refused(&["it broke off"]);
+    fetch(&installation, &from, &["--date", "2020-01-04"])
+        .assert_refused(&["the download broke off"]);
     assert_eq!(status(&installation)["digest"], true);
 
     fetch(&installation, &from, &[]).assert_printed(0, &[]);
@@ -86,7 +87,7 @@ fn a_failed_or_partial_download_leaves_what_was_there() {
         (["--date", "2020-01-01"], "503"),
         (["--date", "2020-01-02"], "is not 40 CFR Part 141"),
         (["--date", "2020-01-03"], "cannot be read as XML"),
-        (["--date", "2020-01-04"], "it broke off"),
+        (["--date", "2020-01-04"], "the download broke off"),
         (["--date", "2026-07-02"], "only up to 2026-07-01"),
         (["--part", "143"], "is not 40 CFR Part 143"),
         (["--title", "35"], "give --date"),

@@ -5,10 +5,9 @@ use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use candle_core::{DType, Device};
-use candle_nn::{VarBuilder, VarMap};
-use candle_transformers::models::bert::BertModel;
 use gateway_tests::{Installation, call, eventually, text};
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
 use serde_json::json;
 
 use crate::{best, gateway, stand_in, status};
@@ -25,19 +24,32 @@ fn with_tiny_model() -> Installation {
         "pre_tokenizer": { "type": "Whitespace" },
         "model": { "type": "WordLevel", "vocab": { "?": 0, "Tin": 1 }, "unk_token": "?" },
     });
-    let installation = gateway()
+    gateway()
         .config("[sources.citeline]\ncorpus = 'rules.md'\nmodel = 'model'")
         .file("rules.md", RULES)
         .file("model/config.json", config.to_string())
-        .file("model/tokenizer.json", tokenizer.to_string());
-    let weights = VarMap::new();
-    BertModel::load(
-        VarBuilder::from_varmap(&weights, DType::F32, &Device::Cpu),
-        &serde_json::from_value(config).unwrap(),
-    )
-    .unwrap();
-    weights.save(installation.path("model/model.safetensors")).unwrap();
-    installation
+        .file("model/tokenizer.json", tokenizer.to_string())
+        .file("model/model.safetensors", random_weights())
+}
+
+fn random_weights() -> Vec<u8> {
+    let mut shapes = Vec::new();
+    for (table, rows) in [("word", 2), ("position", 64), ("token_type", 2)] {
+        shapes.push((format!("embeddings.{table}_embeddings.weight"), vec![rows, 8]));
+    }
+    let parts = "attention.self.query attention.self.key attention.self.value attention.output.dense \
+        attention.output.LayerNorm intermediate.dense output.dense output.LayerNorm";
+    let parts = parts.split(' ').map(|part| format!("encoder.layer.0.{part}"));
+    for part in parts.chain(["embeddings.LayerNorm".into()]) {
+        let weight = if part.ends_with("LayerNorm") { vec![8] } else { vec![8, 8] };
+        shapes.extend([(format!("{part}.weight"), weight), (format!("{part}.bias"), vec![8])]);
+    }
+    let random: Vec<_> = (0..64 * 8).flat_map(|_| (fastrand::f32() - 0.5).to_le_bytes()).collect();
+    let tensors = shapes.into_iter().map(|(name, shape)| {
+        let bytes = &random[..4 * shape.iter().product::<usize>()];
+        (name, TensorView::new(Dtype::F32, shape, bytes).unwrap())
+    });
+    safetensors::serialize(tensors, None).unwrap()
 }
 
 fn embeddings(installation: &Installation) -> Vec<PathBuf> {
@@ -120,12 +132,12 @@ fn a_model_that_the_operator_names_must_load() {
 fn without_a_model_it_searches_on_exact_terms_and_says_so() {
     let from = |hub: &str| gateway().env("HF_HUB_OFFLINE", "0").env("HF_ENDPOINT", hub);
     for (installation, logged, told) in [
-        (gateway(), "HF_HUB_OFFLINE is set", "no model could be had"),
-        (from(&stand_in(axum::Router::new())), "404 Not Found", "no model could be had"),
+        (gateway(), "HF_HUB_OFFLINE is set", "no model is available"),
+        (from(&stand_in(axum::Router::new())), "404 Not Found", "no model is available"),
         (
             from(&stand_in(axum::Router::new().fallback(async || "{}"))),
             "not the file that was expected",
-            "no model could be had",
+            "no model is available",
         ),
         (
             gateway().config("sources.citeline.semantic = false"),

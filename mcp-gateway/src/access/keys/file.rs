@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::token;
-use crate::access::{MAX_NAME, ToolPattern};
+use crate::access::{Caller, MAX_NAME, ToolPattern};
 
 const FORMAT_VERSION: u64 = 1;
 /// What the trail and `Caller::name` call those who have no name.
@@ -18,13 +18,13 @@ const RESERVED: [&str; 3] = ["anonymous", "secret", "shared-secret"];
 #[serde(deny_unknown_fields)]
 pub(crate) struct KeyFile {
     version: u64,
-    pub(crate) callers: Vec<Holder>,
+    pub(crate) callers: Vec<KeyOwner>,
 }
 
 /// A caller, with what it may do.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Holder {
+pub(crate) struct KeyOwner {
     pub(crate) name: String,
     pub(crate) tools: Vec<ToolPattern>,
     pub(crate) tenant: Option<String>,
@@ -46,7 +46,7 @@ pub(crate) struct Key {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum KeyStatus {
     Active,
     /// Rotated out, and within its grace period.
     Replaced,
@@ -67,32 +67,32 @@ impl KeyFile {
             version: u64,
         }
 
-        let text = text.trim_start_matches('\u{feff}');
         let Versioned { version } = serde_json::from_str(text).map_err(without_values)?;
         ensure!(
             version == FORMAT_VERSION,
-            "it has version {version}, and this gateway reads version {FORMAT_VERSION}"
+            "the file has version {version}, and this gateway reads version {FORMAT_VERSION}; upgrade the gateway"
         );
         let file: Self = serde_json::from_str(text).map_err(without_values)?;
 
-        let (mut names, mut ids) = (HashSet::new(), HashSet::new());
-        for Holder { name, tenant, keys, .. } in &file.callers {
+        let mut names = HashSet::new();
+        let mut ids = HashSet::new();
+        for KeyOwner { name, tenant, keys, .. } in &file.callers {
             check_name(name).map_err(anyhow::Error::msg)?;
-            ensure!(names.insert(name), "it has the caller `{name}` twice");
+            ensure!(names.insert(name), "the file has the caller `{name}` twice; remove one");
             ensure!(
                 tenant.as_ref().is_none_or(|tenant| (1..=MAX_NAME).contains(&tenant.len())),
                 "the tenant of `{name}` is empty, or longer than {MAX_NAME} bytes"
             );
             ensure!(
                 !keys.is_empty() && keys.iter().all(|key| ids.insert(&key.id)),
-                "`{name}` has no key, or one whose id is another's too"
+                "`{name}` has no key, or one whose id another key has too"
             );
         }
         Ok(file)
     }
 
-    pub(crate) fn holder(&mut self, name: &str) -> Result<&mut Holder> {
-        let found = self.callers.iter_mut().find(|holder| holder.name == name);
+    pub(crate) fn owner(&mut self, name: &str) -> Result<&mut KeyOwner> {
+        let found = self.callers.iter_mut().find(|owner| owner.name == name);
         // The name is not quoted, since a key may have been typed in its place.
         found.context("no key has that name; `keys list` shows the names")
     }
@@ -102,11 +102,11 @@ impl KeyFile {
 fn without_values(error: serde_json::Error) -> anyhow::Error {
     if error.to_string().contains(token::PREFIX) {
         return anyhow::anyhow!(
-            "it is damaged: line {} holds a key, where only hashes belong",
+            "the file is damaged: line {} has a key, where only hashes belong; remove it, and rotate that key",
             error.line()
         );
     }
-    anyhow::Error::new(error).context("it is damaged")
+    anyhow::Error::new(error).context("the file is damaged")
 }
 
 pub(crate) fn check_name(name: &str) -> Result<String, String> {
@@ -116,26 +116,32 @@ pub(crate) fn check_name(name: &str) -> Result<String, String> {
             "`{name}` is what callers without a key are called; choose another name"
         ));
     }
-    let is_sound = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+    let is_valid = name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.len() <= 64
         && name.chars().all(is_plain);
-    is_sound.then(|| name.into()).ok_or_else(|| "a caller's name has up to 64 letters, digits, `_`, `-`, `.` and `@`, and starts with a letter or digit".into())
+    is_valid.then(|| name.into()).ok_or_else(|| "a caller's name has up to 64 letters, digits, `_`, `-`, `.` and `@`, and starts with a letter or digit".into())
 }
 
-impl Holder {
+impl KeyOwner {
+    /// The caller that the key with this id identifies.
+    pub(crate) fn caller(&self, key_id: &str) -> Caller {
+        let caller = Caller::of_key(&self.name, key_id, self.tools.clone(), self.delegate);
+        self.tenant.iter().fold(caller, Caller::with_tenant)
+    }
+
     pub(crate) fn newest_key(&self) -> &Key {
         self.keys.last().expect("a caller has a key")
     }
 
-    pub(crate) fn standing(&self, key: &Key, now: Timestamp) -> Standing {
+    pub(crate) fn status(&self, key: &Key, now: Timestamp) -> KeyStatus {
         if self.revoked.is_some() {
-            Standing::Revoked
+            KeyStatus::Revoked
         } else if key.has_expired(now) {
-            Standing::Expired
+            KeyStatus::Expired
         } else if key.id == self.newest_key().id {
-            Standing::Active
+            KeyStatus::Active
         } else {
-            Standing::Replaced
+            KeyStatus::Replaced
         }
     }
 }
@@ -155,7 +161,7 @@ impl Key {
     }
 }
 
-impl Standing {
+impl KeyStatus {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Active => "active",

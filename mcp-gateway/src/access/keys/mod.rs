@@ -5,7 +5,7 @@ mod ring;
 mod store;
 mod token;
 
-pub(crate) use file::{Holder, Key, KeyFile, Standing, check_name};
+pub(crate) use file::{Key, KeyFile, KeyOwner, KeyStatus, check_name};
 pub(super) use ring::KeyRing;
 pub(crate) use store::KeyStore;
 pub(crate) use token::PREFIX;

@@ -14,10 +14,10 @@ use super::file::{Key, KeyFile};
 use super::store::KeyStore;
 use super::token;
 use crate::access::caller::Caller;
-use crate::access::credentials::{Denial, Denied};
+use crate::access::denial::{Denial, Denied};
 
 /// The text is read anew, since a file's times and inode miss some ways of replacing it.
-const LOOK_EVERY: Duration = Duration::from_millis(500);
+const POLL_EVERY: Duration = Duration::from_millis(500);
 
 pub(in crate::access) struct KeyRing {
     store: KeyStore,
@@ -47,11 +47,11 @@ impl KeyRing {
             while let Some(ring) = ring.upgrade() {
                 let text = ring.text().map_err(|error| format!("{error:#}"));
                 if seen.as_ref() != Some(&text) {
-                    ring.take_up(&text);
+                    ring.reload(&text);
                     seen = Some(text);
                 }
                 drop(ring);
-                thread::sleep(LOOK_EVERY);
+                thread::sleep(POLL_EVERY);
             }
         };
         thread::Builder::new().name("keys".into()).spawn(follow)?;
@@ -67,7 +67,7 @@ impl KeyRing {
     }
 
     /// A file that cannot be used may have held a revocation, so none of the old keys stays.
-    fn take_up(&self, text: &Result<Option<String>, String>) {
+    fn reload(&self, text: &Result<Option<String>, String>) {
         let file = match text {
             Ok(None) => return,
             Ok(Some(text)) => self.store.parse(text).map_err(|error| format!("{error:#}")),
@@ -102,8 +102,8 @@ impl KeyRing {
     /// Only the id, which is no secret, steers the lookup. A key that was once good is named in
     /// its refusal.
     pub(in crate::access) fn identify(&self, text: &[u8]) -> Result<Caller, Denied> {
-        let (hash, by_id) =
-            (token::hash(text), self.by_id.read().unwrap_or_else(PoisonError::into_inner));
+        let hash = token::hash(text);
+        let by_id = self.by_id.read().unwrap_or_else(PoisonError::into_inner);
         let found = token::id_of(text).and_then(|id| by_id.get(id));
         let Accepted { key, is_revoked, caller } = found
             .filter(|found| found.key.sha256.ct_eq(&hash).into())
@@ -119,12 +119,12 @@ impl KeyRing {
 
 fn by_id(file: KeyFile) -> HashMap<String, Accepted> {
     let mut by_id = HashMap::default();
-    for mut holder in file.callers {
-        for key in std::mem::take(&mut holder.keys) {
-            let caller = Caller::of_key(&holder, &key.id);
+    for mut owner in file.callers {
+        for key in std::mem::take(&mut owner.keys) {
+            let caller = owner.caller(&key.id);
             by_id.insert(
                 key.id.clone(),
-                Accepted { key, is_revoked: holder.revoked.is_some(), caller },
+                Accepted { key, is_revoked: owner.revoked.is_some(), caller },
             );
         }
     }

@@ -1,6 +1,5 @@
 //! Where the key file is, and changing it safely.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::file::KeyFile;
 use crate::config::{Config, StateDir};
-use crate::util::files;
+use crate::util::{files, text};
 
 #[derive(Clone)]
 pub(crate) struct KeyStore {
@@ -93,7 +92,7 @@ impl KeyStore {
     }
 
     fn read(&self) -> Result<Option<String>> {
-        match fs::read_to_string(&self.path) {
+        match text::read_file(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             read => read.map(Some).with_context(|| self.cannot("read")),
         }
@@ -121,7 +120,7 @@ fn draft(path: &Path, file: &KeyFile) -> io::Result<tempfile::NamedTempFile> {
             }
             draft.as_file().set_permissions(old.permissions())?;
         }
-        Err(_) => files::hand_to_owner(draft.path())?,
+        Err(_) => files::chown_to_folder_owner(draft.path())?,
     }
     draft.as_file().sync_all()?;
     Ok(draft)

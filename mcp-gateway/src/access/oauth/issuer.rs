@@ -51,7 +51,7 @@ impl Issuer {
     pub(super) async fn keys(&self) -> Result<Vec<SigningKey>> {
         let keys = tokio::time::timeout(FETCH_WITHIN, self.fetch_keys())
             .await
-            .context("it did not answer in time");
+            .context("the issuer did not answer within 5 s");
         keys.flatten().map_err(|error| {
             let message = format!("cannot get the keys of the issuer {}: {error:#}", self.name);
             anyhow!(self.secrets.redact(&message))
@@ -64,7 +64,7 @@ impl Issuer {
             None => self
                 .discover()
                 .await
-                .context("its metadata was not found, so set `oauth.jwks_url`")?,
+                .context("the issuer's metadata cannot be used; correct `oauth.issuer`, or set `oauth.jwks_url`")?,
         };
         let document = self.get(&url).await?;
         let listed = document["keys"]
@@ -87,11 +87,11 @@ impl Issuer {
             };
         ensure!(
             metadata["issuer"] == *self.name,
-            "it calls itself {:?}, and `oauth.issuer` must be exactly that",
+            "the issuer calls itself {:?}, and `oauth.issuer` must be exactly that",
             self.shown(metadata["issuer"].as_str().unwrap_or("nothing"))
         );
-        let url = metadata["jwks_uri"].as_str().context("it has no `jwks_uri`")?;
-        settings::secure_url(url).context("its `jwks_uri`")?;
+        let url = metadata["jwks_uri"].as_str().context("the metadata has no `jwks_uri`")?;
+        settings::secure_url(url).context("the metadata's `jwks_uri`")?;
         Ok(url.into())
     }
 

@@ -13,7 +13,7 @@ use crate::util::net;
 
 const REFRESH_EVERY: Duration = Duration::from_mins(5);
 const RETRY_EVERY: Duration = Duration::from_secs(5);
-const BETWEEN_DEMANDS: Duration = Duration::from_secs(10);
+const MIN_FETCH_INTERVAL: Duration = Duration::from_secs(10);
 /// A key may have been withdrawn since, so an outage does not keep it good for longer.
 const TRUSTED_FOR: Duration = Duration::from_hours(1);
 
@@ -21,27 +21,31 @@ pub(super) struct Jwks {
     issuer: Issuer,
     cache: watch::Sender<Cache>,
     /// How many fetches were asked for.
-    demands: watch::Sender<u64>,
-    last_demand: Mutex<Option<Instant>>,
+    fetch_requests: watch::Sender<u64>,
+    last_request: Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
 struct Cache {
     keys: Option<(Arc<[SigningKey]>, Instant)>,
-    demands_served: u64,
+    requests_served: u64,
     is_failing: bool,
 }
 
 impl Jwks {
     pub(super) fn new(issuer: Issuer) -> Self {
-        let (cache, demands, last_demand) = Default::default();
-        Self { issuer, cache, demands, last_demand }
+        Self {
+            issuer,
+            cache: watch::Sender::default(),
+            fetch_requests: watch::Sender::default(),
+            last_request: Mutex::default(),
+        }
     }
 
     pub(super) fn start(&self) -> Result<()> {
         Ok(net::in_background(
             "oauth",
-            refresh(self.issuer.clone(), self.cache.clone(), self.demands.subscribe()),
+            refresh(self.issuer.clone(), self.cache.clone(), self.fetch_requests.subscribe()),
         )?)
     }
 
@@ -56,10 +60,12 @@ impl Jwks {
         if cached.is_some() {
             return cached;
         }
-        let (demand, mut cache) = (self.demand(), self.cache.subscribe());
+        let request = self.request_fetch();
+        let mut cache = self.cache.subscribe();
         // One fetch may have been under way already.
         drop(
-            timeout(FETCH_WITHIN * 2, cache.wait_for(|cache| cache.demands_served >= demand)).await,
+            timeout(FETCH_WITHIN * 2, cache.wait_for(|cache| cache.requests_served >= request))
+                .await,
         );
         let is_failing = self.cache.borrow().is_failing;
         self.cached().filter(|keys| !is_failing && !keys.is_empty())
@@ -76,20 +82,24 @@ impl Jwks {
     }
 
     /// The number of a new demand, or of a recent one, which may be served already.
-    fn demand(&self) -> u64 {
-        let mut last = self.last_demand.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.is_none_or(|last| last.elapsed() >= BETWEEN_DEMANDS) {
+    fn request_fetch(&self) -> u64 {
+        let mut last = self.last_request.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.is_none_or(|last| last.elapsed() >= MIN_FETCH_INTERVAL) {
             *last = Some(Instant::now());
-            self.demands.send_modify(|demands| *demands += 1);
+            self.fetch_requests.send_modify(|fetch_requests| *fetch_requests += 1);
         }
-        *self.demands.borrow()
+        *self.fetch_requests.borrow()
     }
 }
 
-async fn refresh(issuer: Issuer, cache: watch::Sender<Cache>, mut demands: watch::Receiver<u64>) {
+async fn refresh(
+    issuer: Issuer,
+    cache: watch::Sender<Cache>,
+    mut fetch_requests: watch::Receiver<u64>,
+) {
     let mut was_failing = false;
     loop {
-        let served = *demands.borrow_and_update();
+        let served = *fetch_requests.borrow_and_update();
         let fetched = issuer.keys().await;
         match &fetched {
             Ok(keys) if was_failing || cache.borrow().keys.is_none() => {
@@ -97,7 +107,7 @@ async fn refresh(issuer: Issuer, cache: watch::Sender<Cache>, mut demands: watch
             }
             Err(error) if !was_failing => tracing::error!(
                 cause = format!("{error:#}"),
-                "a token is refused unless its key was fetched within the hour"
+                "the issuer's keys cannot be fetched, so a token is refused unless its key was fetched in the last hour"
             ),
             _ => {}
         }
@@ -105,10 +115,11 @@ async fn refresh(issuer: Issuer, cache: watch::Sender<Cache>, mut demands: watch
         cache.send_modify(|cache| {
             cache.keys =
                 fetched.map(|keys| (keys.into(), Instant::now())).ok().or(cache.keys.take());
-            (cache.demands_served, cache.is_failing) = (served, was_failing);
+            cache.requests_served = served;
+            cache.is_failing = was_failing;
         });
         let pause = if was_failing { RETRY_EVERY } else { REFRESH_EVERY };
-        if let Ok(Err(_gateway_is_gone)) = timeout(pause, demands.changed()).await {
+        if let Ok(Err(_gateway_is_gone)) = timeout(pause, fetch_requests.changed()).await {
             return;
         }
     }

@@ -18,17 +18,16 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-pub(super) use scopes::Granted;
-pub(crate) use scopes::Scopes;
+pub(crate) use scopes::configured_scopes;
 pub(crate) use settings::Settings;
 use tokens::Tokens;
 
 use super::caller::Caller;
-use super::credentials::Denial;
+use super::denial::Denial;
 use crate::access::Offer;
 use crate::config::Config;
 
-const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
+pub(crate) const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
 pub(crate) struct OAuth {
     tokens: Tokens,
@@ -48,7 +47,7 @@ impl OAuth {
     }
 
     fn new(settings: Settings, offer: &Offer<'_>) -> Result<Self> {
-        let scopes = Arc::new(Scopes::new(&settings, offer)?);
+        let scopes = Arc::new(configured_scopes(&settings, offer)?);
         let (origin, resource_path) = settings.resource_parts()?;
         let mut metadata = json!({
             "resource": settings.resource(),

@@ -78,7 +78,7 @@ impl Settings {
     pub(super) fn resource_parts(&self) -> Result<(String, String)> {
         let url = secure_url(self.resource()).with_context(|| match self.resource {
             Some(_) => "`oauth.resource`",
-            None => "set `oauth.resource` to this gateway's public URL, since `oauth.audience` cannot stand for it",
+            None => "set `oauth.resource` to this gateway's public URL, since `oauth.audience` is not that URL",
         })?;
         Ok(origin_and_path(&url))
     }
@@ -86,10 +86,8 @@ impl Settings {
 
 /// Without a `/` at the end of either.
 pub(super) fn origin_and_path(url: &Uri) -> (String, String) {
-    let (scheme, authority) = (
-        url.scheme_str().unwrap_or(""),
-        url.authority().map_or("", |authority| authority.as_str()),
-    );
+    let scheme = url.scheme_str().unwrap_or("");
+    let authority = url.authority().map_or("", |authority| authority.as_str());
     (format!("{scheme}://{authority}"), url.path().trim_end_matches('/').into())
 }
 
@@ -102,5 +100,5 @@ pub(super) fn secure_url(text: &str) -> Result<Uri> {
     };
     let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\#@".contains(&byte));
     let url = text.parse().ok().filter(|url| is_plain && is_secure(url));
-    url.context("it must be an https URL, or an http one on loopback, with no password in it")
+    url.context("the URL must use https, or http on loopback, and have no password")
 }

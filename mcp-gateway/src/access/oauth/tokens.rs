@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::issuer::{Issuer, SigningKey};
 use super::jwks::Jwks;
+use super::settings::Settings;
 use super::token_kind::Token;
 use super::verified::Verified;
-use super::{Scopes, Settings};
+use crate::access::scopes::Scopes;
 use crate::access::{Caller, Denial, MAX_NAME};
 
 /// For clocks that differ.
@@ -82,7 +83,8 @@ impl Tokens {
         validation.set_required_spec_claims(&["iss", "aud", "exp"]);
         validation.set_issuer(&[&self.settings.issuer]);
         validation.set_audience(&[&self.settings.audience]);
-        (validation.validate_nbf, validation.leeway) = (true, LEEWAY_SECONDS);
+        validation.validate_nbf = true;
+        validation.leeway = LEEWAY_SECONDS;
         let candidates =
             keys.iter().filter(|key| key.is_named_by(&header) && key.signs_with(header.alg));
         let mut verdicts = candidates.take(MAX_KEYS_TRIED).map(|key| {
@@ -102,7 +104,7 @@ impl Tokens {
     fn caller(&self, claims: &Value, is_typed_for_access: bool) -> Result<Caller, Denial> {
         if claims.get("cnf").is_some() {
             return Err(Denial::Invalid(
-                "the token is bound to a key of its client, and is no bearer token",
+                "the token is bound to a key of its client, so it is not a bearer token",
             ));
         }
         let client = name(CLIENT_CLAIMS.iter().find_map(|name| claims.get(name)))?;

@@ -12,9 +12,9 @@ const MAX_BYTES: usize = 4 << 20;
 
 /// `K` is a set of keys. A token counts only under the very set that it passed with, so each fetch
 /// of the keys has every token checked anew.
-pub(super) struct Verified<K: ?Sized>(Mutex<Option<Under<K>>>);
+pub(super) struct Verified<K: ?Sized>(Mutex<Option<Cache<K>>>);
 
-struct Under<K: ?Sized> {
+struct Cache<K: ?Sized> {
     keys: Arc<K>,
     /// No token is kept, only its hash. With each caller is its `exp`.
     by_hash: HashMap<[u8; 32], (Caller, u64)>,
@@ -29,9 +29,9 @@ impl<K: ?Sized> Verified<K> {
     /// `now` is in seconds, as `exp` is.
     pub(super) fn find(&self, token: &[u8], keys: &Arc<K>, now: u64) -> Option<Caller> {
         let hash: [u8; 32] = Sha256::digest(token).into();
-        let under = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let under = under.as_ref().filter(|under| Arc::ptr_eq(&under.keys, keys))?;
-        under
+        let cache = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = cache.as_ref().filter(|cache| Arc::ptr_eq(&cache.keys, keys))?;
+        cache
             .by_hash
             .get(&hash)
             .filter(|(_, expiry)| now < *expiry)
@@ -40,11 +40,11 @@ impl<K: ?Sized> Verified<K> {
 
     pub(super) fn add(&self, token: &[u8], keys: Arc<K>, caller: Caller, expiry: u64) {
         let hash = Sha256::digest(token).into();
-        let mut under = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        under.take_if(|under| !Arc::ptr_eq(&under.keys, &keys) || under.bytes >= MAX_BYTES);
-        let under = under.get_or_insert_with(|| Under { keys, by_hash: HashMap::new(), bytes: 0 });
-        if under.by_hash.insert(hash, (caller, expiry)).is_none() {
-            under.bytes += token.len();
+        let mut cache = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        cache.take_if(|cache| !Arc::ptr_eq(&cache.keys, &keys) || cache.bytes >= MAX_BYTES);
+        let cache = cache.get_or_insert_with(|| Cache { keys, by_hash: HashMap::new(), bytes: 0 });
+        if cache.by_hash.insert(hash, (caller, expiry)).is_none() {
+            cache.bytes += token.len();
         }
     }
 }

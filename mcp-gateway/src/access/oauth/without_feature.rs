@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::{Scopes, Settings};
+use super::settings::Settings;
+use crate::access::scopes::Scopes;
 use crate::access::{Caller, Denial};
 
 pub(super) enum Tokens {}

@@ -3,17 +3,17 @@
 #[cfg_attr(not(feature = "redis"), path = "without_feature.rs")]
 mod shared;
 
-use std::net::{IpAddr, Ipv6Addr};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
-use sha2::{Digest, Sha256};
 pub(crate) use shared::SharedLimit;
 
-use super::caller::{Caller, Origin};
+use super::account::Account;
+use super::caller::Caller;
+use super::origin::Origin;
 
 /// After this many checks, callers whose allowance has refilled are forgotten.
 const SWEEP_EVERY: u32 = 1 << 14;
@@ -24,29 +24,6 @@ pub(crate) struct RateLimit {
     shared: Option<SharedLimit>,
 }
 
-/// Whose allowance a call comes out of. Its size is fixed, whatever the name's.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Account {
-    Named([u8; 16]),
-    /// For callers who share a secret, or have none.
-    Address(Option<IpAddr>),
-}
-
-impl Account {
-    pub(super) fn named(kind: &str, name: &str) -> Self {
-        let digest: [u8; 32] = Sha256::digest(format!("{kind}:{name}")).into();
-        Self::Named(std::array::from_fn(|index| digest[index]))
-    }
-
-    /// One host has a whole /64 of IPv6 addresses to choose from.
-    fn at(peer: Option<IpAddr>) -> Self {
-        Self::Address(peer.map(|peer| match peer {
-            IpAddr::V4(_) => peer,
-            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        }))
-    }
-}
-
 impl RateLimit {
     pub(crate) fn per_minute(calls: NonZeroU32, shared: Option<SharedLimit>) -> Self {
         Self {
@@ -54,11 +31,6 @@ impl RateLimit {
             checks: AtomicU32::new(0),
             shared,
         }
-    }
-
-    /// Whether [`Self::admit`] asks another server.
-    pub(crate) fn may_wait(&self) -> bool {
-        self.shared.is_some()
     }
 
     /// Counts a call, or says how long until one is allowed.

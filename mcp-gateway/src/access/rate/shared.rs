@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, ErrorKind, RedisError, RedisResult, Script};
 
-use super::Account;
+use crate::access::account::Account;
 use crate::util::net;
 
 /// The most that Redis may add to a call. After one such wait, no call waits until it is back.
@@ -54,7 +54,10 @@ impl SharedLimit {
             link: Mutex::new(Link::Untried),
         });
         let (untried, tried) = mpsc::channel();
-        net::in_background("redis", keep_up(Arc::downgrade(&counter), client, Some(untried)))?;
+        net::in_background(
+            "redis",
+            keep_connected(Arc::downgrade(&counter), client, Some(untried)),
+        )?;
         // An outage passes by itself, and this does not.
         ensure!(
             tried.recv().is_err(),
@@ -71,7 +74,7 @@ impl SharedLimit {
             Account::Address(peer) => peer.map_or("unknown".into(), |peer| peer.to_string()),
         };
         let answer = counter.count(counter.connection()?, &name).await;
-        let wait_us = answer.inspect_err(|error| counter.lose(error)).ok()?;
+        let wait_us = answer.inspect_err(|error| counter.mark_down(error)).ok()?;
         Some(if wait_us == 0 { Ok(()) } else { Err(Duration::from_micros(wait_us)) })
     }
 }
@@ -104,7 +107,7 @@ impl Counter {
         }
     }
 
-    fn lose(&self, error: &RedisError) {
+    fn mark_down(&self, error: &RedisError) {
         if !matches!(std::mem::replace(&mut *self.link(), Link::Down), Link::Down) {
             tracing::warn!(
                 cause = error.to_string(),
@@ -118,7 +121,7 @@ impl Counter {
     }
 }
 
-async fn keep_up(
+async fn keep_connected(
     counter: Weak<Counter>,
     client: Client,
     mut untried: Option<mpsc::Sender<Refused>>,
@@ -130,7 +133,7 @@ async fn keep_up(
     while let Some(counter) = counter.upgrade() {
         match (counter.probe(&client).await, untried.take()) {
             (Err(error), Some(first)) if is_refusal(&error) => _ = first.send(Refused),
-            (Err(error), _first) => counter.lose(&error),
+            (Err(error), _first) => counter.mark_down(&error),
             (Ok(()), _) => {}
         }
         drop(counter);

@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::Account;
+use crate::access::account::Account;
 
 pub(crate) enum SharedLimit {}
 
 impl SharedLimit {
     pub(crate) fn start(_url: &str, _gateway: &str, _: NonZeroU32) -> Result<Self> {
-        bail!("it needs a gateway that is built with mcp-gateway's feature `redis`")
+        bail!(
+            "this gateway was built without the `redis` feature of mcp-gateway; add it, or remove the setting"
+        )
     }
 
     pub(super) fn admit(&self, _: Account) -> Ready<Option<Result<(), Duration>>> {

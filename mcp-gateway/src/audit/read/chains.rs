@@ -5,7 +5,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::finding::{Fault, Finding};
-use super::stored::Stored;
+use super::stored::StoredRecord;
 use crate::audit::checkpoint::Head;
 use crate::audit::key::{AuditKey, Digest};
 
@@ -19,15 +19,15 @@ pub(super) struct Run {
     pub(super) mac: Digest,
     pub(super) has_stopped: bool,
     /// Whether any record has verified, which shows that the run's key is at hand.
-    pub(super) is_keyed: bool,
+    pub(super) is_key_confirmed: bool,
     /// The run's checkpoints that lie ahead, as indices into all of them.
     ahead: Range<usize>,
     /// Nearly every run has none, and there may be very many runs.
-    trouble: Option<Box<Trouble>>,
+    problems: Option<Box<Problems>>,
 }
 
 #[derive(Default)]
-pub(super) struct Trouble {
+pub(super) struct Problems {
     pub(super) gaps: Vec<Gap>,
     pub(super) fault: Option<Finding>,
 }
@@ -39,7 +39,7 @@ pub(super) struct Gap {
     /// The record after them.
     pub(super) resumes_at: u64,
     /// The `seq` and time of the last checkpoint among them.
-    pub(super) vouched: Option<(u64, Timestamp)>,
+    pub(super) checkpointed: Option<(u64, Timestamp)>,
     covered: Box<[u8]>,
     mac: Digest,
 }
@@ -62,17 +62,17 @@ impl Run {
             time: Timestamp::MIN,
             mac: Digest::default(),
             has_stopped: false,
-            is_keyed: false,
+            is_key_confirmed: false,
             ahead: checkpoints.partition_point(|head| *head.run < *id)
                 ..checkpoints.partition_point(|head| *head.run <= *id),
-            trouble: None,
+            problems: None,
         }
     }
 
     /// Takes the run's next record, and says whether its `mac` proves it.
     pub(super) fn extend(
         &mut self,
-        record: &Stored<'_>,
+        record: &StoredRecord<'_>,
         keys: &[AuditKey],
         checkpoints: &[Head],
         place: &dyn Fn() -> String,
@@ -95,12 +95,12 @@ impl Run {
 
     fn check(
         &mut self,
-        record: &Stored<'_>,
+        record: &StoredRecord<'_>,
         keys: &[AuditKey],
         checkpoints: &[Head],
         place: &dyn Fn() -> String,
     ) -> Result<bool, Fault> {
-        let (covered, mac) = record.sealed().ok_or(Fault::Altered)?;
+        let (covered, mac) = record.covered_and_mac().ok_or(Fault::Altered)?;
         let found = record.seq;
         let is_next = match found.checked_sub(self.seq) {
             None | Some(0) => return Err(Fault::Repeated { found }),
@@ -108,23 +108,29 @@ impl Run {
         };
         if !is_next {
             let finding = self.finding(&record.run, Fault::Gap { found }, Some(place()));
-            let vouched = checkpoints[self.ahead.clone()]
+            let checkpointed = checkpoints[self.ahead.clone()]
                 .iter()
                 .take_while(|head| head.seq < found)
                 .last()
                 .map(|head| (head.seq, head.time));
-            let gaps = &mut self.trouble.get_or_insert_default().gaps;
+            let gaps = &mut self.problems.get_or_insert_default().gaps;
             if gaps.len() == MAX_GAPS {
                 return Err(finding.fault);
             }
-            gaps.push(Gap { finding, resumes_at: found, vouched, covered: covered.into(), mac });
+            gaps.push(Gap {
+                finding,
+                resumes_at: found,
+                checkpointed,
+                covered: covered.into(),
+                mac,
+            });
         } else if !links(keys, self.mac, covered, mac) {
             self.mac = mac;
             return Err(match record.key_id.as_deref() {
                 Some(id) if found == 1 && keys.iter().all(|key| key.id() != id) => {
                     Fault::OtherKey { id: crate::util::text::bounded(id, 16).into() }
                 }
-                _ if found == 1 || self.is_keyed => Fault::Altered,
+                _ if found == 1 || self.is_key_confirmed => Fault::Altered,
                 _ => Fault::AlteredOrOtherKey,
             });
         }
@@ -140,20 +146,25 @@ impl Run {
             }
             self.ahead.start += 1;
         }
-        (self.seq, self.time, self.mac) = (found, record.time, mac);
+        self.seq = found;
+        self.time = record.time;
+        self.mac = mac;
         self.has_stopped = record.is("stop");
-        self.is_keyed |= is_next;
+        self.is_key_confirmed |= is_next;
         Ok(is_next)
     }
 
     /// If a later record verifies, the key was right, and the bad record was changed.
-    fn reconsider_key(&mut self, record: &Stored<'_>, keys: &[AuditKey]) {
-        let Some(finding) = self.trouble.as_mut().and_then(|trouble| trouble.fault.as_mut()) else {
+    fn reconsider_key(&mut self, record: &StoredRecord<'_>, keys: &[AuditKey]) {
+        let Some(finding) = self.problems.as_mut().and_then(|problems| problems.fault.as_mut())
+        else {
             return;
         };
         if matches!(finding.fault, Fault::OtherKey { .. } | Fault::AlteredOrOtherKey)
             && record.seq.checked_sub(finding.seq) == Some(1)
-            && record.sealed().is_some_and(|(covered, mac)| links(keys, self.mac, covered, mac))
+            && record
+                .covered_and_mac()
+                .is_some_and(|(covered, mac)| links(keys, self.mac, covered, mac))
         {
             finding.fault = Fault::Altered;
         }
@@ -162,7 +173,7 @@ impl Run {
     /// Only the first fault counts: what follows it proves nothing.
     pub(super) fn fail(&mut self, id: &str, fault: Fault, place: String) {
         let finding = self.finding(id, fault, Some(place));
-        self.trouble.get_or_insert_default().fault.get_or_insert(finding);
+        self.problems.get_or_insert_default().fault.get_or_insert(finding);
     }
 
     pub(super) fn finding(&self, id: &str, fault: Fault, place: Option<String>) -> Finding {
@@ -171,7 +182,7 @@ impl Run {
     }
 
     fn fault(&self) -> Option<&Finding> {
-        self.trouble.as_ref()?.fault.as_ref()
+        self.problems.as_ref()?.fault.as_ref()
     }
 
     /// The run's last checkpoint, if the run ends before it.
@@ -179,11 +190,11 @@ impl Run {
         checkpoints[self.ahead.clone()].last()
     }
 
-    pub(super) fn is_troubled(&self) -> bool {
-        self.trouble.is_some()
+    pub(super) fn has_problems(&self) -> bool {
+        self.problems.is_some()
     }
 
-    pub(super) fn take_trouble(&mut self) -> Trouble {
-        self.trouble.take().map(|trouble| *trouble).unwrap_or_default()
+    pub(super) fn take_problems(&mut self) -> Problems {
+        self.problems.take().map(|problems| *problems).unwrap_or_default()
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::key_check::KeyCheck;
-use super::stored::{Stored, Text};
+use super::stored::{StoredRecord, Text};
 use crate::access::tool_name::same_name;
 use crate::audit::{AuditKey, Outcome};
 use crate::util::times::Period;
@@ -31,7 +31,7 @@ pub(crate) struct Hashes {
 
 /// Why an answer may be short.
 #[derive(Default)]
-pub(crate) struct Doubts {
+pub(crate) struct Uncertainty {
     /// The first few of `damaged`, each with its place.
     pub(crate) warnings: Vec<String>,
     pub(crate) damaged: u64,
@@ -40,7 +40,7 @@ pub(crate) struct Doubts {
     key_check: KeyCheck,
 }
 
-impl Doubts {
+impl Uncertainty {
     /// Whether every record could be read and compared.
     pub(crate) fn is_complete(&self) -> bool {
         self.damaged == 0 && self.under_other_keys() == 0
@@ -70,9 +70,12 @@ impl Filter {
             keys: keys.into(),
             fingerprints: keys
                 .iter()
-                .filter_map(|key| Some(key.fingerprint(arguments?).to_hex()))
+                .filter_map(|key| Some(key.fingerprint(arguments?).to_string()))
                 .collect(),
-            touched: keys.iter().filter_map(|key| Some(key.touched(touched?).to_hex())).collect(),
+            touched: keys
+                .iter()
+                .filter_map(|key| Some(key.touched(touched?).to_string()))
+                .collect(),
         };
         Self { hashes, ..self }
     }
@@ -81,12 +84,13 @@ impl Filter {
         !self.hashes.keys.is_empty()
     }
 
-    pub(super) fn selects(&self, record: &Stored<'_>, doubts: &mut Doubts) -> bool {
+    pub(super) fn selects(&self, record: &StoredRecord<'_>, uncertainty: &mut Uncertainty) -> bool {
         let Hashes { keys, fingerprints, touched } = &self.hashes;
         if self.needs_key() {
-            doubts.key_check.see(record, keys);
+            uncertainty.key_check.see(record, keys);
         }
-        if !(record.is("call") && self.period.holds(record.time) && self.is_of_its_kind(record)) {
+        if !(record.is("call") && self.period.contains(record.time) && self.is_of_its_kind(record))
+        {
             return false;
         }
 
@@ -106,18 +110,18 @@ impl Filter {
         if arguments == Some(false)
             || !(touched.is_empty() || ids.iter().any(|id| is_among(id, touched)))
         {
-            doubts.key_check.pass_over(record);
+            uncertainty.key_check.skip(record);
             return false;
         }
         let is_certain = arguments.is_some() && !plain.contains(&None);
         if !is_certain && record.count() > 1 {
-            doubts.folded = doubts.folded.saturating_add(record.count());
+            uncertainty.folded = uncertainty.folded.saturating_add(record.count());
         }
         is_certain
     }
 
     /// By the fields that the refusals in a folded record all share.
-    fn is_of_its_kind(&self, record: &Stored<'_>) -> bool {
+    fn is_of_its_kind(&self, record: &StoredRecord<'_>) -> bool {
         let is_outcome = |outcome: &Outcome| record.outcome.as_deref() == Some(outcome.name());
         let is_caller = |name: &str| {
             record.caller.as_deref() == Some(name) || record.who().is_some_and(|who| who == name)

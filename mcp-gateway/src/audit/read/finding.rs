@@ -39,13 +39,13 @@ pub(super) enum Fault {
     PrunesAhead,
     /// Pruning is claimed for a record that is too young for it.
     OverPruned {
-        vouched: u64,
+        checkpointed: u64,
     },
     CutShort {
-        vouched: u64,
+        checkpointed: u64,
     },
     RunRemoved {
-        vouched: u64,
+        checkpointed: u64,
     },
 }
 
@@ -65,15 +65,15 @@ impl fmt::Display for Finding {
             Fault::Unreadable(cause) => write!(formatter, "{cause}"),
             Fault::Gap { found } if *found - 1 == *seq => write!(
                 formatter,
-                "the record is missing or out of order: seq {found} stands in its place"
+                "the record is missing or out of order: seq {found} is in its place"
             ),
             Fault::Gap { found } => write!(
                 formatter,
-                "the records up to seq {} are missing or out of order: seq {found} stands in their place",
+                "the records up to seq {} are missing or out of order: seq {found} is in their place",
                 found - 1
             ),
             Fault::Repeated { found } => {
-                write!(formatter, "seq {found} stands in its place, repeated or out of order")
+                write!(formatter, "seq {found} is in its place, repeated or out of order")
             }
             Fault::Misplaced => {
                 write!(formatter, "the line belongs to another day or another run than its file")
@@ -93,17 +93,17 @@ impl fmt::Display for Finding {
             Fault::PrunesAhead => {
                 write!(formatter, "the record claims to have pruned what had yet to happen")
             }
-            Fault::OverPruned { vouched } => write!(
+            Fault::OverPruned { checkpointed } => write!(
                 formatter,
-                "a checkpoint shows seq {vouched}, which is missing, and too young to have been pruned"
+                "a checkpoint shows seq {checkpointed}, which is missing, and too young to have been pruned"
             ),
-            Fault::CutShort { vouched } => write!(
+            Fault::CutShort { checkpointed } => write!(
                 formatter,
-                "the records from here on are missing: a checkpoint shows the run up to seq {vouched}"
+                "the records from here on are missing: a checkpoint shows the run up to seq {checkpointed}"
             ),
-            Fault::RunRemoved { vouched } => write!(
+            Fault::RunRemoved { checkpointed } => write!(
                 formatter,
-                "the whole run is missing: a checkpoint shows it up to seq {vouched}"
+                "the whole run is missing: a checkpoint shows it up to seq {checkpointed}"
             ),
         }
     }

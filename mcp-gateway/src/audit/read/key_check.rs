@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::stored::Stored;
+use super::stored::StoredRecord;
 use crate::audit::key::{AuditKey, Digest};
 
 #[derive(Default)]
@@ -14,33 +14,35 @@ struct Run {
     /// Until then, its latest record: the next may prove the key, where the `start` is not there.
     latest: Option<(u64, Digest)>,
     /// Calls that were passed over for their hashes alone.
-    passed_over: u64,
+    skipped: u64,
 }
 
 impl KeyCheck {
-    pub(super) fn see(&mut self, record: &Stored<'_>, keys: &[AuditKey]) {
+    pub(super) fn see(&mut self, record: &StoredRecord<'_>, keys: &[AuditKey]) {
         if self.0.get(&*record.run).is_some_and(|run| run.is_confirmed) {
             return;
         }
-        let (run, sealed) = (self.0.entry((*record.run).into()).or_default(), record.sealed());
+        let run = self.0.entry((*record.run).into()).or_default();
+        let covered_and_mac = record.covered_and_mac();
         let previous = run.latest.filter(|(seq, _)| record.seq.checked_sub(*seq) == Some(1));
-        run.is_confirmed =
-            keys.iter().any(|key| match (record.key_id.as_deref(), previous.zip(sealed)) {
+        run.is_confirmed = keys.iter().any(|key| {
+            match (record.key_id.as_deref(), previous.zip(covered_and_mac)) {
                 (Some(id), _) => key.id() == id,
                 (None, Some(((_, previous), (covered, mac)))) => key.link(previous, covered) == mac,
                 (None, None) => false,
-            });
-        run.latest = sealed.map(|(_, mac)| (record.seq, mac));
+            }
+        });
+        run.latest = covered_and_mac.map(|(_, mac)| (record.seq, mac));
     }
 
-    pub(super) fn pass_over(&mut self, record: &Stored<'_>) {
+    pub(super) fn skip(&mut self, record: &StoredRecord<'_>) {
         if let Some(run) = self.0.get_mut(&*record.run) {
-            run.passed_over += 1;
+            run.skipped += 1;
         }
     }
 
     /// How many of those calls might have matched under the right key.
     pub(super) fn incomparable(&self) -> u64 {
-        self.0.values().filter(|run| !run.is_confirmed).map(|run| run.passed_over).sum()
+        self.0.values().filter(|run| !run.is_confirmed).map(|run| run.skipped).sum()
     }
 }

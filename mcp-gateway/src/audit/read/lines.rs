@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::stored::{Stored, Unreadable};
+use super::stored::{StoredRecord, Unreadable};
 use crate::audit::layout::{LINE_START, MAX_LINE};
 
 const BUFFER: usize = 32 << 10;
@@ -19,7 +19,7 @@ pub(super) struct Lines<'a> {
     line: Vec<u8>,
     start: Position,
     end: Position,
-    is_held: bool,
+    is_unread: bool,
 }
 
 pub(super) struct Line<'a> {
@@ -34,12 +34,12 @@ impl<'a> Lines<'a> {
     /// `reader` stands at `position`.
     pub(super) fn new(reader: impl Read + 'a, position: Position) -> Self {
         let reader = BufReader::with_capacity(BUFFER, Box::new(reader) as Box<dyn Read>);
-        Self { reader, line: Vec::new(), start: position, end: position, is_held: false }
+        Self { reader, line: Vec::new(), start: position, end: position, is_unread: false }
     }
 
     /// The next line that is not blank. One past the limit is cut, and so is no record.
     pub(super) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
-        while !std::mem::take(&mut self.is_held) {
+        while !std::mem::take(&mut self.is_unread) {
             self.line.clear();
             let mut length =
                 (&mut self.reader).take(MAX_LINE as u64 + 1).read_until(b'\n', &mut self.line)?;
@@ -54,19 +54,19 @@ impl<'a> Lines<'a> {
             self.start = self.end;
             self.end.offset += length as u64;
             self.end.lines_before += 1;
-            self.is_held = !self.text().is_empty();
+            self.is_unread = !self.text().is_empty();
         }
         let is_ended = self.line.ends_with(b"\n");
         Ok(Some(Line { text: self.text(), start: self.start, end: self.end.offset, is_ended }))
     }
 
     /// Makes `next` give the same line again.
-    pub(super) fn hold(&mut self) {
-        self.is_held = true;
+    pub(super) fn unread(&mut self) {
+        self.is_unread = true;
     }
 
     fn text(&self) -> &[u8] {
-        self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line).trim_ascii()
+        self.line.trim_ascii()
     }
 }
 
@@ -75,8 +75,8 @@ impl<'a> Line<'a> {
         self.start.lines_before + 1
     }
 
-    pub(super) fn record(&self) -> Result<Stored<'a>, Unreadable> {
-        Stored::parse(self.text)
+    pub(super) fn record(&self) -> Result<StoredRecord<'a>, Unreadable> {
+        StoredRecord::parse(self.text)
     }
 
     /// Whether a record that was cut off stands before another on this line.
@@ -86,15 +86,15 @@ impl<'a> Line<'a> {
 
     /// A log system may put its own prefix, or another replica's torn line, before a record. None
     /// means that the line is some other output.
-    pub(super) fn exported_record(&self) -> Option<Result<Stored<'a>, Unreadable>> {
+    pub(super) fn exported_record(&self) -> Option<Result<StoredRecord<'a>, Unreadable>> {
         match self.record() {
             Err(Unreadable::Damaged | Unreadable::Invalid) => {}
             whole => return Some(whole),
         }
         let first = memchr::memmem::find(self.text, LINE_START.as_bytes())?;
         let last = memchr::memmem::rfind(self.text, LINE_START.as_bytes())?;
-        Some(match Stored::parse(&self.text[first..]) {
-            Err(Unreadable::Damaged) => Stored::parse(&self.text[last..]),
+        Some(match StoredRecord::parse(&self.text[first..]) {
+            Err(Unreadable::Damaged) => StoredRecord::parse(&self.text[last..]),
             whole => whole,
         })
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::lines::{Line, Lines, Position};
-use super::stored::Stored;
+use super::stored::StoredRecord;
 
 const MAX_OPEN: usize = 64;
 
@@ -18,7 +18,7 @@ pub(super) trait Inputs<'a> {
     fn open(&self, input: usize, from: Position) -> io::Result<Lines<'a>>;
 
     /// The line's record, if it is wanted. One that is may be asked about again.
-    fn select<'line>(&mut self, input: usize, line: &Line<'line>) -> Option<Stored<'line>>;
+    fn select<'line>(&mut self, input: usize, line: &Line<'line>) -> Option<StoredRecord<'line>>;
 
     /// Decides whether the other inputs are read on without this one.
     fn failed(&mut self, input: usize, error: io::Error) -> Result<()>;
@@ -26,7 +26,7 @@ pub(super) trait Inputs<'a> {
 
 pub(super) fn merge<'a>(
     inputs: &mut impl Inputs<'a>,
-    each: &mut dyn FnMut(&Stored<'_>) -> Result<()>,
+    each: &mut dyn FnMut(&StoredRecord<'_>) -> Result<()>,
 ) -> Result<()> {
     // Each input, at the next record that is wanted from it.
     let mut waiting: BinaryHeap<_> = (0..inputs.count())
@@ -53,7 +53,7 @@ pub(super) fn merge<'a>(
                     open.clear();
                 }
                 drop(record);
-                lines.hold();
+                lines.unread();
                 open.insert(input, lines);
                 break;
             }

@@ -1,6 +1,7 @@
 //! Reading a trail back, from a state directory or an export, in memory that does not grow with it.
 
 mod chains;
+mod evidence;
 mod filter;
 mod finding;
 mod folder;
@@ -16,10 +17,11 @@ mod torn_lines;
 mod verdict;
 mod verify;
 
-pub(crate) use filter::{Doubts, Filter};
+pub(crate) use evidence::Evidence;
+pub(crate) use filter::{Filter, Uncertainty};
 pub(crate) use prune::prune;
 pub(crate) use query::query;
 pub(crate) use source::Source;
-pub(crate) use stored::Stored;
+pub(crate) use stored::StoredRecord;
 pub(crate) use verdict::Verdict;
-pub(crate) use verify::{Evidence, Seen, verify};
+pub(crate) use verify::{Seen, verify};

@@ -9,11 +9,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
+use super::evidence::Evidence;
 use super::folder::{self, Folder, cannot_read};
 use super::lines::Position;
 use super::source::{Kind, Source};
 use super::verdict::{Ending, Verdict};
-use super::verify::{self, Evidence};
+use super::verify;
 use crate::audit::checkpoint::Head;
 use crate::audit::layout::{self, TrailFile};
 use crate::util::files;
@@ -95,7 +96,10 @@ impl<'a> Plan<'a> {
         files: &'a [TrailFile],
         mut goes_on: bool,
     ) -> Result<()> {
-        let (mut removals, mut cut, mut records, mut starts) = (Vec::new(), None, 0, 0);
+        let mut removals = Vec::new();
+        let mut cut = None;
+        let mut records = 0;
+        let mut starts = 0;
         for file in files {
             let mut old = 0..0;
             let mut has_newer = || -> io::Result<bool> {
@@ -105,7 +109,9 @@ impl<'a> Plan<'a> {
                         Ok(record) if record.time >= self.before => return Ok(true),
                         Ok(record) if record.seq == 1 => (old, starts) = (line.end..line.end, 1),
                         Ok(record) => {
-                            (old.end, cut, records) = (line.end, record.head(), records + 1);
+                            old.end = line.end;
+                            cut = record.head();
+                            records += 1;
                         }
                         Err(_) => {}
                     }
@@ -144,7 +150,7 @@ fn remove(path: &Path, bytes: Range<u64>) -> io::Result<()> {
     io::copy(&mut (&old).take(bytes.start), new.as_file_mut())?;
     old.seek(SeekFrom::Start(bytes.end))?;
     io::copy(&mut old, new.as_file_mut())?;
-    files::hand_to_owner(new.path())?;
+    files::chown_to_folder_owner(new.path())?;
     new.as_file().sync_all()?;
     new.persist(path)?;
     files::sync_folder(folder)

@@ -6,13 +6,13 @@ use std::io;
 use anyhow::Result;
 use indicatif::ProgressBar;
 
-use super::filter::{Doubts, Filter};
+use super::filter::{Filter, Uncertainty};
 use super::folder::{Folder, cannot_read};
 use super::lines::{Line, Lines, Position};
 use super::merge::{self, Inputs};
 use super::source::{Kind, Source};
 use super::spill::Sorter;
-use super::stored::{Stored, Unreadable};
+use super::stored::{StoredRecord, Unreadable};
 use super::torn_lines::TornLines;
 use crate::audit::layout::{self, TrailFile};
 
@@ -20,15 +20,15 @@ use crate::audit::layout::{self, TrailFile};
 pub(crate) fn query(
     source: &Source,
     filter: &Filter,
-    each: &mut dyn FnMut(&Stored<'_>) -> Result<()>,
-) -> Result<Doubts> {
-    let mut doubts = Doubts::default();
+    each: &mut dyn FnMut(&StoredRecord<'_>) -> Result<()>,
+) -> Result<Uncertainty> {
+    let mut uncertainty = Uncertainty::default();
     match &source.kind {
         Kind::Folder(folder) => {
             let days = || layout::days_of(filter.period);
             source.show_progress(|| Some(folder.size(&folder.files(days()).ok()?)));
             if filter.needs_key() {
-                learn_keys_of_earlier_runs(folder, filter, &mut doubts)?;
+                learn_keys_of_earlier_runs(folder, filter, &mut uncertainty)?;
             }
             for day in folder.days(days())? {
                 let files = folder.files_of(day)?;
@@ -38,7 +38,7 @@ pub(crate) fn query(
                         files,
                         progress: &source.progress,
                         filter,
-                        doubts: &mut doubts,
+                        uncertainty: &mut uncertainty,
                         stopped: HashSet::new(),
                     },
                     each,
@@ -58,14 +58,16 @@ pub(crate) fn query(
                     Ok(record) => {
                         if let Some(torn) = torn_lines.damaged_before(&record) {
                             let cause = Unreadable::Damaged;
-                            doubts.warn(|| format!("{}:{torn}: {cause}", export.name()));
+                            uncertainty.warn(|| format!("{}:{torn}: {cause}", export.name()));
                         }
-                        if filter.selects(&record, &mut doubts) {
+                        if filter.selects(&record, &mut uncertainty) {
                             sorter.add(&record)?;
                         }
                     }
                     Err(Unreadable::Damaged) => {}
-                    Err(cause) => doubts.warn(|| format!("{}:{number}: {cause}", export.name())),
+                    Err(cause) => {
+                        uncertainty.warn(|| format!("{}:{number}: {cause}", export.name()));
+                    }
                 }
                 Ok(())
             })?;
@@ -73,11 +75,15 @@ pub(crate) fn query(
         }
     }
     source.end_progress();
-    Ok(doubts)
+    Ok(uncertainty)
 }
 
 /// A run names its key in its first record, which may lie before the period.
-fn learn_keys_of_earlier_runs(folder: &Folder, filter: &Filter, doubts: &mut Doubts) -> Result<()> {
+fn learn_keys_of_earlier_runs(
+    folder: &Folder,
+    filter: &Filter,
+    uncertainty: &mut Uncertainty,
+) -> Result<()> {
     let days = layout::days_of(filter.period);
     let earlier = folder.files(..*days.start())?;
     let within = if earlier.is_empty() { Vec::new() } else { folder.files(days)? };
@@ -86,12 +92,12 @@ fn learn_keys_of_earlier_runs(folder: &Folder, filter: &Filter, doubts: &mut Dou
         let mut learn = || -> io::Result<()> {
             let mut lines = folder.lines(first, Position::default(), &ProgressBar::hidden())?;
             if let Some(Ok(start)) = lines.next()?.map(|line| line.record()) {
-                filter.selects(&start, doubts);
+                filter.selects(&start, uncertainty);
             }
             Ok(())
         };
         if let Err(error) = learn() {
-            doubts.warn(|| format!("{}: {error}", cannot_read(&folder.path(first))));
+            uncertainty.warn(|| format!("{}: {error}", cannot_read(&folder.path(first))));
         }
     }
     Ok(())
@@ -102,7 +108,7 @@ struct Day<'a> {
     files: Vec<TrailFile>,
     progress: &'a ProgressBar,
     filter: &'a Filter,
-    doubts: &'a mut Doubts,
+    uncertainty: &'a mut Uncertainty,
     /// The inputs whose `stop` record has been read.
     stopped: HashSet<usize>,
 }
@@ -126,17 +132,17 @@ impl Inputs<'static> for Day<'_> {
         self.folder.lines(&self.files[input], from, self.progress)
     }
 
-    fn select<'line>(&mut self, input: usize, line: &Line<'line>) -> Option<Stored<'line>> {
+    fn select<'line>(&mut self, input: usize, line: &Line<'line>) -> Option<StoredRecord<'line>> {
         let file = &self.files[input];
         match line.record() {
             Ok(record) => {
                 if record.is("stop") {
                     self.stopped.insert(input);
                 }
-                return self.filter.selects(&record, self.doubts).then_some(record);
+                return self.filter.selects(&record, self.uncertainty).then_some(record);
             }
             Err(Unreadable::Damaged) if !line.is_ended && self.may_end_torn(input) => {}
-            Err(cause) => self.doubts.warn(|| {
+            Err(cause) => self.uncertainty.warn(|| {
                 format!("{}:{}: {cause}", self.folder.path(file).display(), line.number())
             }),
         }
@@ -144,7 +150,7 @@ impl Inputs<'static> for Day<'_> {
     }
 
     fn failed(&mut self, input: usize, error: io::Error) -> Result<()> {
-        self.doubts
+        self.uncertainty
             .warn(|| format!("{}: {error}", cannot_read(&self.folder.path(&self.files[input]))));
         Ok(())
     }

@@ -9,10 +9,11 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::folder::{Folder, cannot_read};
 use super::lines::{Line, Lines, Position};
-use super::stored::{Stored, Unreadable};
+use super::stored::{StoredRecord, Unreadable};
+use crate::util::text;
 
 /// Less is read before a bar could be seen.
-const WORTH_A_BAR: u64 = 32 << 20;
+const MIN_BYTES_FOR_BAR: u64 = 32 << 20;
 
 pub(crate) struct Source {
     pub(super) kind: Kind,
@@ -45,7 +46,7 @@ impl Source {
         )?;
         ensure!(
             !folder.days(..)?.is_empty(),
-            "{} holds no folders of days, as a trail does; name a state directory, or one file",
+            "{} has no folders named by date, so it is not a trail; name a state directory, or one file",
             path.display()
         );
         Ok(Self::of(Kind::Folder(folder)))
@@ -75,7 +76,7 @@ impl Source {
             return;
         }
         let template = match bytes() {
-            Some(..WORTH_A_BAR) => return,
+            Some(..MIN_BYTES_FOR_BAR) => return,
             Some(total) => {
                 self.progress.set_length(total);
                 "reading the trail {wide_bar} {bytes} of {total_bytes}, {eta} left"
@@ -97,7 +98,7 @@ impl Export {
     pub(super) fn read(
         &self,
         source: &Source,
-        mut each: impl FnMut(&Line<'_>, Result<Stored<'_>, Unreadable>) -> Result<()>,
+        mut each: impl FnMut(&Line<'_>, Result<StoredRecord<'_>, Unreadable>) -> Result<()>,
     ) -> Result<()> {
         let cannot_read = || format!("cannot read {}", self.name());
         let file = self.0.as_ref().map(File::open).transpose().with_context(cannot_read)?;
@@ -105,11 +106,17 @@ impl Export {
             Some(file.as_ref()?.metadata().ok().filter(std::fs::Metadata::is_file)?.len())
         });
         let mut lines = match file {
-            Some(file) => Lines::new(source.progress.wrap_read(file), Position::default()),
-            None => Lines::new(source.progress.wrap_read(io::stdin().lock()), Position::default()),
+            Some(file) => {
+                Lines::new(text::decoding(source.progress.wrap_read(file)), Position::default())
+            }
+            None => Lines::new(
+                text::decoding(source.progress.wrap_read(io::stdin().lock())),
+                Position::default(),
+            ),
         };
 
-        let (mut has_lines, mut has_records) = (false, false);
+        let mut has_lines = false;
+        let mut has_records = false;
         while let Some(line) = lines.next().with_context(cannot_read)? {
             has_lines = true;
             if let Some(record) = line.exported_record() {
@@ -119,7 +126,7 @@ impl Export {
         }
         ensure!(
             has_records || !has_lines,
-            "{} holds no audit records; export the lines as the gateway printed them: in UTF-8, not compressed, and not wrapped in other JSON or CSV",
+            "{} has no audit records; export the lines as the gateway printed them: not compressed, and not wrapped in other JSON or CSV",
             self.name()
         );
         Ok(())

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::lines::{Line, Lines, Position};
 use super::merge::{self, Inputs};
-use super::stored::Stored;
+use super::stored::StoredRecord;
 
 const IN_MEMORY: usize = 12 << 20;
 
@@ -20,27 +20,30 @@ pub(super) struct Sorter {
     /// It has no name, so it goes with the process.
     file: Option<File>,
     /// The sorted stretches of the file.
-    stretches: Vec<Range<u64>>,
+    sorted_runs: Vec<Range<u64>>,
 }
 
 impl Sorter {
-    pub(super) fn add(&mut self, record: &Stored<'_>) -> Result<()> {
+    pub(super) fn add(&mut self, record: &StoredRecord<'_>) -> Result<()> {
         let start = self.text.len();
         writeln!(self.text, "{}", record.line)?;
         self.records.push((record.time, start..self.text.len()));
         if self.text.len() > IN_MEMORY { self.spill() } else { Ok(()) }
     }
 
-    pub(super) fn finish(mut self, each: &mut dyn FnMut(&Stored<'_>) -> Result<()>) -> Result<()> {
+    pub(super) fn finish(
+        mut self,
+        each: &mut dyn FnMut(&StoredRecord<'_>) -> Result<()>,
+    ) -> Result<()> {
         if self.file.is_some() {
             self.spill()?;
         }
         if let Some(file) = &self.file {
-            return merge::merge(&mut Spilled { file, stretches: &self.stretches }, each);
+            return merge::merge(&mut Spilled { file, sorted_runs: &self.sorted_runs }, each);
         }
         self.records.sort_by_key(|(time, _)| *time);
         let lines = self.records.into_iter().map(|(_, line)| self.text[line].trim_ascii_end());
-        lines.flat_map(Stored::parse).try_for_each(|record| each(&record))
+        lines.flat_map(StoredRecord::parse).try_for_each(|record| each(&record))
     }
 
     fn spill(&mut self) -> Result<()> {
@@ -57,8 +60,8 @@ impl Sorter {
                 std::env::temp_dir().display()
             )
         })?;
-        let start = self.stretches.last().map_or(0, |last| last.end);
-        self.stretches.push(start..start + self.text.len() as u64);
+        let start = self.sorted_runs.last().map_or(0, |last| last.end);
+        self.sorted_runs.push(start..start + self.text.len() as u64);
         self.text.clear();
         Ok(())
     }
@@ -66,20 +69,20 @@ impl Sorter {
 
 struct Spilled<'a> {
     file: &'a File,
-    stretches: &'a [Range<u64>],
+    sorted_runs: &'a [Range<u64>],
 }
 
 impl<'a> Inputs<'a> for Spilled<'a> {
     fn count(&self) -> usize {
-        self.stretches.len()
+        self.sorted_runs.len()
     }
 
     fn open(&self, input: usize, from: Position) -> io::Result<Lines<'a>> {
-        let Range { start, end } = self.stretches[input];
-        Ok(Lines::new(Stretch { file: self.file, left: start + from.offset..end }, from))
+        let Range { start, end } = self.sorted_runs[input];
+        Ok(Lines::new(SortedRun { file: self.file, left: start + from.offset..end }, from))
     }
 
-    fn select<'line>(&mut self, _: usize, line: &Line<'line>) -> Option<Stored<'line>> {
+    fn select<'line>(&mut self, _: usize, line: &Line<'line>) -> Option<StoredRecord<'line>> {
         line.record().ok()
     }
 
@@ -89,12 +92,12 @@ impl<'a> Inputs<'a> for Spilled<'a> {
 }
 
 /// Part of a file whose other parts are being read too.
-struct Stretch<'a> {
+struct SortedRun<'a> {
     file: &'a File,
     left: Range<u64>,
 }
 
-impl Read for Stretch<'_> {
+impl Read for SortedRun<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.file.seek(SeekFrom::Start(self.left.start))?;
         let length = self.file.take(self.left.end - self.left.start).read(buffer)?;
@@ -115,7 +118,7 @@ mod tests {
                 r#"{{"v":1,"run":"r","seq":{seq},"time":"2026-12-22T09:00:0{}Z","event":"call"}}"#,
                 9 - seq % 10
             );
-            sorter.add(&Stored::parse(line.as_bytes()).unwrap()).unwrap();
+            sorter.add(&StoredRecord::parse(line.as_bytes()).unwrap()).unwrap();
             if seq % 7 == 0 {
                 sorter.spill().unwrap();
             }

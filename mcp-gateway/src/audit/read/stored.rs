@@ -11,10 +11,11 @@ use serde_json::value::RawValue;
 use crate::audit::checkpoint::Head;
 use crate::audit::key::Digest;
 use crate::audit::layout::{BEFORE_MAC, FORMAT_VERSION};
+use crate::util::text;
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
-pub(crate) struct Stored<'a> {
+pub(crate) struct StoredRecord<'a> {
     /// The record's bytes as they were written.
     #[serde(skip)]
     pub(crate) line: &'a str,
@@ -73,9 +74,9 @@ pub(super) enum Unreadable {
     Version(u64),
 }
 
-impl<'a> Stored<'a> {
+impl<'a> StoredRecord<'a> {
     pub(super) fn parse(line: &'a [u8]) -> Result<Self, Unreadable> {
-        let line = str::from_utf8(line).map_err(|_| Unreadable::Damaged)?;
+        let line = text::decode_utf8(line).ok_or(Unreadable::Damaged)?;
         let record: Self =
             serde_json::from_str(line).map_err(|_| {
                 match IgnoredAny::deserialize(&mut serde_json::Deserializer::from_str(line)) {
@@ -105,7 +106,7 @@ impl<'a> Stored<'a> {
     }
 
     /// The bytes that the `mac` covers, and the `mac`, if nothing follows it.
-    pub(super) fn sealed(&self) -> Option<(&[u8], Digest)> {
+    pub(super) fn covered_and_mac(&self) -> Option<(&[u8], Digest)> {
         let rest = self.line.strip_suffix("\"}")?;
         let (rest, mac) = rest.split_at_checked(rest.len().checked_sub(Digest::HEX_DIGITS)?)?;
         let covered = rest.strip_suffix('"')?.strip_suffix(BEFORE_MAC)?;
@@ -113,7 +114,7 @@ impl<'a> Stored<'a> {
     }
 
     pub(super) fn head(&self) -> Option<Head> {
-        let (_, mac) = self.sealed()?;
+        let (_, mac) = self.covered_and_mac()?;
         Some(Head { run: (*self.run).into(), seq: self.seq, time: self.time, mac })
     }
 }

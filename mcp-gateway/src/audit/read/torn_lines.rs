@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::stored::Stored;
+use super::stored::StoredRecord;
 
 #[derive(Default)]
 pub(super) struct TornLines {
@@ -37,7 +37,7 @@ impl TornLines {
     }
 
     /// The number of an unreadable line that stands where records of this one's run are missing.
-    pub(super) fn damaged_before(&mut self, record: &Stored<'_>) -> Option<u64> {
+    pub(super) fn damaged_before(&mut self, record: &StoredRecord<'_>) -> Option<u64> {
         let current = LastRecord { seq: record.seq, line_number: self.latest_seen };
         let Some(last) = self.runs.get_mut(&*record.run) else {
             self.runs.insert((*record.run).into(), current);

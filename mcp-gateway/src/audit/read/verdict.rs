@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::evidence::Evidence;
 use super::finding::{Fault, Finding};
-use super::stored::Stored;
-use super::verify::Evidence;
+use super::stored::StoredRecord;
 use crate::audit::checkpoint::Head;
 use crate::util::text::counted;
 
@@ -30,7 +30,7 @@ pub(crate) struct Verdict {
     /// Runs in which no `mac` could be checked.
     pub(super) runs_unproven: u64,
     pub(super) cuts: BTreeSet<Head>,
-    pub(super) runs_vouched_for: u64,
+    pub(super) runs_with_checkpoint: u64,
     pub(super) runs_joined_late: u64,
     pub(super) torn_lines: u64,
     key_ids: Vec<String>,
@@ -70,7 +70,7 @@ impl Verdict {
         }
     }
 
-    pub(super) fn count(&mut self, record: &Stored<'_>) {
+    pub(super) fn count(&mut self, record: &StoredRecord<'_>) {
         let time = record.time;
         if record.is("call") {
             self.earliest_call =
@@ -82,13 +82,13 @@ impl Verdict {
         );
     }
 
-    pub(crate) fn is_sound(&self) -> bool {
+    pub(crate) fn is_valid(&self) -> bool {
         self.findings.is_empty()
     }
 
     /// Whether all that is wrong is that some runs' key is not at hand.
     pub(crate) fn lacks_only_keys(&self) -> bool {
-        !self.is_sound()
+        !self.is_valid()
             && self.findings.iter().all(|finding| matches!(finding.fault, Fault::OtherKey { .. }))
     }
 
@@ -102,12 +102,10 @@ impl Verdict {
     }
 
     pub(crate) fn headline(&self) -> String {
-        let (records, runs, faulty) = (
-            counted(self.records, "record"),
-            counted(self.runs, "run"),
-            counted(self.findings.len() as u64, "run"),
-        );
-        if self.is_sound() {
+        let records = counted(self.records, "record");
+        let runs = counted(self.runs, "run");
+        let faulty = counted(self.findings.len() as u64, "run");
+        if self.is_valid() {
             format!("the trail verifies: {records} in {runs}")
         } else if self.lacks_only_keys() {
             format!("the trail cannot be verified: the key is wrong for {faulty} of {runs} read")
@@ -144,7 +142,7 @@ impl Verdict {
         notes.extend(self.endings());
         if self.torn_lines > 0 {
             notes.push(format!(
-                "passed over {}, as a killed process leaves",
+                "skipped {}, such as a killed process leaves",
                 counted(self.torn_lines, "torn line")
             ));
         }
@@ -156,10 +154,10 @@ impl Verdict {
             ));
         }
         match self.latest_checkpoint {
-            None => notes.push("completeness is not shown: only a checkpoint (--checkpoint) reveals a cut tail or a removed run".into()),
-            Some(latest) if self.is_sound() => notes.push(format!(
+            None => notes.push("completeness is not proven: only a checkpoint (--checkpoint) reveals a cut tail or a removed run".into()),
+            Some(latest) if self.is_valid() => notes.push(format!(
                 "checkpoints up to {latest:.0} cover {} of {}, and nothing {}that they cover is missing",
-                self.runs_vouched_for,
+                self.runs_with_checkpoint,
                 counted(self.runs, "run"),
                 if self.runs_excused > 0 { "else " } else { "" }
             )),
@@ -173,7 +171,7 @@ impl Verdict {
         let mut advice = Vec::new();
         if has(|finding| matches!(finding.fault, Fault::OtherKey { .. } | Fault::AlteredOrOtherKey))
         {
-            advice.push(format!("the key at hand has the id {}; give each key that the trail was written with as --key FILE", self.key_ids.join(", ")));
+            advice.push(format!("the key that was tried has the id {}; give each key that the trail was written with as --key FILE", self.key_ids.join(", ")));
         }
         if self.is_export
             && has(|finding| finding.seq == 1 && matches!(finding.fault, Fault::Gap { .. }))

@@ -5,32 +5,22 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::chains::{Gap, Run, Trouble};
+use super::chains::{Gap, Problems, Run};
+use super::evidence::Evidence;
 use super::finding::{Fault, Finding};
 use super::folder::{self, Folder, cannot_read};
 use super::lines::Position;
 use super::source::{Export, Kind, Source};
-use super::stored::{Stored, Unreadable};
+use super::stored::{StoredRecord, Unreadable};
 use super::verdict::{Ending, Pruning, Unfinished, Verdict};
 use crate::audit::checkpoint::Head;
-use crate::audit::key::AuditKey;
 use crate::audit::layout::{self, TrailFile};
 use crate::util::text;
-
-/// What a trail is held to.
-#[derive(Default)]
-pub(crate) struct Evidence {
-    pub(crate) keys: Vec<AuditKey>,
-    /// Sorted.
-    pub(crate) checkpoints: Vec<Head>,
-    /// Whether the trail is a slice of time, within which runs may already be under way.
-    pub(crate) is_partial: bool,
-}
 
 /// What a verification passes on as it goes.
 pub(crate) enum Seen<'a> {
     /// Any record that can be read, sound or not.
-    Record(&'a Stored<'a>),
+    Record(&'a StoredRecord<'a>),
     /// The last record of a sound run.
     Head(&'a Head),
 }
@@ -45,7 +35,7 @@ pub(crate) fn verify(
         watch,
         verdict: Verdict::new(evidence, matches!(source.kind, Kind::Export(_))),
         has_run: vec![false; evidence.checkpoints.len()],
-        unsettled: Vec::new(),
+        undecided: Vec::new(),
     };
     match &source.kind {
         Kind::Folder(folder) => verifier.read_folder(source, folder)?,
@@ -62,7 +52,7 @@ struct Verifier<'a> {
     /// For each checkpoint that is the first of its run, whether that run is in the trail.
     has_run: Vec<bool>,
     /// Runs that cannot be judged before every `prune` record is read.
-    unsettled: Vec<(Box<str>, Run, Ending)>,
+    undecided: Vec<(Box<str>, Run, Ending)>,
 }
 
 impl Verifier<'_> {
@@ -70,7 +60,8 @@ impl Verifier<'_> {
         let files = folder.files(..)?;
         source.show_progress(|| Some(folder.size(&files)));
         for files in folder::by_run(&files) {
-            let (id, last) = (files[0].run(), &files[files.len() - 1]);
+            let id = files[0].run();
+            let last = &files[files.len() - 1];
             // Asked first: once nobody writes a file, all that it will ever hold can be read.
             let is_running = folder.is_being_written(last);
             let mut run = Run::new(id, &self.evidence.checkpoints);
@@ -95,9 +86,9 @@ impl Verifier<'_> {
             {
                 let unfinished =
                     self.verdict.unfinished.iter_mut().map(|run| (&run.run, &mut run.ending));
-                let unsettled = self.unsettled.iter_mut().map(|(id, _, ending)| (&*id, ending));
+                let undecided = self.undecided.iter_mut().map(|(id, _, ending)| (&*id, ending));
                 unfinished
-                    .chain(unsettled)
+                    .chain(undecided)
                     .filter(|(id, _)| ***id == *new.run())
                     .for_each(|(_, ending)| *ending = Ending::Running);
             }
@@ -153,7 +144,8 @@ impl Verifier<'_> {
                 }
                 Err(cause) => {
                     if self.verdict.findings.is_empty() {
-                        let (fault, place) = (Fault::Unreadable(cause), Some(place()));
+                        let fault = Fault::Unreadable(cause);
+                        let place = Some(place());
                         self.verdict.findings.push(Finding {
                             time: Timestamp::MAX,
                             run: "".into(),
@@ -171,7 +163,7 @@ impl Verifier<'_> {
 
     fn take(
         &mut self,
-        record: &Stored<'_>,
+        record: &StoredRecord<'_>,
         run: &mut Run,
         place: &dyn Fn() -> String,
     ) -> Result<()> {
@@ -190,15 +182,15 @@ impl Verifier<'_> {
     fn end(&mut self, id: Box<str>, run: Run, ending: Ending) -> Result<()> {
         let checkpoints = &self.evidence.checkpoints;
         let first = checkpoints.partition_point(|head| head.run < id);
-        let is_vouched_for = checkpoints.get(first).is_some_and(|head| head.run == id);
-        if is_vouched_for {
+        let has_checkpoint = checkpoints.get(first).is_some_and(|head| head.run == id);
+        if has_checkpoint {
             self.has_run[first] = true;
         }
         self.verdict.runs += 1;
-        self.verdict.runs_vouched_for += u64::from(is_vouched_for && run.is_keyed);
-        self.verdict.runs_unproven += u64::from(!run.is_keyed);
-        if run.is_troubled() || run.unreached(checkpoints).is_some() {
-            self.unsettled.push((id, run, ending));
+        self.verdict.runs_with_checkpoint += u64::from(has_checkpoint && run.is_key_confirmed);
+        self.verdict.runs_unproven += u64::from(!run.is_key_confirmed);
+        if run.has_problems() || run.unreached(checkpoints).is_some() {
+            self.undecided.push((id, run, ending));
             return Ok(());
         }
         self.accept(id, &run, ending)
@@ -221,7 +213,7 @@ impl Verifier<'_> {
     }
 
     fn finish(mut self) -> Result<Verdict> {
-        for (id, mut run, ending) in std::mem::take(&mut self.unsettled) {
+        for (id, mut run, ending) in std::mem::take(&mut self.undecided) {
             match self.first_fault(&id, &mut run) {
                 Some(finding) => self.verdict.findings.push(finding),
                 None => self.accept(id, &run, ending)?,
@@ -234,7 +226,7 @@ impl Verifier<'_> {
             let precedes_slice = self.evidence.is_partial
                 && self.verdict.times.is_some_and(|(start, _)| *time < start);
             if !(self.has_run[first] || precedes_slice || self.excuse_as_pruned(*time)) {
-                let fault = Fault::RunRemoved { vouched: *seq };
+                let fault = Fault::RunRemoved { checkpointed: *seq };
                 self.verdict.findings.push(Finding {
                     time: heads[0].time,
                     run: run.clone(),
@@ -250,13 +242,13 @@ impl Verifier<'_> {
     }
 
     fn first_fault(&mut self, id: &str, run: &mut Run) -> Option<Finding> {
-        let Trouble { gaps, fault } = run.take_trouble();
+        let Problems { gaps, fault } = run.take_problems();
         let of_gaps = gaps.into_iter().find_map(|gap| self.fault_of(id, gap));
         of_gaps.or(fault).or_else(|| {
             let head = run
                 .unreached(&self.evidence.checkpoints)
                 .filter(|head| !self.excuse_as_pruned(head.time))?;
-            Some(run.finding(id, Fault::CutShort { vouched: head.seq }, None))
+            Some(run.finding(id, Fault::CutShort { checkpointed: head.seq }, None))
         })
     }
 
@@ -264,8 +256,9 @@ impl Verifier<'_> {
         let cut = self.verdict.cuts.range(Head::before_all_at(id, gap.resumes_at - 1)..).next();
         match cut.filter(|cut| *cut.run == *id && cut.seq == gap.resumes_at - 1) {
             Some(cut) if gap.follows(cut, &self.evidence.keys) => {
-                let (vouched, _) = gap.vouched.filter(|(_, time)| !self.excuse_as_pruned(*time))?;
-                Some(Finding { fault: Fault::OverPruned { vouched }, ..gap.finding })
+                let (checkpointed, _) =
+                    gap.checkpointed.filter(|(_, time)| !self.excuse_as_pruned(*time))?;
+                Some(Finding { fault: Fault::OverPruned { checkpointed }, ..gap.finding })
             }
             Some(_) => Some(Finding { seq: gap.resumes_at, fault: Fault::Altered, ..gap.finding }),
             // With one record of each run, no key has been tried.

@@ -4,27 +4,22 @@ use std::collections::VecDeque;
 use std::io;
 
 use jiff::Timestamp;
-use jiff::fmt::temporal::DateTimePrinter;
 
 use crate::audit::checkpoint::Head;
 use crate::audit::key::{AuditKey, Digest};
-use crate::audit::layout::{LINE_START, MAX_LINE};
-use crate::audit::line::Fields;
+use crate::audit::line::{self, RecordPosition};
 use crate::audit::record::Event;
-use crate::util::json::append;
 
 /// Lines are gathered for one write until they fill this.
 const GROUP: usize = 32 << 10;
-/// Of fixed width, so that times sort as text.
-const TIME: DateTimePrinter = DateTimePrinter::new().precision(Some(6));
 
 /// Records that have no place in the chain yet, oldest first.
 pub(super) type Queue = VecDeque<(Timestamp, Event)>;
 
 /// Where sealed lines go.
 pub(crate) trait Sink: Send {
-    /// Hands whole lines to the operating system. `place` is that of the first.
-    fn append(&mut self, place: Place<'_>, lines: &[u8]) -> io::Result<()>;
+    /// Hands whole lines to the operating system. `position` is that of the first.
+    fn append(&mut self, position: RecordPosition<'_>, lines: &[u8]) -> io::Result<()>;
 
     /// Whether it takes several lines at once, and leaves none of them if that fails.
     fn takes_groups(&self) -> bool {
@@ -48,13 +43,6 @@ pub(crate) trait Sink: Send {
 }
 
 pub(crate) type SyncJob = Box<dyn Fn() -> io::Result<()> + Send>;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
-    pub(super) run: &'a str,
-    pub(super) seq: u64,
-    pub(super) time: Timestamp,
-}
 
 pub(super) struct Chain {
     pub(super) head: Head,
@@ -82,51 +70,34 @@ impl Chain {
         let room = if may_group && self.sink.takes_groups() { GROUP } else { 1 };
         while let Some(&(first, _)) = queue.front() {
             self.lines.clear();
-            let (mut sealed, mut mac) = (0, self.head.mac);
+            let mut sealed = 0;
+            let mut mac = self.head.mac;
             // Those of one second, so that each goes to the file of its day.
             for (time, event) in queue.iter() {
                 if self.lines.len() >= room || time.as_second() != first.as_second() {
                     break;
                 }
                 sealed += 1;
-                let place =
-                    Place { run: &self.head.run, seq: self.head.seq + sealed as u64, time: *time };
-                mac = seal(&mut self.lines, place, event, |line| key.link(mac, line))?;
+                let position = RecordPosition {
+                    run: &self.head.run,
+                    seq: self.head.seq + sealed as u64,
+                    time: *time,
+                };
+                mac = line::append(&mut self.lines, position, event, key, mac)?;
             }
-            let place = Place { run: &self.head.run, seq: self.head.seq + 1, time: first };
-            self.sink.append(place, &self.lines)?;
+            let position =
+                RecordPosition { run: &self.head.run, seq: self.head.seq + 1, time: first };
+            self.sink.append(position, &self.lines)?;
 
             // As it is written, so that a checkpoint has the same.
             let last = queue[sealed - 1].0.as_microsecond();
             self.head.time = Timestamp::from_microsecond(last).unwrap_or(first);
-            (self.head.seq, self.head.mac) = (self.head.seq + sealed as u64, mac);
+            self.head.seq += sealed as u64;
+            self.head.mac = mac;
             queue.drain(..sealed);
         }
         self.lines.clear();
         self.lines.shrink_to(2 * GROUP);
         Ok(())
     }
-}
-
-/// Adds a record's line, and gives its `mac`.
-fn seal(
-    lines: &mut Vec<u8>,
-    Place { run, seq, time }: Place<'_>,
-    event: &Event,
-    link: impl FnOnce(&[u8]) -> Digest,
-) -> io::Result<Digest> {
-    let start = lines.len();
-    append(lines, [LINE_START, run, "\""]);
-    Fields(lines).add("seq", &seq).named("time").push(b'"');
-    TIME.print_timestamp(&time, &mut *lines).map_err(io::Error::other)?;
-    lines.push(b'"');
-    Fields(lines).event(event);
-
-    let mac = link(&lines[start..]);
-    Fields(lines).digest("mac", Some(mac));
-    append(lines, ["}\n"]);
-    if lines.len() - start > MAX_LINE {
-        return Err(io::Error::other("the record is larger than 16 MiB"));
-    }
-    Ok(mac)
 }

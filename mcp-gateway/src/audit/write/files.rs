@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::civil::Date;
 
-use super::chain::{Place, Sink, SyncJob};
+use super::chain::{Sink, SyncJob};
 use crate::audit::layout::{self, TrailFile};
+use crate::audit::line::RecordPosition;
 use crate::config::Syncing;
 use crate::sandbox::Unconfined;
 use crate::util::files;
@@ -67,9 +68,14 @@ impl Open {
         Ok(Self { file, day: name.day, length: 0, is_torn: false })
     }
 
-    fn mend(&mut self) -> io::Result<()> {
+    fn truncate_partial_line(&mut self) -> io::Result<()> {
         if self.is_torn {
-            self.file.handle.set_len(self.length)?;
+            if cfg!(unix) {
+                self.file.handle.set_len(self.length)?;
+            } else {
+                // Windows cannot truncate through a handle that only appends.
+                File::options().write(true).open(&self.file.path)?.set_len(self.length)?;
+            }
             self.is_torn = false;
         }
         Ok(())
@@ -93,7 +99,8 @@ impl OnDisk {
 }
 
 fn write_again(path: &Path, bytes: Range<u64>) -> io::Result<u64> {
-    let (mut from, mut to) = (File::open(path)?, File::options().write(true).open(path)?);
+    let mut from = File::open(path)?;
+    let mut to = File::options().write(true).open(path)?;
     from.seek(SeekFrom::Start(bytes.start))?;
     to.seek(SeekFrom::Start(bytes.start))?;
     // As a `dyn Read`, or the kernel would be asked to copy a range onto itself.
@@ -101,16 +108,16 @@ fn write_again(path: &Path, bytes: Range<u64>) -> io::Result<u64> {
 }
 
 impl Sink for Files {
-    fn append(&mut self, place: Place<'_>, lines: &[u8]) -> io::Result<()> {
-        self.current.as_mut().map_or(Ok(()), Open::mend)?;
+    fn append(&mut self, position: RecordPosition<'_>, lines: &[u8]) -> io::Result<()> {
+        self.current.as_mut().map_or(Ok(()), Open::truncate_partial_line)?;
         let fits =
             |open: &Open| open.length == 0 || open.length + lines.len() as u64 <= self.max_file;
         let open = match &mut self.current {
-            Some(open) if open.day == layout::day_of(place.time) && fits(open) => open,
+            Some(open) if open.day == layout::day_of(position.time) && fits(open) => open,
             finished => {
                 let finished = finished.as_ref().map(|open| (Arc::clone(&open.file), open.length));
-                let (root, name) =
-                    (self.root.clone(), TrailFile::starting_with(place.run, place.seq, place.time));
+                let root = self.root.clone();
+                let name = TrailFile::starting_with(position.run, position.seq, position.time);
                 let next = self.rotation.run(move || {
                     finished.map_or(Ok(()), |(file, length)| file.sync(length))?;
                     Open::create(&root, &name)
@@ -122,7 +129,7 @@ impl Sink for Files {
         if let Err(error) = (&open.file.handle).write_all(lines) {
             open.is_torn = true;
             // If this fails too, the next append tries again.
-            let _ = open.mend();
+            let _ = open.truncate_partial_line();
             return Err(error);
         }
         open.length += lines.len() as u64;
@@ -145,7 +152,8 @@ impl Sink for Files {
         }
         let open =
             self.current.as_ref().filter(|open| !open.file.unsynced(open.length).is_empty())?;
-        let (file, length) = (Arc::clone(&open.file), open.length);
+        let file = Arc::clone(&open.file);
+        let length = open.length;
         Some(Box::new(move || file.sync(length)))
     }
 
@@ -164,8 +172,9 @@ mod tests {
         let mut files =
             Files { max_file: 4, ..Files::beneath(root.path().into(), Syncing::Interval).unwrap() };
         for (seq, time) in (1..).zip(["22T23:59:59", "23T00:00:00", "23T09:00:00", "23T09:00:01"]) {
-            let place = Place { run: "r", seq, time: format!("2026-12-{time}Z").parse().unwrap() };
-            files.append(place, format!("{seq}\n").as_bytes()).unwrap();
+            let position =
+                RecordPosition { run: "r", seq, time: format!("2026-12-{time}Z").parse().unwrap() };
+            files.append(position, format!("{seq}\n").as_bytes()).unwrap();
         }
         let read = |name| std::fs::read_to_string(root.path().join(name)).unwrap();
         assert_eq!(read("2026-12-22/r-000000000001.jsonl"), "1\n");

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::access::Auth;
-use crate::audit::record::{CallRecord, Outcome};
+use crate::audit::outcome::Outcome;
+use crate::audit::record::CallRecord;
 
 /// For each kind of refusal, in each second of the clock.
 const WRITTEN_SINGLY: u32 = 20;

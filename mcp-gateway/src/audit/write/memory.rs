@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
-use super::chain::{Place, Sink};
+use super::chain::Sink;
+use crate::audit::line::RecordPosition;
 
 #[derive(Clone, Default)]
 pub(crate) struct Memory(Arc<Mutex<Vec<Value>>>);
@@ -17,7 +18,7 @@ impl Memory {
 }
 
 impl Sink for Memory {
-    fn append(&mut self, _: Place<'_>, line: &[u8]) -> io::Result<()> {
+    fn append(&mut self, _: RecordPosition<'_>, line: &[u8]) -> io::Result<()> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(serde_json::from_slice(line)?);
         Ok(())
     }

@@ -7,14 +7,16 @@ mod memory;
 mod pending;
 mod stream;
 mod trail;
+mod watcher;
 mod writer;
 
 pub(crate) use chain::Sink;
 pub(crate) use files::Files;
 pub(crate) use memory::Memory;
-pub(crate) use pending::{PendingCall, Watcher};
+pub(crate) use pending::PendingCall;
 pub(crate) use stream::Stream;
 pub(crate) use trail::{Recorded, Trail};
+pub(crate) use watcher::Watcher;
 
 /// The trail is not taking writes. The cause is in the log.
 #[derive(Debug, Clone, Copy)]
@@ -22,7 +24,7 @@ pub(crate) struct Unrecorded;
 
 impl Unrecorded {
     fn because(error: &std::io::Error) -> Self {
-        tracing::error!(%error, "cannot write the audit trail; no tool runs until it takes writes again");
+        tracing::error!(%error, "cannot write the audit trail; no tool runs until it can be written again");
         Self
     }
 }

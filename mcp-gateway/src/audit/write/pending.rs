@@ -1,20 +1,16 @@
 //! A call's record, from the call's start until it is written.
 
 use std::borrow::Cow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::Value;
 
-use super::trail::Pace;
+use super::trail::WriteTiming;
+use super::watcher::Watcher;
 use super::writer::Queued;
 use super::{Recorded, Trail, Unrecorded};
-use crate::audit::record::{CallRecord, Outcome, Who};
-
-/// Is told of every call that is owed a record, whether or not that can be written.
-pub(crate) trait Watcher: Send + Sync {
-    fn call_runs(&self);
-    fn call_ended(&self, tool: Option<&str>, outcome: Outcome, ran_for: Option<Duration>);
-}
+use crate::audit::outcome::Outcome;
+use crate::audit::record::{CallRecord, Who};
 
 /// A call whose record is owed. Dropped unfinished, it is recorded as cancelled.
 pub(crate) struct PendingCall<'a> {
@@ -22,7 +18,7 @@ pub(crate) struct PendingCall<'a> {
     record: Option<CallRecord>,
     started: Instant,
     has_run: bool,
-    pace: Pace,
+    timing: WriteTiming,
 }
 
 impl Trail {
@@ -53,7 +49,7 @@ impl Trail {
             record: Some(record),
             started,
             has_run: false,
-            pace: Pace::WithOthers,
+            timing: WriteTiming::WithOthers,
         }
     }
 }
@@ -76,8 +72,8 @@ impl<'a> PendingCall<'a> {
     }
 
     /// Has the record written at once, without waiting for others to share the write.
-    pub(crate) fn hurry(&mut self) {
-        self.pace = Pace::AtOnce;
+    pub(crate) fn write_at_once(&mut self) {
+        self.timing = WriteTiming::AtOnce;
     }
 
     pub(crate) fn finish<T>(
@@ -85,7 +81,7 @@ impl<'a> PendingCall<'a> {
         outcome: Outcome,
         reply: T,
     ) -> impl Future<Output = Result<Recorded<T>, Unrecorded>> + use<'a, T> {
-        self.trail.committed(self.queue(outcome), self.pace, reply)
+        self.trail.committed(self.queue(outcome), self.timing, reply)
     }
 
     fn queue(&mut self, outcome: Outcome) -> Queued {

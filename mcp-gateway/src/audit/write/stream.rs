@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::chain::{Place, Sink};
+use super::chain::Sink;
+use crate::audit::line::RecordPosition;
 
 pub(crate) struct Stream<W> {
     output: W,
@@ -17,7 +18,7 @@ impl<W> Stream<W> {
 }
 
 impl<W: Write + Send> Sink for Stream<W> {
-    fn append(&mut self, _: Place<'_>, line: &[u8]) -> io::Result<()> {
+    fn append(&mut self, _: RecordPosition<'_>, line: &[u8]) -> io::Result<()> {
         if std::mem::replace(&mut self.is_torn, true) {
             self.output.write_all(b"\n")?;
         }

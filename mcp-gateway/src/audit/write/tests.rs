@@ -7,10 +7,11 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::chain::{Chain, Place, SyncJob};
+use super::chain::{Chain, SyncJob};
 use super::writer::Writer;
 use super::*;
 use crate::access::{Caller, Origin, Transport};
+use crate::audit::line::RecordPosition;
 use crate::audit::record::CallRecord;
 use crate::audit::{AuditKey, Event, Outcome, Who};
 
@@ -32,12 +33,12 @@ fn unless(fault: &AtomicBool) -> io::Result<()> {
 }
 
 impl Sink for Disk {
-    fn append(&mut self, place: Place<'_>, lines: &[u8]) -> io::Result<()> {
+    fn append(&mut self, position: RecordPosition<'_>, lines: &[u8]) -> io::Result<()> {
         unless(&self.is_full)?;
-        self.writes.lock().unwrap().push(place.seq);
+        self.writes.lock().unwrap().push(position.seq);
         lines
             .split_inclusive(|byte| *byte == b'\n')
-            .try_for_each(|line| self.memory.append(place, line))
+            .try_for_each(|line| self.memory.append(position, line))
     }
 
     fn takes_groups(&self) -> bool {
@@ -144,7 +145,7 @@ async fn no_reply_leaves_before_its_record_and_one_that_is_dropped_keeps_it() {
     join_all(["a", "b", "c"].map(reply)).await;
 
     let mut hurried = running(&trail, "hurried");
-    hurried.hurry();
+    hurried.write_at_once();
     assert!(hurried.finish(Outcome::Ok, ()).now_or_never().unwrap().is_ok());
     assert_eq!(disk.fields(&["tool"])[4], json!(["hurried"]));
 

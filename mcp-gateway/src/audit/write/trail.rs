@@ -27,7 +27,7 @@ pub(crate) struct Trail {
     synced: Mutex<Option<Head>>,
     /// Set where replies wait for the disk.
     commits: Option<watch::Sender<Commit>>,
-    upkeep: OnceLock<Thread>,
+    sync_thread: OnceLock<Thread>,
     pub(super) watcher: OnceLock<Box<dyn Watcher>>,
 }
 
@@ -39,7 +39,7 @@ struct Commit {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pace {
+pub(super) enum WriteTiming {
     WithOthers,
     AtOnce,
 }
@@ -68,13 +68,14 @@ impl Trail {
             writer,
             synced: Mutex::default(),
             commits,
-            upkeep: OnceLock::new(),
+            sync_thread: OnceLock::new(),
             watcher: OnceLock::new(),
         });
 
         let weak = Arc::downgrade(&trail);
-        let upkeep = thread::Builder::new().name("audit".into()).spawn(move || keep_up(&weak))?;
-        trail.upkeep.get_or_init(|| upkeep.thread().clone());
+        let sync_thread =
+            thread::Builder::new().name("audit".into()).spawn(move || sync_periodically(&weak))?;
+        trail.sync_thread.get_or_init(|| sync_thread.thread().clone());
         Ok(trail)
     }
 
@@ -112,7 +113,7 @@ impl Trail {
     ) -> Result<Recorded<T>, Unrecorded> {
         self.committed(
             self.with_writer(|writer, now| writer.queue(now, event)),
-            Pace::WithOthers,
+            WriteTiming::WithOthers,
             reply,
         )
         .await
@@ -134,17 +135,17 @@ impl Trail {
     pub(super) async fn committed<T>(
         &self,
         queued: Queued,
-        pace: Pace,
+        timing: WriteTiming,
         reply: T,
     ) -> Result<Recorded<T>, Unrecorded> {
         let seq = queued?;
-        if pace == Pace::WithOthers {
+        if timing == WriteTiming::WithOthers {
             // The other requests run meanwhile, and the first to come back writes for all.
             tokio::task::yield_now().await;
         }
         lock(&self.writer).flush_through(seq)?;
         if let Some(commits) = &self.commits {
-            self.upkeep.get().inspect(|upkeep| upkeep.unpark());
+            self.sync_thread.get().inspect(|sync_thread| sync_thread.unpark());
             let mut commits = commits.subscribe();
             let commit = commits.wait_for(|commit| commit.tried >= seq).await;
             commit.ok().filter(|commit| commit.done >= seq).ok_or(Unrecorded)?;
@@ -179,7 +180,7 @@ impl Trail {
     }
 }
 
-fn keep_up(trail: &Weak<Trail>) {
+fn sync_periodically(trail: &Weak<Trail>) {
     let mut checkpointed = Instant::now();
     while let Some(trail) = trail.upgrade() {
         // A failure of either is logged, and stops tools from running.

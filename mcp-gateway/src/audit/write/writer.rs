@@ -27,8 +27,15 @@ pub(super) type Queued = Result<u64, Unrecorded>;
 
 impl Writer {
     pub(super) fn new(chain: Chain, key: AuditKey) -> Self {
-        let (floods, queue, is_write_failing, is_sync_failing, is_stopped) = Default::default();
-        Self { chain, key, floods, queue, is_write_failing, is_sync_failing, is_stopped }
+        Self {
+            chain,
+            key,
+            floods: Floods::default(),
+            queue: Queue::new(),
+            is_write_failing: false,
+            is_sync_failing: false,
+            is_stopped: false,
+        }
     }
 
     /// After a failure, this is also what finds that writes work again.
@@ -49,7 +56,7 @@ impl Writer {
         let written = self.chain.append(&self.key, &mut self.queue, !was_failing);
         self.is_write_failing = written.is_err();
         if was_failing && written.is_ok() {
-            tracing::warn!("the audit trail takes writes again");
+            tracing::warn!("the audit trail can be written again");
         }
         written.map_err(|error| if was_failing { Unrecorded } else { Unrecorded::because(&error) })
     }

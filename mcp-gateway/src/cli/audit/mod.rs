@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::server::startup::Startup;
+use crate::server::instance::Instance;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -26,11 +26,11 @@ pub(super) enum Command {
     Prune(prune::Options),
 }
 
-pub(super) fn run(command: Command, startup: &Startup) -> Result<ExitCode> {
+pub(super) fn run(command: Command, instance: &Instance) -> Result<ExitCode> {
     match command {
-        Command::Query(options) => query::run(*options, startup),
-        Command::Verify(options) => verify::run(&options, startup),
-        Command::Checkpoint(options) => verify::print_checkpoints(&options, startup),
-        Command::Prune(options) => prune::run(&options, startup),
+        Command::Query(options) => query::run(*options, instance),
+        Command::Verify(options) => verify::run(&options, instance),
+        Command::Checkpoint(options) => verify::print_checkpoints(&options, instance),
+        Command::Prune(options) => prune::run(&options, instance),
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use crate::audit::read::{Evidence, Source};
 use crate::audit::{AuditKey, checkpoint};
 use crate::config::Destination;
-use crate::server::startup::Startup;
+use crate::server::instance::Instance;
 use crate::util::times::{Clock, Period};
 
 pub(in crate::cli) const TIMES: &str = "A TIME is like 2026-12-22, \"2026-12-22 14:00\", 2026-12-22T14:00:00Z, 24h, yesterday or \"last tuesday\".\nIt is in this machine's time zone, or in that of TZ.";
@@ -60,14 +60,14 @@ pub(in crate::cli) struct Keys {
 
 impl Keys {
     /// At least one. A reader never makes a key.
-    pub(in crate::cli) fn load(&self, startup: &Startup) -> Result<Vec<AuditKey>> {
+    pub(in crate::cli) fn load(&self, instance: &Instance) -> Result<Vec<AuditKey>> {
         if !self.files.is_empty() {
             return self.files.iter().map(|file| AuditKey::load(file)).collect();
         }
-        if let Some(key) = startup.configured_key()? {
+        if let Some(key) = instance.configured_key()? {
             return Ok(vec![key]);
         }
-        let path = startup.state.audit_key();
+        let path = instance.state()?.audit_key();
         ensure!(
             !matches!(path.try_exists(), Ok(false)),
             "the audit key is missing: there is no {}; give the one that the trail was written with as --key FILE",
@@ -91,20 +91,20 @@ impl Reading {
         self.from.is_some()
     }
 
-    pub(in crate::cli) fn source(&self, startup: &Startup) -> Result<Source> {
+    pub(in crate::cli) fn source(&self, instance: &Instance) -> Result<Source> {
         match &self.from {
             Some(path) => Source::named(path),
-            None => own_trail(startup, "; export it, and name that with --from"),
+            None => own_trail(instance, "; export it, and name that with --from"),
         }
     }
 }
 
-pub(super) fn own_trail(startup: &Startup, advice: &str) -> Result<Source> {
+pub(super) fn own_trail(instance: &Instance, advice: &str) -> Result<Source> {
     ensure!(
-        startup.config.audit.to == Destination::Files || startup.state.has_records(),
+        instance.config.audit.to == Destination::Files || instance.state()?.has_records(),
         "this gateway's trail goes to standard output (`audit.to`), not to files{advice}"
     );
-    Source::folder(startup.state.trail())
+    Source::folder(instance.state()?.trail())
 }
 
 #[derive(clap::Args)]

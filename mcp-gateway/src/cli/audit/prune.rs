@@ -7,8 +7,9 @@ use anyhow::{Context, Result, ensure};
 use super::options::{self, Checkpoints, Keys};
 use super::verify;
 use crate::audit::{Event, read};
-use crate::cli::{self, tell};
-use crate::server::startup::Startup;
+use crate::cli::flags::operator;
+use crate::cli::output::tell;
+use crate::server::instance::Instance;
 use crate::util::text::counted;
 use crate::util::times::{self, Clock, Period};
 
@@ -23,7 +24,11 @@ pub(in crate::cli) struct Options {
     checkpoints: Checkpoints,
 }
 
-pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
+pub(super) fn run(options: &Options, instance: &Instance) -> Result<ExitCode> {
+    ensure!(
+        cfg!(unix),
+        "`audit prune` needs Unix, where a lock shows which trail files are still being written"
+    );
     // Taken as minutes, a retention of `6m` would cost six months of records.
     ensure!(
         !times::has_bare_unit(&options.before, 'm'),
@@ -34,12 +39,12 @@ pub(super) fn run(options: &Options, startup: &Startup) -> Result<ExitCode> {
     let before = clock.read(&options.before).context("--before")?.start;
     ensure!(before <= clock.now(), "--before: {} is in the future", clock.shown(before));
 
-    let source = options::own_trail(startup, ", so its log system must prune it")?;
-    let evidence = options.checkpoints.evidence(options.keys.load(startup)?, false)?;
+    let source = options::own_trail(instance, ", so its log system must prune it")?;
+    let evidence = options.checkpoints.evidence(options.keys.load(instance)?, false)?;
     let pruned = read::prune(&source, &evidence, before, |records, cuts| {
-        startup.record_in_files(
-            startup.writing_key()?,
-            Event::Prune { who: cli::operator(), before, records, cuts },
+        instance.record_in_files(
+            instance.writing_key()?,
+            Event::Prune { who: operator(), before, records, cuts },
         )
     })?;
 

@@ -9,9 +9,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::options::{Reading, Times};
 use super::rows::{Form, Rows};
 use crate::audit::Outcome;
-use crate::audit::read::{self, Doubts, Filter};
-use crate::cli::tell;
-use crate::server::startup::Startup;
+use crate::audit::read::{self, Filter, Uncertainty};
+use crate::cli::output::tell;
+use crate::server::instance::Instance;
 use crate::util::json::Document;
 use crate::util::text::{self, counted};
 use crate::util::times::Clock;
@@ -52,11 +52,11 @@ pub(in crate::cli) struct Options {
 }
 
 fn outcomes() -> impl TypedValueParser<Value = Outcome> {
-    PossibleValuesParser::new(Outcome::ALL.map(|(_, name)| name))
+    PossibleValuesParser::new(Outcome::ALL.map(Outcome::name))
         .try_map(|name| Outcome::named(&name).ok_or("no such outcome"))
 }
 
-pub(super) fn run(options: Options, startup: &Startup) -> Result<ExitCode> {
+pub(super) fn run(options: Options, instance: &Instance) -> Result<ExitCode> {
     let Options {
         times,
         caller,
@@ -77,12 +77,12 @@ pub(super) fn run(options: Options, startup: &Startup) -> Result<ExitCode> {
     if arguments.is_some() || touched.is_some() {
         let arguments = arguments.as_deref().map(as_sent).transpose().context("--arguments")?;
         filter = filter.with_hashes(
-            &reading.keys.load(startup)?,
+            &reading.keys.load(instance)?,
             arguments.as_ref(),
             touched.as_deref(),
         );
     }
-    let source = reading.source(startup)?;
+    let source = reading.source(instance)?;
 
     let form = match (json, csv) {
         (true, _) => Form::Json,
@@ -93,29 +93,30 @@ pub(super) fn run(options: Options, startup: &Startup) -> Result<ExitCode> {
         tell(&format!("calls {}", clock.described(period)));
     }
     let mut rows = Rows::new(form, clock.zone())?;
-    let mut is_bar_in_the_way = io::stdout().is_terminal();
-    let doubts = read::query(&source, &filter, &mut |record| {
-        if std::mem::take(&mut is_bar_in_the_way) {
+    // A table is printed only at the end.
+    let mut must_clear_progress_bar = form != Form::Table && io::stdout().is_terminal();
+    let uncertainty = read::query(&source, &filter, &mut |record| {
+        if std::mem::take(&mut must_clear_progress_bar) {
             source.end_progress();
         }
         rows.add(record)
     })?;
-    if rows.finish()? == 0 && doubts.is_complete() {
+    if rows.finish()? == 0 && uncertainty.is_complete() {
         tell(&format!("no such calls are recorded in {}", source.name()));
     }
-    Ok(explain(&doubts))
+    Ok(explain(&uncertainty))
 }
 
 fn as_sent(text: &str) -> Result<serde_json::Value> {
     let document = Document::object(text).map_err(anyhow::Error::msg)?;
     anyhow::ensure!(
         document.repeated.is_none(),
-        "a key stands twice, and such a call has no fingerprint"
+        "a key is given twice, and such a call has no fingerprint; give each key once"
     );
     Ok(document.value)
 }
 
-fn explain(doubts @ Doubts { warnings, damaged, folded, .. }: &Doubts) -> ExitCode {
+fn explain(uncertainty @ Uncertainty { warnings, damaged, folded, .. }: &Uncertainty) -> ExitCode {
     for warning in warnings {
         tell(&format!("warning: {}", text::printable_line(warning)));
     }
@@ -131,11 +132,11 @@ fn explain(doubts @ Doubts { warnings, damaged, folded, .. }: &Doubts) -> ExitCo
             counted(*folded, "refusal")
         ));
     }
-    if doubts.under_other_keys() > 0 {
+    if uncertainty.under_other_keys() > 0 {
         tell(&format!(
-            "error: wrong key: {} cannot be compared, since no audit key at hand is shown to have hashed them; give each key as --key FILE",
-            counted(doubts.under_other_keys(), "call")
+            "error: wrong key: {} cannot be compared, since they were hashed with an audit key that was not given; give each key as --key FILE",
+            counted(uncertainty.under_other_keys(), "call")
         ));
     }
-    if doubts.is_complete() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if uncertainty.is_complete() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,13 +1,14 @@
 //! Prints call records as a table, JSON Lines or CSV. In each, a caller's text stays text.
 
 use std::borrow::Cow;
-use std::io::{self, BufWriter, StdoutLock, Write};
+use std::io::{BufWriter, Write};
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
-use crate::audit::read::Stored;
-use crate::cli::table::cell;
+use crate::audit::read::StoredRecord;
+use crate::cli::output::{Stdout, stdout};
+use crate::cli::table::{Table, cell};
 use crate::util::text;
 
 const TABLE_HEAD: [&str; 7] = ["TIME", "CALLER", "TENANT", "SUBJECT", "OUTCOME", "MS", "TOOL"];
@@ -46,19 +47,20 @@ pub(super) struct Rows<'a> {
 }
 
 enum Out {
-    Table(BufWriter<StdoutLock<'static>>),
-    Json(BufWriter<StdoutLock<'static>>),
-    Csv(Box<csv::Writer<StdoutLock<'static>>>),
+    Table(Table<7>),
+    Json(BufWriter<Stdout>),
+    Csv(Box<csv::Writer<Stdout>>),
 }
 
 impl<'a> Rows<'a> {
     pub(super) fn new(form: Form, zone: &'a TimeZone) -> Result<Self> {
-        let stdout = io::stdout().lock();
         let out = match form {
-            Form::Table => Out::Table(BufWriter::new(stdout)),
-            Form::Json => Out::Json(BufWriter::with_capacity(64 << 10, stdout)),
+            Form::Table => {
+                Out::Table(Table::new(TABLE_HEAD.iter().position(|title| *title == "MS")))
+            }
+            Form::Json => Out::Json(BufWriter::with_capacity(64 << 10, stdout())),
             Form::Csv => {
-                let mut csv = csv::Writer::from_writer(stdout);
+                let mut csv = csv::Writer::from_writer(stdout());
                 csv.write_record(CSV_HEAD)?;
                 Out::Csv(Box::new(csv))
             }
@@ -66,38 +68,33 @@ impl<'a> Rows<'a> {
         Ok(Self { out, zone, count: 0 })
     }
 
-    pub(super) fn add(&mut self, record: &Stored<'_>) -> Result<()> {
+    pub(super) fn add(&mut self, record: &StoredRecord<'_>) -> Result<()> {
         self.count += 1;
         match &mut self.out {
             Out::Table(out) => {
                 if self.count == 1 {
-                    write_row(out, TABLE_HEAD)?;
+                    out.add(TABLE_HEAD)?;
                 }
-                write_table_row(out, record, self.zone)?;
+                out.add(table_row(record, self.zone))?;
             }
             Out::Json(out) => writeln!(out, "{}", text::printable_line(record.line))?,
-            Out::Csv(out) => {
-                write_csv_row(out, record).map_err(|error| match error.into_kind() {
-                    // As itself, so that a closed pipe is known for what it is.
-                    csv::ErrorKind::Io(error) => error,
-                    other => io::Error::other(format!("{other:?}")),
-                })?;
-            }
+            Out::Csv(out) => write_csv_row(out, record)?,
         }
         Ok(())
     }
 
     /// Gives the number of rows.
-    pub(super) fn finish(self) -> io::Result<u64> {
+    pub(super) fn finish(self) -> Result<u64> {
         match self.out {
-            Out::Table(mut out) | Out::Json(mut out) => out.flush()?,
+            Out::Table(table) => table.print(stdout())?,
+            Out::Json(mut out) => out.flush()?,
             Out::Csv(mut out) => out.flush()?,
         }
         Ok(self.count)
     }
 }
 
-fn write_table_row(out: &mut impl Write, record: &Stored<'_>, zone: &TimeZone) -> io::Result<()> {
+fn table_row(record: &StoredRecord<'_>, zone: &TimeZone) -> [String; 7] {
     let time = zone.to_datetime(record.time).strftime("%F %T").to_string();
     let who = record.who();
     let [caller, tenant, subject, mut outcome, tool] = [
@@ -114,30 +111,15 @@ fn write_table_row(out: &mut impl Write, record: &Stored<'_>, zone: &TimeZone) -
     let milliseconds = record
         .duration_us
         .map_or("-".into(), |micros| format!("{}.{}", micros / 1000, micros % 1000 / 100));
-    write_row(
-        out,
-        [&time, &caller, &tenant, &subject, &outcome, &milliseconds, &tool].map(String::as_str),
-    )
+    [time, caller, tenant, subject, outcome, milliseconds, tool]
 }
 
-fn write_row(
-    out: &mut impl Write,
-    [time, caller, tenant, subject, outcome, milliseconds, tool]: [&str; 7],
-) -> io::Result<()> {
-    writeln!(
-        out,
-        "{time:<19}  {caller:<18}  {tenant:<10}  {subject:<10}  {outcome:<17}  {milliseconds:>7}  {tool}"
-    )
-}
-
-fn write_csv_row(out: &mut csv::Writer<impl Write>, record: &Stored<'_>) -> csv::Result<()> {
+fn write_csv_row(out: &mut csv::Writer<impl Write>, record: &StoredRecord<'_>) -> csv::Result<()> {
     let touched: Vec<_> = record.touched.iter().flatten().map(|id| &**id).collect();
-    let (time, seq, count, touched) = (
-        format!("{:.6}", record.time),
-        record.seq.to_string(),
-        record.count().to_string(),
-        touched.join(" "),
-    );
+    let time = format!("{:.6}", record.time);
+    let seq = record.seq.to_string();
+    let count = record.count().to_string();
+    let touched = touched.join(" ");
     let duration = record.duration_us.map(|micros| micros.to_string());
     let fields: [Option<&str>; CSV_HEAD.len()] = [
         Some(&time),

@@ -7,29 +7,28 @@ use anyhow::{Result, ensure};
 
 use super::options::Verifying;
 use crate::audit::read::{self, Evidence, Seen, Source, Verdict};
-use crate::cli::tell;
-use crate::server::startup::Startup;
+use crate::cli::output::{stdout, tell};
+use crate::server::instance::Instance;
 use crate::util::text;
 
-pub(super) fn run(options: &Verifying, startup: &Startup) -> Result<ExitCode> {
-    let source = options.reading.source(startup)?;
-    let evidence = options.evidence(options.reading.keys.load(startup)?)?;
+pub(super) fn run(options: &Verifying, instance: &Instance) -> Result<ExitCode> {
+    let source = options.reading.source(instance)?;
+    let evidence = options.evidence(options.reading.keys.load(instance)?)?;
     let verdict = verified(&source, &evidence, &mut |_| Ok(()))?;
     let lines = [vec![verdict.headline()], verdict.faults(), verdict.notes()].concat();
     let lines: Vec<_> = lines.iter().map(|line| text::printable_line(line)).collect();
-    // A reader that leaves early, as `head` does, must not turn a fault into success.
-    let _ = writeln!(io::stdout(), "{}", lines.join("\n"));
-    Ok(if verdict.is_sound() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    writeln!(stdout(), "{}", lines.join("\n"))?;
+    Ok(if verdict.is_valid() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub(super) fn print_checkpoints(options: &Verifying, startup: &Startup) -> Result<ExitCode> {
-    let source = options.reading.source(startup)?;
-    let evidence = options.evidence(options.reading.keys.load(startup)?)?;
-    let mut out = BufWriter::new(io::stdout().lock());
-    let mut is_bar_in_the_way = io::stdout().is_terminal();
+pub(super) fn print_checkpoints(options: &Verifying, instance: &Instance) -> Result<ExitCode> {
+    let source = options.reading.source(instance)?;
+    let evidence = options.evidence(options.reading.keys.load(instance)?)?;
+    let mut out = BufWriter::new(stdout());
+    let mut must_clear_progress_bar = io::stdout().is_terminal();
     let verdict = verified(&source, &evidence, &mut |seen| {
         if let Seen::Head(head) = seen {
-            if std::mem::take(&mut is_bar_in_the_way) {
+            if std::mem::take(&mut must_clear_progress_bar) {
                 source.end_progress();
             }
             writeln!(out, "{}", text::printable_line(&head.checkpoint()))?;
@@ -48,7 +47,7 @@ fn verified(
 ) -> Result<Verdict> {
     let verdict = read::verify(source, evidence, watch)?;
     ensure!(
-        verdict.records > 0 || !verdict.is_sound(),
+        verdict.records > 0 || !verdict.is_valid(),
         "there are no records in {}",
         source.name()
     );
@@ -57,7 +56,7 @@ fn verified(
 
 /// For a command that did its work on the sound runs alone.
 pub(super) fn tell_faults(verdict: &Verdict, consequence: &str) -> ExitCode {
-    if verdict.is_sound() {
+    if verdict.is_valid() {
         return ExitCode::SUCCESS;
     }
     tell(&format!("error: {}; {consequence}:", verdict.headline()));

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::Review;
-use super::page::plain;
+use super::markup::{plain, prose};
+use super::review::Review;
 use crate::util::text::counted;
 
 const MAX_ROWS: usize = 100;
@@ -12,7 +12,7 @@ pub(super) fn of(Review { grants, .. }: &Review<'_>) -> Markup {
     html! {
         h3 { "Who may call what" }
         @match grants {
-            Err(error) => p.missing { "This is not shown: " (plain(&format!("{error:#}"))) "." },
+            Err(error) => p.missing { "This is not shown: " (prose(&format!("{error:#}"))) "." },
             Ok(grants) => {
                 // In a long list, those that need attention must not be the ones left out.
                 @let quiet = grants.iter().filter(|grant| grant.warnings.is_empty());
@@ -21,11 +21,11 @@ pub(super) fn of(Review { grants, .. }: &Review<'_>) -> Markup {
                     thead { tr { th { "Caller" } th { "May call" } th { "Notes" } } }
                     @for grant in shown {
                         tr {
-                            th { (plain(&grant.who)) }
+                            th { (prose(&grant.who)) }
                             td { (plain(&grant.tools)) }
                             td {
-                                @for warning in &grant.warnings { div.missing { (plain(warning)) } }
-                                @for term in &grant.terms { div.aside { (plain(term)) } }
+                                @for warning in &grant.warnings { div.missing { (prose(warning)) } }
+                                @for term in &grant.terms { div.aside { (prose(term)) } }
                             }
                         }
                     }

@@ -4,8 +4,9 @@ use indicatif::HumanCount;
 use maud::{Markup, html};
 
 use super::latency;
-use super::page::name;
-use super::tally::{Groups, Outcomes, Split, Tally};
+use super::markup::name;
+use super::outcomes::{Outcomes, Split};
+use super::tally::{Groups, Tally};
 use crate::audit::Outcome;
 use crate::util::text::counted;
 
@@ -16,8 +17,8 @@ const REFUSALS: [(Outcome, &str); 7] = [
     (Outcome::Forbidden, "Not allowed for this caller, host or origin"),
     (Outcome::UnknownTool, "No tool of that name"),
     (Outcome::InvalidArguments, "Arguments that break the schema"),
-    (Outcome::RateLimited, "Past the caller’s rate limit"),
-    (Outcome::Overloaded, "Too many calls at once, or the trail took no writes"),
+    (Outcome::RateLimited, "Over the caller’s rate limit"),
+    (Outcome::Overloaded, "Too many calls at once, or the trail could not be written"),
     (Outcome::Malformed, "Not a valid request"),
 ];
 
@@ -120,7 +121,7 @@ fn latencies(tally: &Tally<'_>) -> Markup {
                         th { (name(tool_name)) }
                         td.number { (HumanCount(tool.latency.calls)) }
                         @for percent in [50, 95, 99, 100] {
-                            td.number { (tool.latency.percentile(percent).map(latency::in_words).unwrap_or_default()) }
+                            td.number { (tool.latency.percentile(percent).map(latency::describe).unwrap_or_default()) }
                         }
                     }
                 }

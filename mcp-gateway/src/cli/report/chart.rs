@@ -3,7 +3,7 @@
 use indicatif::HumanCount;
 use maud::{Markup, html};
 
-use super::tally::Split;
+use super::outcomes::Split;
 use super::timeline::Timeline;
 
 // In the picture's own units, which are fine enough to be whole numbers.
@@ -37,7 +37,7 @@ pub(super) fn of(timeline: &Timeline<'_>) -> Markup {
 
     html! {
         figure {
-            svg viewBox="0 0 9800 2100" role="img" aria-label={ "Requests per " (timeline.width_in_words()) } {
+            svg viewBox="0 0 9800 2100" role="img" aria-label={ "Requests per " (timeline.describe_width()) } {
                 @for count in [0, most / 2, most] {
                     @let y = TOP + HEIGHT - scaled(count);
                     line x1=(LEFT) x2=(LEFT + WIDTH) y1=(y) y2=(y) {}
@@ -57,7 +57,7 @@ pub(super) fn of(timeline: &Timeline<'_>) -> Markup {
                 }
             }
             figcaption {
-                "Requests per " (timeline.width_in_words())
+                "Requests per " (timeline.describe_width())
                 @for (class, name) in Split::PARTS {
                     span.key { i class=(class) {} (name) }
                 }

@@ -28,7 +28,7 @@ impl Latency {
     }
 }
 
-pub(super) fn in_words(micros: u64) -> String {
+pub(super) fn describe(micros: u64) -> String {
     let (unit, size) = match micros {
         ..1000 => return format!("{micros} µs"),
         1000..1_000_000 => ("ms", 1000),
@@ -48,7 +48,7 @@ mod tests {
     fn percentiles_are_by_nearest_rank_to_two_digits() {
         let mut latency = Latency::default();
         (1..=100).for_each(|rank| latency.add(rank * rank * 123));
-        let shown = [1, 3, 50, 100].map(|percent| in_words(latency.percentile(percent).unwrap()));
+        let shown = [1, 3, 50, 100].map(|percent| describe(latency.percentile(percent).unwrap()));
         assert_eq!(shown, ["120 µs", "1.1 ms", "310 ms", "1.2 s"]);
         assert_eq!(Latency::default().percentile(50), None);
     }

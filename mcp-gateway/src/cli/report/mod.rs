@@ -4,26 +4,30 @@ mod access;
 mod activity;
 mod chart;
 mod latency;
+mod markup;
 mod offered;
+mod outcomes;
 mod page;
 mod reach;
+mod review;
 mod tally;
 mod timeline;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
 use super::audit::options::{Times, Verifying};
-use super::grants::{Grant, Grants};
-use super::tell;
-use crate::audit::read::{self, Seen, Verdict};
-use crate::server::startup::Startup;
+use super::grants::Grants;
+use crate::audit::read::{self, Seen};
+use crate::cli::output::{stdout, tell};
+use crate::server::instance::Instance;
 use crate::sources::Reach;
-use crate::util::times::{Clock, Period};
+use crate::util::times::Clock;
 use offered::{Offered, Starts};
+use review::Review;
 use tally::Tally;
 
 #[derive(clap::Args)]
@@ -37,34 +41,23 @@ pub(super) struct Options {
     verifying: Verifying,
 }
 
-/// All that the page says.
-struct Review<'a> {
-    clock: &'a Clock,
-    period: Period,
-    offered: Offered,
-    grants: Result<Vec<Grant>>,
-    tally: Tally<'a>,
-    /// Of the whole trail, or why it could not be checked.
-    verdict: Result<Verdict>,
-}
-
-pub(super) fn run(options: &Options, startup: &mut Startup) -> Result<ExitCode> {
+pub(super) fn run(options: &Options, instance: &mut Instance) -> Result<ExitCode> {
     let clock = Clock::local()?;
     let period = options.times.period(&clock)?;
-    let source = options.verifying.reading.source(startup)?;
-    let (keys, key_error) = match options.verifying.reading.keys.load(startup) {
+    let source = options.verifying.reading.source(instance)?;
+    let (keys, key_error) = match options.verifying.reading.keys.load(instance) {
         Ok(keys) => (keys, None),
         Err(error) => (Vec::new(), Some(error)),
     };
 
-    let mut grants = Grants::load(startup);
-    let mut starts = Starts::within(period, &startup.catalog);
+    let mut grants = Grants::load(instance);
+    let mut starts = Starts::within(period, &instance.catalog);
     let mut tally = Tally::new(period, clock.zone());
     let verdict = read::verify(&source, &options.verifying.evidence(keys)?, &mut |seen| {
         if let Seen::Record(record) = seen {
             starts.add(record);
             if let Ok(grants) = &mut grants
-                && period.holds(record.time)
+                && period.contains(record.time)
             {
                 grants.note_use(record);
             }
@@ -73,32 +66,32 @@ pub(super) fn run(options: &Options, startup: &mut Startup) -> Result<ExitCode> 
         Ok(())
     })?;
     let verdict = key_error.filter(|_| verdict.records > 0).map_or(Ok(verdict), Err);
-    let offered = starts.finish(&startup.catalog);
-    admit_tenants_as_recorded(startup, &offered);
+    let offered = starts.finish(&instance.catalog);
+    admit_tenants_as_recorded(instance, &offered);
     // The secret is in the server's environment, which need not be this command's.
     let has_secret = crate::access::has_secret() || tally.callers.named.contains_key("secret");
     let grants = grants.and_then(|grants| {
         let is_elsewhere = options.verifying.reading.is_export()
             && !grants.has_keys()
-            && startup.config.file().is_none();
+            && instance.config.file().is_none();
         ensure!(
             !is_elsewhere,
-            "the trail is an export, and the gateway's configuration and keys are not at hand"
+            "the trail is an export, and the gateway's configuration and keys are not available here"
         );
-        grants.list(startup, &clock, has_secret, Some("unused in this period"))
+        grants.list(instance, &clock, has_secret, Some("unused in this period"))
     });
     let review = Review { clock: &clock, period, offered, grants, tally, verdict };
 
     let page = page::of(&review).into_string();
     if options.out == *"-" {
-        io::stdout().write_all(page.as_bytes())?;
+        stdout().write_all(page.as_bytes())?;
     } else {
         std::fs::write(&options.out, page)
             .with_context(|| format!("cannot write {}", options.out.display()))?;
         tell(&format!("wrote {}, on calls {}", options.out.display(), clock.described(period)));
     }
     match &review.verdict {
-        Ok(verdict) if verdict.is_sound() => {}
+        Ok(verdict) if verdict.is_valid() => {}
         Ok(verdict) => tell(&format!("warning: {}; the page says where", verdict.headline())),
         Err(error) => tell(&format!("warning: the trail is not verified: {error:#}")),
     }
@@ -107,11 +100,11 @@ pub(super) fn run(options: &Options, startup: &mut Startup) -> Result<ExitCode> 
 
 /// This command opens no source, so the trail says which tools a `tenant_setting` confines. A tool
 /// that it does not know is taken to be confined, so that the page never shows too little access.
-fn admit_tenants_as_recorded(startup: &mut Startup, offered: &Offered) {
-    if !startup.config.has_tenant_setting() {
+fn admit_tenants_as_recorded(instance: &mut Instance, offered: &Offered) {
+    if !instance.config.has_tenant_setting() {
         return;
     }
-    for tool in startup.catalog.tools_mut() {
+    for tool in instance.catalog.tools_mut() {
         let mut sources = offered.reach[tool.name()].as_array().into_iter().flatten();
         if sources.all(|source| Reach::from_json(&source["reach"]).is_tenant_scoped()) {
             tool.admit_tenants();

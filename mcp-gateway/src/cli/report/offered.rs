@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::audit::read::Stored;
+use crate::audit::read::StoredRecord;
 use crate::sandbox::Sandbox;
 use crate::sources::Reach;
 use crate::tool::{Catalog, manifest};
@@ -64,7 +64,7 @@ impl Starts {
         }
     }
 
-    pub(super) fn add(&mut self, record: &Stored<'_>) {
+    pub(super) fn add(&mut self, record: &StoredRecord<'_>) {
         let Some(manifest) = record.manifest.filter(|_| record.is("start")) else { return };
         let time = record.time;
         if self.period.until.is_some_and(|until| until <= time) {
@@ -90,10 +90,10 @@ impl Starts {
             sandbox: sandbox.clone(),
         };
         let is_better_baseline = |other: Timestamp| {
-            if self.period.holds(other) {
+            if self.period.contains(other) {
                 time < other
             } else {
-                other < time && !self.period.holds(time)
+                other < time && !self.period.contains(time)
             }
         };
         if self.baseline.as_ref().is_none_or(|baseline| is_better_baseline(baseline.time)) {
@@ -105,7 +105,7 @@ impl Starts {
                 && known.reach == reach
                 && gap(known.sandbox.as_ref()) == gap(sandbox.as_ref())
         }) {
-            _ if !self.period.holds(time) => {}
+            _ if !self.period.contains(time) => {}
             Some(known) => known.time = known.time.min(time),
             None if has_room => self.versions.push(start()),
             None => self.overflow = self.overflow.or(Some(time)),
@@ -121,7 +121,8 @@ impl Starts {
 
     pub(super) fn finish(mut self, catalog: &Catalog) -> Offered {
         let Some((baseline, latest)) = self.baseline.zip(self.latest) else {
-            let (gateway, version) = (catalog.name.clone(), catalog.version.clone());
+            let gateway = catalog.name.clone();
+            let version = catalog.version.clone();
             return Offered {
                 gateway,
                 version,
@@ -140,7 +141,8 @@ impl Starts {
             .into_iter()
             .chain(starts.windows(2).flat_map(|pair| pair[1].changes_from(pair[0])))
             .collect();
-        let (manifest, reach) = (parsed(&latest.manifest), parsed(&latest.reach));
+        let manifest = parsed(&latest.manifest);
+        let reach = parsed(&latest.reach);
         Offered {
             gateway: latest.gateway,
             version: latest.version,
@@ -156,7 +158,8 @@ impl Starts {
 impl Start {
     fn changes_from(&self, old: &Self) -> Vec<(Timestamp, String)> {
         let mut changes = manifest::differences(&parsed(&old.manifest), &parsed(&self.manifest));
-        let (was, is) = (parsed(&old.reach), parsed(&self.reach));
+        let was = parsed(&old.reach);
+        let is = parsed(&self.reach);
         for (tool, sources) in
             is.as_object().into_iter().flatten().filter(|(tool, sources)| was[tool] != **sources)
         {
@@ -164,7 +167,7 @@ impl Start {
                 .as_array()
                 .into_iter()
                 .flatten()
-                .flat_map(|source| Reach::from_json(&source["reach"]).in_words())
+                .flat_map(|source| Reach::from_json(&source["reach"]).describe())
                 .collect();
             changes
                 .extend((!words.is_empty()).then(|| format!("`{tool}`: now {}", words.join("; "))));
@@ -172,7 +175,7 @@ impl Start {
         let now = gap(self.sandbox.as_ref());
         changes.extend(
             (now != gap(old.sandbox.as_ref()))
-                .then(|| now.unwrap_or("the sandbox holds again").into()),
+                .then(|| now.unwrap_or("the sandbox is fully in force again").into()),
         );
         changes.into_iter().map(|change| (self.time, change)).collect()
     }

@@ -3,12 +3,14 @@
 use indicatif::HumanCount;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::markup::{name, plain, prose, sentence};
 use super::offered::tools_of;
-use super::tally::Split;
-use super::{Review, access, activity, chart, reach};
+use super::outcomes::Split;
+use super::review::Review;
+use super::{access, activity, chart, reach};
 use crate::audit::Outcome;
 use crate::cli::tools;
-use crate::util::text::{self, counted};
+use crate::util::text::counted;
 
 /// No script runs and nothing is fetched, even if some markup did get in.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -42,35 +44,21 @@ pub(super) fn of(review: &Review<'_>) -> Markup {
     }
 }
 
-/// Other people's text, with whatever could hide or reorder its neighbours spelled out.
-pub(super) fn plain(text: &str) -> Markup {
-    html! { (text::printable_line(text)) }
-}
-
-pub(super) fn name(text: &str) -> Markup {
-    html! { code { bdi { (plain(text)) } } }
-}
-
-fn sentence(text: &str) -> Markup {
-    let (first, rest) = text.split_at_checked(1).unwrap_or(("", text));
-    html! { (first.to_uppercase()) (plain(rest)) "." }
-}
-
 fn chain(review: &Review<'_>) -> Markup {
     html! {
         @match &review.verdict {
             Err(_) => aside #chain .unknown {
                 strong { "The trail is not verified." }
-                p { "Its audit key is missing or cannot be read, so nothing below is shown to be unchanged." }
+                p { "The audit key is missing or cannot be read, so the records below may have been changed." }
             },
-            Ok(verdict) if verdict.records == 0 && verdict.is_sound() => aside #chain .unknown {
-                strong { "The trail holds no records, so there is nothing to verify." }
+            Ok(verdict) if verdict.records == 0 && verdict.is_valid() => aside #chain .unknown {
+                strong { "The trail has no records, so there is nothing to verify." }
             },
-            Ok(verdict) => aside #chain class=(if verdict.is_sound() { "sound" } else if verdict.lacks_only_keys() { "unknown" } else { "broken" }) {
+            Ok(verdict) => aside #chain class=(if verdict.is_valid() { "sound" } else if verdict.lacks_only_keys() { "unknown" } else { "broken" }) {
                 strong { (sentence(&verdict.headline())) }
-                @if !verdict.is_sound() { p { "The figures below include the records that do not verify." } }
+                @if !verdict.is_valid() { p { "The figures below include the records that do not verify." } }
                 ul {
-                    @for fault in verdict.faults() { li { (plain(&fault)) } }
+                    @for fault in verdict.faults() { li { (prose(&fault)) } }
                     @for note in verdict.notes() { li { (sentence(&note)) } }
                 }
             },
@@ -123,7 +111,7 @@ fn errors(Review { tally, .. }: &Review<'_>) -> Markup {
         (Outcome::TimedOut, "A timeout", html! { "That it timed out" }),
         (
             Outcome::OutputTooLarge,
-            "A result past its cap",
+            "A result over its size limit",
             html! { "That it was too large, and none of it" },
         ),
         (
@@ -133,7 +121,7 @@ fn errors(Review { tally, .. }: &Review<'_>) -> Markup {
         ),
     ];
     html! {
-        p { "The cause of a failure goes to the operator’s log alone. The trail holds no argument, result, error text or credential." }
+        p { "The cause of a failure goes to the operator’s log alone. The trail has no argument, result, error text or credential." }
         table {
             thead { tr { th { "After" } th { "The model reads" } th.number { "Calls" } th { "Most in" } } }
             @for (outcome, cause, reads) in rows {

@@ -4,9 +4,10 @@ use indicatif::BinaryBytes;
 use maud::{Markup, html};
 use serde_json::Value;
 
+use super::latency;
+use super::markup::{name, plain, prose};
 use super::offered::tools_of;
-use super::page::{name, plain};
-use super::{Review, latency};
+use super::review::Review;
 use crate::sources::Reach;
 use crate::util::text::{self, counted};
 
@@ -29,9 +30,9 @@ pub(super) fn of(Review { clock, offered, .. }: &Review<'_>) -> Markup {
             @for tool in tools { (row(tool, &offered.reach)) }
         }
         @if let Some(sandbox) = &offered.sandbox {
-            h3 { "What the kernel holds all tools to" }
+            h3 { "What the kernel enforces for all tools" }
             ul #sandbox {
-                @for words in sandbox.in_words() { li { (plain(&words)) } }
+                @for words in sandbox.describe() { li { (prose(&words)) } }
                 @if let Some(gap) = sandbox.gap() { li.missing { "warning: " (gap) } }
             }
         }
@@ -39,7 +40,7 @@ pub(super) fn of(Review { clock, offered, .. }: &Review<'_>) -> Markup {
             h3 { "Changed within the period" }
             ul #changes {
                 @for (time, change) in offered.changes.iter().take(MAX_CHANGES) {
-                    li { (plain(&text::bounded(change, 300))) " " span.aside { (clock.shown(*time)) } }
+                    li { (prose(&text::bounded(change, 300))) " " span.aside { (clock.shown(*time)) } }
                 }
                 @if offered.changes.len() > MAX_CHANGES { li { "and " (offered.changes.len() - MAX_CHANGES) " more" } }
             }
@@ -60,14 +61,14 @@ fn row(tool: &Value, reach: &Value) -> Markup {
                     Some(sources) if sources.is_empty() => span.aside { "takes no source" },
                     Some(sources) => @for source in sources {
                         @let reach = Reach::from_json(&source["reach"]);
-                        div { (name(source["source"].as_str().unwrap_or(""))) " " span.aside { (reach.standing()) } }
-                        ul { @for words in reach.in_words() { li.missing[words.starts_with("warning:")] { (plain(&words)) } } }
+                        div { (name(source["source"].as_str().unwrap_or(""))) " " span.aside { (reach.enforcement()) } }
+                        ul { @for words in reach.describe() { li.missing[words.starts_with("warning:")] { (prose(&words)) } } }
                     },
                 }
                 @if tool["all_tenants"] == true { div { "Marked " code { "all_tenants" } ": every tenant may see what it gives" } }
             }
             td.limits {
-                div { (latency::in_words(limit("timeout_ms").saturating_mul(1000))) }
+                div { (latency::describe(limit("timeout_ms").saturating_mul(1000))) }
                 div { (limit("concurrency")) " at once" }
                 div { (BinaryBytes(limit("max_output_bytes")).to_string().replace(".00", "")) " out" }
             }

@@ -6,9 +6,10 @@ use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 
 use super::latency::Latency;
+use super::outcomes::{Outcomes, Split};
 use super::timeline::Timeline;
 use crate::audit::Outcome;
-use crate::audit::read::Stored;
+use crate::audit::read::StoredRecord;
 use crate::util::text;
 use crate::util::times::Period;
 
@@ -36,14 +37,6 @@ pub(super) struct OfTool {
     pub(super) latency: Latency,
 }
 
-/// A count for each of `Outcome::ALL`, and last for those that a later version added.
-#[derive(Default, Clone, Copy)]
-pub(super) struct Outcomes([u64; Outcome::ALL.len() + 1]);
-
-/// Calls that were answered, that ran and gave no result, and that were refused.
-#[derive(Default, Clone, Copy)]
-pub(super) struct Split(pub(super) [u64; 3]);
-
 #[derive(Default)]
 pub(super) struct Groups<T> {
     pub(super) named: HashMap<String, T>,
@@ -58,22 +51,21 @@ impl<'a> Tally<'a> {
         let last =
             period.until.and_then(|until| until.checked_sub(SignedDuration::from_nanos(1)).ok());
         period.since.into_iter().chain(last).for_each(|end| timeline.add(end, Split::default()));
-        let (all, tools, without_tool, callers, without_caller, unknown_names) = Default::default();
         Self {
             period,
-            all,
-            tools,
-            without_tool,
-            callers,
-            without_caller,
-            unknown_names,
+            all: Outcomes::default(),
+            tools: Groups::default(),
+            without_tool: Outcomes::default(),
+            callers: Groups::default(),
+            without_caller: Outcomes::default(),
+            unknown_names: Groups::default(),
             timeline,
             listings: 0,
         }
     }
 
-    pub(super) fn add(&mut self, record: &Stored<'_>, is_tool: impl Fn(&str) -> bool) {
-        if !self.period.holds(record.time) {
+    pub(super) fn add(&mut self, record: &StoredRecord<'_>, is_tool: impl Fn(&str) -> bool) {
+        if !self.period.contains(record.time) {
             return;
         }
         self.listings += u64::from(record.is("list"));
@@ -81,8 +73,7 @@ impl<'a> Tally<'a> {
             return;
         }
         let outcome = record.outcome.as_deref().and_then(Outcome::named);
-        let mut calls = Outcomes::default();
-        calls.0[outcome.map_or(Outcome::ALL.len(), |outcome| outcome as usize)] = record.count();
+        let calls = Outcomes::single(outcome, record.count());
         let has_run = outcome.is_some_and(|outcome| !outcome.is_refusal());
 
         self.all.add(&calls);
@@ -104,54 +95,6 @@ impl<'a> Tally<'a> {
             }
         }
     }
-}
-
-impl Outcomes {
-    pub(super) fn add(&mut self, other: &Self) {
-        add_each(&mut self.0, &other.0);
-    }
-
-    pub(super) fn of(&self, outcome: Outcome) -> u64 {
-        self.0[outcome as usize]
-    }
-
-    pub(super) fn total(&self) -> u64 {
-        self.split().total()
-    }
-
-    /// Each outcome that occurred, with its count.
-    pub(super) fn occurred(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        let names = Outcome::ALL.into_iter().map(|(_, name)| name).chain(["other"]);
-        names.zip(self.0).filter(|(_, count)| *count > 0)
-    }
-
-    pub(super) fn split(&self) -> Split {
-        let mut split = Split([0, self.0[Outcome::ALL.len()], 0]);
-        for (outcome, _) in Outcome::ALL {
-            let part = if outcome.is_refusal() { 2 } else { usize::from(outcome != Outcome::Ok) };
-            split.0[part] = split.0[part].saturating_add(self.of(outcome));
-        }
-        split
-    }
-}
-
-impl Split {
-    /// The class in the page's style, and the name, of each part.
-    pub(super) const PARTS: [(&'static str, &'static str); 3] =
-        [("answered", "Answered"), ("failed", "Ran, no result"), ("refused", "Refused")];
-
-    pub(super) fn add(&mut self, other: Self) {
-        add_each(&mut self.0, &other.0);
-    }
-
-    pub(super) fn total(self) -> u64 {
-        self.0.into_iter().fold(0, u64::saturating_add)
-    }
-}
-
-/// A forged `count` may be any number.
-fn add_each(sums: &mut [u64], counts: &[u64]) {
-    sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum = sum.saturating_add(*count));
 }
 
 impl<T: Default> Groups<T> {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
 
-use super::tally::Split;
+use super::outcomes::Split;
 
 const MAX_BARS: i64 = 100;
 const DAY: i64 = 86_400;
@@ -67,7 +67,7 @@ impl<'a> Timeline<'a> {
             .collect()
     }
 
-    pub(super) fn width_in_words(&self) -> &'static str {
+    pub(super) fn describe_width(&self) -> &'static str {
         WIDTHS[self.width].1
     }
 
@@ -110,7 +110,7 @@ mod tests {
             timeline.add(time.parse().unwrap(), Split([1, 0, 0]));
         }
         let bars = timeline.bars();
-        assert_eq!((timeline.width_in_words(), bars.len()), ("day", 32));
+        assert_eq!((timeline.describe_width(), bars.len()), ("day", 32));
         assert_eq!(bars[0].0.to_string(), "2026-11-30T00:00:00");
         assert_eq!([0, 1, 2, 31].map(|index| bars[index].1.total()), [1, 2, 0, 1]);
 

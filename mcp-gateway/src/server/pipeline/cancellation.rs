@@ -5,21 +5,21 @@ use std::convert::Infallible;
 use tokio::sync::oneshot;
 
 /// Held for as long as the answer is wanted. Dropping it cancels the call.
-pub(crate) struct Interest {
-    _held: oneshot::Sender<Infallible>,
+pub(crate) struct CancelOnDrop {
+    _sender: oneshot::Sender<Infallible>,
 }
 
-/// The default never comes.
+/// `Cancellation::default()` never fires.
 #[derive(Default)]
 pub(crate) struct Cancellation(Option<oneshot::Receiver<Infallible>>);
 
 impl Cancellation {
-    pub(crate) fn new() -> (Interest, Self) {
-        let (held, dropped) = oneshot::channel();
-        (Interest { _held: held }, Self(Some(dropped)))
+    pub(crate) fn new() -> (CancelOnDrop, Self) {
+        let (sender, dropped) = oneshot::channel();
+        (CancelOnDrop { _sender: sender }, Self(Some(dropped)))
     }
 
-    pub(super) async fn comes(&mut self) {
+    pub(super) async fn cancelled(&mut self) {
         match self.0.take() {
             Some(dropped) => drop(dropped.await),
             None => std::future::pending().await,

@@ -1,7 +1,6 @@
 //! The one way to a tool. Every transport enters here, and [`Pipeline::call`] is the whole path.
 
 mod answer;
-mod arguments;
 mod cancellation;
 mod run;
 
@@ -15,8 +14,7 @@ use tokio::sync::Semaphore;
 
 pub(crate) use answer::Answer;
 use answer::Failure;
-use arguments::Arguments;
-pub(crate) use cancellation::{Cancellation, Interest};
+pub(crate) use cancellation::{CancelOnDrop, Cancellation};
 
 use crate::access::{Caller, Origin, RateLimit, SharedLimit, Tenancy, Transport};
 use crate::audit::{AuditKey, Event, Outcome, PendingCall, Recorded, Sink, Trail, Unrecorded, Who};
@@ -65,7 +63,7 @@ pub(crate) struct Sender {
 
 pub(crate) struct Call {
     pub(crate) name: String,
-    pub(crate) arguments: Arguments,
+    pub(crate) arguments: Document,
     pub(crate) progress: Progress,
     pub(crate) cancellation: Cancellation,
 }
@@ -75,7 +73,7 @@ impl Call {
     pub(crate) fn new(name: String, arguments: Document) -> Self {
         Self {
             name,
-            arguments: arguments.into(),
+            arguments,
             progress: Progress::default(),
             cancellation: Cancellation::default(),
         }
@@ -136,9 +134,6 @@ impl Pipeline {
 
         let mut notice = None;
         let result: Result<Output, Failure> = async {
-            if self.rate_limit.may_wait() {
-                arguments.pack();
-            }
             self.rate_limit
                 .admit(&sender.caller, sender.origin)
                 .await
@@ -147,11 +142,8 @@ impl Pipeline {
             if !self.allows(&sender.caller, &entry.tool) {
                 return Err(Failure::Forbidden);
             }
-            let accepted = entry
-                .tool
-                .arguments
-                .accept(take(arguments.parsed()))
-                .map_err(Failure::InvalidArguments)?;
+            let accepted =
+                entry.tool.arguments.accept(take(arguments)).map_err(Failure::InvalidArguments)?;
             notice = accepted.notice;
             let slot = entry.take_slot().ok_or(Failure::Overloaded)?;
             let _in_flight =
@@ -168,8 +160,6 @@ impl Pipeline {
         }
         .await;
 
-        // A refused call still has them, and is about to wait for its record.
-        arguments.discard();
         progress.end();
         let listed_name = found.map_or(name.as_str(), |entry| &entry.listed_name);
         finish(record, listed_name, result, notice).await
@@ -220,13 +210,12 @@ impl Pipeline {
     pub(crate) async fn forbid<T>(
         &self,
         sender: &Sender,
-        call: &mut Call,
+        call: &Call,
         refusal: T,
     ) -> Result<Recorded<T>, Unrecorded> {
         // It spends the allowance as any call does, and is refused either way.
         let _ = self.rate_limit.admit(&sender.caller, sender.origin).await;
         let record = self.begin(sender, self.catalog.find(&call.name), call);
-        call.arguments.discard();
         record.finish(Outcome::Forbidden, refusal).await
     }
 
@@ -234,9 +223,8 @@ impl Pipeline {
         &self,
         sender: &Sender,
         found: Option<&Entry>,
-        Call { name, arguments, .. }: &mut Call,
+        Call { name, arguments, .. }: &Call,
     ) -> PendingCall<'_> {
-        let arguments = arguments.parsed();
         let as_sent = arguments.repeated.is_none().then_some(&arguments.value);
         self.trail.begin(sender.who(), Some(recorded_name(found, name)), as_sent)
     }
@@ -279,7 +267,7 @@ fn finish<'a>(
         Ok(output) => {
             record.touched(&output.touched);
             if output.size() > LARGE_OUTPUT {
-                record.hurry();
+                record.write_at_once();
             }
             record.finish(Outcome::Ok, Answer::Result { result: Ok(output), notice })
         }

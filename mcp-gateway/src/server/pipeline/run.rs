@@ -22,7 +22,8 @@ pub(super) async fn guarded(
     slot: OwnedSemaphorePermit,
     cancellation: &mut Cancellation,
 ) -> Result<Output, Failure> {
-    let (name, max_output) = (tool.name(), tool.result_rules.max_output);
+    let name = tool.name();
+    let max_output = tool.result_rules.max_output;
     let settle = move |result: Result<Output, Fault>| {
         result.map_err(|fault| failure(name, max_output, fault))
     };
@@ -31,8 +32,9 @@ pub(super) async fn guarded(
     match tool.body {
         Body::Async(body) => {
             // The guard is outermost, because a future can also panic as it is dropped unfinished.
-            let running =
-                while_wanted(tool, cancellation, move || scope.around(body(arguments, context)));
+            let running = until_timeout_or_cancel(tool, cancellation, move || {
+                scope.around(body(arguments, context))
+            });
             let ended = AssertUnwindSafe(running).catch_unwind().await;
             drop(slot);
             settle(ended.map_err(|panic| panicked(name, &*panic))??)
@@ -46,21 +48,22 @@ pub(super) async fn guarded(
                 drop(slot);
                 settle(ended.map_err(|panic| panicked(name, &*panic))?)
             };
-            let joined = while_wanted(tool, cancellation, || spawn_blocking(on_a_thread)).await?;
+            let joined =
+                until_timeout_or_cancel(tool, cancellation, || spawn_blocking(on_a_thread)).await?;
             joined.unwrap_or(Err(Failure::Panicked))
         }
     }
 }
 
 /// Gives up at the tool's timeout, or when the call is cancelled; if it is already, nothing starts.
-async fn while_wanted<F: Future>(
+async fn until_timeout_or_cancel<F: Future>(
     tool: &Tool,
     cancellation: &mut Cancellation,
     start: impl FnOnce() -> F,
 ) -> Result<F::Output, Failure> {
     tokio::select! {
         biased;
-        () = cancellation.comes() => Err(Failure::Cancelled),
+        () = cancellation.cancelled() => Err(Failure::Cancelled),
         in_time = timeout(tool.timeout, async { start().await }) => in_time.map_err(|_| {
             tracing::warn!(tool = tool.name(), timeout = ?tool.timeout, "tool timed out");
             Failure::TimedOut(tool.timeout)

@@ -1,14 +1,16 @@
 //! A call's result, which is built only from a written record.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use std::borrow::Cow;
 
-use super::results::Members;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
 use super::revision::Revision;
 use crate::audit::Recorded;
 use crate::server::pipeline::Answer;
 use crate::tool::{Block, Contents, Output, Resource};
-use crate::util::json::{self, append};
+use crate::util::json;
 
 /// A call's output, or the text of its failure.
 #[derive(Debug)]
@@ -47,64 +49,93 @@ impl CallResult {
 
     /// The whole result, for a caller that speaks no revision.
     pub(crate) fn to_json(&self) -> String {
-        self.members(Revision::NEWEST_WITH_HANDSHAKE).object()
+        json::to_string(&self.in_revision(Revision::NEWEST_WITH_HANDSHAKE))
     }
 
-    pub(super) fn members(&self, revision: &Revision) -> Members {
+    pub(super) fn in_revision(&self, revision: &Revision) -> CallToolResult<'_> {
         // Model APIs refuse an empty text, so it is sent only where there would be no block at all.
         let has_text =
             !self.text().is_empty() || (self.blocks().is_empty() && self.notice.is_none());
-        let content = |out: &mut Vec<u8>| {
-            out.push(b'[');
-            if has_text {
-                append(out, [r#"{"type":"text","text":"#]);
-                json::write(out, self.text());
-                out.push(b'}');
-            }
-            let notice = self.notice.iter().map(|notice| json!({ "type": "text", "text": notice }));
-            let others = self.blocks().iter().map(|block| other_block(block, revision));
-            for (index, block) in others.chain(notice).enumerate() {
-                append(out, [if has_text || index > 0 { "," } else { "" }]);
-                json::write(out, &block);
-            }
-            out.push(b']');
-        };
-        let structured = self.result.as_ref().ok().and_then(|output| output.structured.as_deref());
-        // Escapes make JSON about a quarter longer as text.
-        let members =
-            Members::with_room(self.text().len() * 5 / 4 + structured.map_or(0, str::len))
-                .with_written("content", content);
-        structured
-            .into_iter()
-            .fold(members, |members, json| members.with_json("structuredContent", json))
-            .with("isError", &self.is_error())
+        let text = has_text.then(|| Content::Text { text: self.text().into() });
+        let blocks = self.blocks().iter().map(|block| content_of(block, revision));
+        let notice = self.notice.as_ref().map(|notice| Content::Text { text: notice.into() });
+        CallToolResult {
+            content: text.into_iter().chain(blocks).chain(notice).collect(),
+            structured_content: self
+                .result
+                .as_ref()
+                .ok()
+                .and_then(|output| output.structured.as_deref()),
+            is_error: self.is_error(),
+        }
     }
 }
 
-fn other_block(block: &Block, revision: &Revision) -> Value {
-    let (kind, media) = match block {
-        Block::Image(media) => ("image", media),
-        Block::Audio(media) => ("audio", media),
-        Block::Resource(resource) => return resource_block(resource, revision),
-    };
-    json!({ "type": kind, "data": BASE64_STANDARD.encode(&media.bytes), "mimeType": media.media_type })
+/// A call's result as MCP writes it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct CallToolResult<'a> {
+    content: Vec<Content<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    structured_content: Option<&'a RawValue>,
+    is_error: bool,
 }
 
-fn resource_block(Resource { uri, media_type, contents }: &Resource, revision: &Revision) -> Value {
-    let described = |mut resource: Value| {
-        resource["uri"] = uri.as_str().into();
-        if let Some(media_type) = media_type {
-            resource["mimeType"] = media_type.as_str().into();
-        }
-        resource
-    };
-    let embedded = |contents| json!({ "type": "resource", "resource": described(contents) });
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+enum Content<'a> {
+    Text { text: Cow<'a, str> },
+    Image { data: String, mime_type: &'a str },
+    Audio { data: String, mime_type: &'a str },
+    Resource { resource: ResourceFields<'a> },
+    ResourceLink(ResourceFields<'a>),
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ResourceFields<'a> {
+    uri: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mime_type: Option<&'a str>,
+    #[serde(flatten)]
+    body: ResourceBody<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum ResourceBody<'a> {
+    Text(&'a str),
+    Blob(String),
+    Name(&'a str),
+}
+
+fn content_of<'a>(block: &'a Block, revision: &Revision) -> Content<'a> {
+    match block {
+        Block::Image(media) => Content::Image {
+            data: BASE64_STANDARD.encode(&media.bytes),
+            mime_type: &media.media_type,
+        },
+        Block::Audio(media) => Content::Audio {
+            data: BASE64_STANDARD.encode(&media.bytes),
+            mime_type: &media.media_type,
+        },
+        Block::Resource(resource) => resource_content(resource, revision),
+    }
+}
+
+fn resource_content<'a>(
+    Resource { uri, media_type, contents }: &'a Resource,
+    revision: &Revision,
+) -> Content<'a> {
+    let with = |body| ResourceFields { uri, mime_type: media_type.as_deref(), body };
     match contents {
-        Contents::Text(text) => embedded(json!({ "text": text })),
-        Contents::Bytes(bytes) => embedded(json!({ "blob": BASE64_STANDARD.encode(bytes) })),
-        Contents::Link { name } if revision.has_resource_links => {
-            described(json!({ "type": "resource_link", "name": name }))
+        Contents::Text(text) => Content::Resource { resource: with(ResourceBody::Text(text)) },
+        Contents::Bytes(bytes) => {
+            Content::Resource { resource: with(ResourceBody::Blob(BASE64_STANDARD.encode(bytes))) }
         }
-        Contents::Link { name } => json!({ "type": "text", "text": format!("{name}: {uri}") }),
+        Contents::Link { name } if revision.has_resource_links => {
+            Content::ResourceLink(with(ResourceBody::Name(name)))
+        }
+        Contents::Link { name } => Content::Text { text: format!("{name}: {uri}").into() },
     }
 }

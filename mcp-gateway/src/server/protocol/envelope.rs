@@ -5,7 +5,7 @@ use http::{HeaderMap, HeaderName};
 use super::error::RpcError;
 use super::message::{META_VERSION, Request};
 use super::revision::{Method, Revision};
-use crate::util::json::Lent;
+use crate::util::json::BorrowedJson;
 
 const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 static VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
@@ -61,7 +61,7 @@ impl<'a> Envelope<'a> {
 
     fn revision_named_within(
         self,
-        named: &Lent<'_>,
+        named: &BorrowedJson<'_>,
         request: &Request<'_>,
     ) -> Result<&'static Revision, RpcError> {
         let name =
@@ -71,7 +71,7 @@ impl<'a> Envelope<'a> {
         if header_agrees && revision.as_ref().is_ok_and(|revision| !revision.is_stateless) {
             return revision;
         }
-        if !request.meta(META_CAPABILITIES).is_some_and(Lent::is_object) {
+        if !request.meta(META_CAPABILITIES).is_some_and(BorrowedJson::is_object) {
             return Err(RpcError::missing_meta(META_CAPABILITIES, "an object"));
         }
         if !header_agrees {

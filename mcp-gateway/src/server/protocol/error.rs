@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::message::Id;
+use super::id::Id;
+use super::response::{Response, Status};
 use super::revision::Revision;
-use super::{Response, Status};
 use crate::audit::{Outcome, Unrecorded};
-use crate::util::text;
+use crate::util::{json, text};
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
@@ -87,23 +87,33 @@ impl RpcError {
     }
 
     pub(super) fn no_room_in_batch() -> Self {
-        let message = "the replies to batches fill their share of memory; retry shortly, or send this request by itself";
+        let message = "too much memory is in use for replies to batches; retry shortly, or send this request by itself";
         Self { outcome: Outcome::Overloaded, ..Self::new(Status::Answered, TRY_LATER, message) }
     }
 
     pub(super) fn response(&self, id: &Id) -> Response {
-        self.response_with(format_args!(r#""id":{id},"#))
+        self.response_with(Some(id.as_value()))
     }
 
     /// For a message whose `id` cannot be read, and whose revision may be unknown.
     pub(super) fn response_without_id(&self, revision: Option<&Revision>) -> Response {
         let is_left_out = revision.is_some_and(|revision| revision.omits_unreadable_id);
-        self.response_with(if is_left_out { "" } else { r#""id":null,"# })
+        self.response_with(if is_left_out { None } else { Some(&Value::Null) })
     }
 
-    fn response_with(&self, id: impl std::fmt::Display) -> Response {
-        let json = format!(r#"{{"jsonrpc":"2.0",{id}"error":{}}}"#, json!(self));
-        Response::new(self.status, json)
+    fn response_with(&self, id: Option<&Value>) -> Response {
+        #[derive(Serialize)]
+        struct ErrorResponse<'a> {
+            jsonrpc: &'static str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            id: Option<&'a Value>,
+            error: &'a RpcError,
+        }
+
+        Response::new(
+            self.status,
+            json::to_string(&ErrorResponse { jsonrpc: "2.0", id, error: self }),
+        )
     }
 }
 

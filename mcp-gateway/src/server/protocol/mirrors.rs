@@ -11,7 +11,7 @@ use super::error::RpcError;
 use super::message::Request;
 use super::revision::{Method, Revision};
 use crate::tool::Mirror;
-use crate::util::json::Lent;
+use crate::util::json::BorrowedJson;
 
 static METHOD: HeaderName = HeaderName::from_static("mcp-method");
 static NAME: HeaderName = HeaderName::from_static("mcp-name");
@@ -25,9 +25,9 @@ pub(super) fn check(
     request: &Request<'_>,
     arguments: &[Mirror],
 ) -> Result<(), RpcError> {
-    let compare = |header: &HeaderName, is_owed: bool, agrees: Option<bool>| match agrees {
+    let compare = |header: &HeaderName, is_required: bool, agrees: Option<bool>| match agrees {
         Some(false) => Err(RpcError::header(header.as_str(), "differs from the body")),
-        None if is_owed && revision.demands_mirrors => {
+        None if is_required && revision.requires_mirror_headers => {
             Err(RpcError::header(header.as_str(), "is missing"))
         }
         _ => Ok(()),
@@ -45,11 +45,14 @@ pub(super) fn check(
             .params
             .get("arguments")
             .and_then(|arguments| path.iter().try_fold(arguments, |object, key| object.get(key)))
-            .unwrap_or(&Lent::Null);
+            .unwrap_or(&BorrowedJson::Null);
         // A list or an object has no form in a header, and is left for the schema to refuse.
-        let is_owed = matches!(value, Lent::Text(_) | Lent::Number(_) | Lent::Bool(_));
+        let is_required = matches!(
+            value,
+            BorrowedJson::Text(_) | BorrowedJson::Number(_) | BorrowedJson::Bool(_)
+        );
         let agrees = decoded(headers, header)?.map(|sent| spells(&sent, value));
-        compare(header, is_owed, agrees)?;
+        compare(header, is_required, agrees)?;
     }
     Ok(())
 }
@@ -83,11 +86,11 @@ fn decoded<'a>(
     Ok(Some(text.into()))
 }
 
-fn spells(text: &str, value: &Lent<'_>) -> bool {
+fn spells(text: &str, value: &BorrowedJson<'_>) -> bool {
     match value {
-        Lent::Text(string) => text == string,
-        Lent::Bool(boolean) => text.parse() == Ok(*boolean),
-        Lent::Number(number) => text.parse().is_ok_and(|sent| are_equal(&sent, number)),
+        BorrowedJson::Text(string) => text == string,
+        BorrowedJson::Bool(boolean) => text.parse() == Ok(*boolean),
+        BorrowedJson::Number(number) => text.parse().is_ok_and(|sent| are_equal(&sent, number)),
         _ => false,
     }
 }

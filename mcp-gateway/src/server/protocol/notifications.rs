@@ -1,11 +1,12 @@
 //! The messages that come before a request's response.
 
+use serde_json::json;
 use tokio::sync::broadcast::{self, error::RecvError};
 
-use super::message::Id;
+use super::id::Id;
 use crate::tool::Progress;
 
-pub(super) const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
+const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 /// A client that falls further behind loses the oldest reports, and never holds up the tool.
 const REPORTS_KEPT: usize = 64;
 
@@ -40,19 +41,19 @@ impl Notifications {
                         Err(RecvError::Closed) => return None,
                     }
                 };
-                let total = total.map(|total| format!(r#","total":{total}"#)).unwrap_or_default();
-                ("progress", format!(r#""progressToken":{token},"progress":{done}{total}"#))
+                let mut params = json!({ "progressToken": token, "progress": done });
+                if let Some(total) = total {
+                    params["total"] = total.into();
+                }
+                ("notifications/progress", params)
             }
             // The list of tools is fixed, so no kind of notification is agreed to.
             Kind::Acknowledgement { subscription } => {
                 let id = subscription.take()?;
-                let params =
-                    format!(r#""_meta":{{"{META_SUBSCRIPTION}":{id}}},"notifications":{{}}"#);
-                ("subscriptions/acknowledged", params)
+                let params = json!({ "_meta": { META_SUBSCRIPTION: id }, "notifications": {} });
+                ("notifications/subscriptions/acknowledged", params)
             }
         };
-        Some(format!(
-            r#"{{"jsonrpc":"2.0","method":"notifications/{method}","params":{{{params}}}}}"#
-        ))
+        Some(json!({ "jsonrpc": "2.0", "method": method, "params": params }).to_string())
     }
 }

@@ -2,12 +2,13 @@
 
 use super::envelope::Envelope;
 use super::error::RpcError;
-use super::message::{self, Body, Id, META_VERSION, Message, Request};
+use super::id::Id;
+use super::message::{self, Body, MAX_REQUEST, META_VERSION, Message, Request};
 use super::revision::{Method, Revision};
 use super::{cursor, mirrors};
 use crate::access::TraceParent;
 use crate::server::pipeline::{Call, Pipeline, Sender};
-use crate::util::json::{Document, Lent};
+use crate::util::json::{BorrowedJson, Document};
 
 pub(super) enum Plan {
     Single(Step),
@@ -41,9 +42,10 @@ pub(super) enum Action {
 
 impl Action {
     /// What becomes of a member of a batch whose reply may grow no further.
-    pub(super) fn crowded_out(self) -> Self {
+    pub(super) fn refused_for_memory(self) -> Self {
         let Self::Serve { id, revision, task } = self else { return self };
-        let (error, tool) = (RpcError::no_room_in_batch(), task.tool().map(String::from));
+        let error = RpcError::no_room_in_batch();
+        let tool = task.tool().map(String::from);
         Self::Refuse { error, id: Some(id), revision: Some(revision), tool }
     }
 }
@@ -90,6 +92,11 @@ pub(super) struct Planner<'a> {
 
 impl Planner<'_> {
     pub(super) fn plan(&self, bytes: &[u8]) -> Plan {
+        if bytes.len() > MAX_REQUEST {
+            // The `id` lets the client learn at once which request failed.
+            let error = RpcError::invalid_request("the request is larger than 1 MiB");
+            return self.refusal(Id::within(bytes), error);
+        }
         let members = match message::parse_body(bytes) {
             Ok(Body::Single(document)) => return Plan::Single(self.step(document, None)),
             Ok(Body::Batch(members)) => members,
@@ -108,7 +115,7 @@ impl Planner<'_> {
     }
 
     /// Refuses the whole of what was sent.
-    pub(super) fn refusal(&self, id: Option<Id>, error: RpcError) -> Plan {
+    fn refusal(&self, id: Option<Id>, error: RpcError) -> Plan {
         let revision = self.envelope.revision().ok();
         Plan::Single(Step {
             action: Action::Refuse { error, id, revision, tool: None },
@@ -117,7 +124,7 @@ impl Planner<'_> {
     }
 
     /// `batch` is the revision of the batch that the message is in.
-    fn step(&self, document: Lent<'_>, batch: Option<&'static Revision>) -> Step {
+    fn step(&self, document: BorrowedJson<'_>, batch: Option<&'static Revision>) -> Step {
         let named_within = message::revision_within(&document);
         let mut trace = None;
         let action = match Message::read(document) {
@@ -129,7 +136,7 @@ impl Planner<'_> {
                 Action::Refuse { error, id, revision, tool: None }
             }
             Message::Request(mut request) => {
-                let parent = request.meta("traceparent").and_then(Lent::as_str);
+                let parent = request.meta("traceparent").and_then(BorrowedJson::as_str);
                 trace = parent.and_then(TraceParent::read);
                 match self.task(&mut request, batch) {
                     Ok((revision, task)) => Action::Serve { id: request.id, revision, task },
@@ -182,7 +189,7 @@ impl Planner<'_> {
 
     fn page_start(&self, request: &Request<'_>) -> Result<usize, RpcError> {
         let Some(sent) =
-            request.params.get("cursor").filter(|cursor| !matches!(cursor, Lent::Null))
+            request.params.get("cursor").filter(|cursor| !matches!(cursor, BorrowedJson::Null))
         else {
             return Ok(0);
         };
@@ -210,7 +217,7 @@ fn revision_in_batch(
 fn take_call(request: &mut Request<'_>) -> Result<Call, RpcError> {
     let name = request.tool().ok_or_else(|| RpcError::invalid_params("`name` must be a string"))?;
     let name = name.to_owned();
-    let sent = request.params.take("arguments").unwrap_or(Lent::Object(Vec::new()));
+    let sent = request.params.take("arguments").unwrap_or(BorrowedJson::Object(Vec::new()));
     if !sent.is_object() {
         return Err(RpcError::invalid_params("`arguments` must be an object"));
     }

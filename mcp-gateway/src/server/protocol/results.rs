@@ -1,144 +1,177 @@
-//! MCP's results. They are joined as text, because their largest parts are serialised already.
+//! MCP's results, apart from that of a call.
 
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::message::Id;
-use super::notifications::META_SUBSCRIPTION;
+use super::cursor;
+use super::id::Id;
+use super::response::{Response, Status};
 use super::revision::Revision;
-use super::{Response, Status, cursor};
 use crate::audit::Recorded;
 use crate::server::pipeline::Listing;
 use crate::tool::{Catalog, Entry};
-use crate::util::json::{self, append};
+use crate::util::json;
 
-const META_SERVER: &str = "io.modelcontextprotocol/serverInfo";
-const CAPABILITIES: &str = r#"{"tools":{"listChanged":false}}"#;
-/// Short, so that a client soon sees the tools of a new deployment.
+/// The time is short, so that a client soon sees the tools of a new deployment.
 const CACHE_FOR_MS: u32 = 60_000;
 
-/// Room for the members around a result's largest.
-const SMALL_MEMBERS: usize = 256;
-
-/// The members of a result, and further ones for its `_meta`, as JSON without braces.
-#[derive(Default)]
-pub(super) struct Members {
-    own: Vec<u8>,
-    meta: String,
-}
-
-impl Members {
-    pub(super) fn with_room(bytes: usize) -> Self {
-        Self { own: Vec::with_capacity(bytes + SMALL_MEMBERS), meta: String::new() }
-    }
-
-    /// `write` must write JSON.
-    #[inline]
-    pub(super) fn with_written(mut self, key: &str, write: impl FnOnce(&mut Vec<u8>)) -> Self {
-        self.own.extend((!self.own.is_empty()).then_some(b','));
-        append(&mut self.own, ["\"", key, "\":"]);
-        write(&mut self.own);
-        self
-    }
-
-    #[inline]
-    pub(super) fn with_json(self, key: &str, json: &str) -> Self {
-        self.with_written(key, |out| append(out, [json]))
-    }
-
-    pub(super) fn with(self, key: &str, value: &(impl Serialize + ?Sized)) -> Self {
-        self.with_written(key, |out| json::write(out, value))
-    }
-
-    pub(super) fn with_some(self, key: &str, value: Option<&impl Serialize>) -> Self {
-        value.into_iter().fold(self, |members, value| members.with(key, value))
-    }
-
-    pub(super) fn cacheable(self, revision: &Revision, is_public: bool) -> Self {
-        if !revision.has_caching_hints {
-            return self;
-        }
-        self.with("ttlMs", &CACHE_FOR_MS)
-            .with("cacheScope", if is_public { "public" } else { "private" })
-    }
-
-    pub(super) fn object(&self) -> String {
-        text([b"{", &self.own[..], b"}"].concat())
-    }
-}
-
-/// What a gateway says of itself and its tools, serialised once.
+/// What a gateway says of itself and its tools.
 pub(super) struct Server {
-    info: String,
+    info: Value,
     instructions: Option<String>,
-    /// By their position in the catalog.
-    tools: Vec<String>,
+    /// Each tool's description, serialised once, by the tool's position in the catalog.
+    tools: Vec<Box<RawValue>>,
+}
+
+/// The result of `initialize` or `server/discover`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Introduction<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    protocol_version: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    supported_versions: Option<Vec<&'static str>>,
+    capabilities: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    server_info: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instructions: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ToolsPage<'a> {
+    tools: Vec<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_cursor: Option<String>,
+}
+
+/// A result with caching hints, in the revisions that have them.
+#[derive(Serialize)]
+pub(super) struct Cacheable<T> {
+    #[serde(flatten)]
+    result: T,
+    #[serde(flatten)]
+    hints: Option<CachingHints>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CachingHints {
+    ttl_ms: u32,
+    cache_scope: &'static str,
+}
+
+#[derive(Serialize)]
+struct SuccessResponse<'a, T> {
+    jsonrpc: &'static str,
+    id: &'a Id,
+    result: WholeResult<'a, T>,
+}
+
+#[derive(Serialize)]
+struct WholeResult<'a, T> {
+    #[serde(flatten)]
+    result: T,
+    #[serde(flatten)]
+    stateless: Option<StatelessFields<'a>>,
+}
+
+/// What every result has in a revision without `initialize`.
+#[derive(Serialize)]
+struct StatelessFields<'a> {
+    #[serde(rename = "resultType")]
+    result_type: &'static str,
+    #[serde(rename = "_meta")]
+    meta: Meta<'a>,
+}
+
+#[derive(Serialize)]
+struct Meta<'a> {
+    #[serde(rename = "io.modelcontextprotocol/serverInfo")]
+    server_info: &'a Value,
+    #[serde(
+        rename = "io.modelcontextprotocol/subscriptionId",
+        skip_serializing_if = "Option::is_none"
+    )]
+    subscription_id: Option<&'a Id>,
 }
 
 impl Server {
     pub(super) fn of(catalog: &Catalog) -> Self {
+        let serialised = |entry| to_raw_value(&described(entry)).expect("a `Value` is JSON");
         Self {
-            info: json!({ "name": catalog.name, "version": catalog.version }).to_string(),
+            info: json!({ "name": catalog.name, "version": catalog.version }),
             instructions: catalog.instructions.clone(),
-            tools: catalog.entries().iter().map(|entry| described(entry).to_string()).collect(),
+            tools: catalog.entries().iter().map(serialised).collect(),
         }
     }
 
-    pub(super) fn initialized(&self, revision: &Revision) -> Members {
-        Members::default()
-            .with("protocolVersion", revision.name)
-            .with_json("capabilities", CAPABILITIES)
-            .with_json("serverInfo", &self.info)
-            .with_some("instructions", self.instructions.as_ref())
+    pub(super) fn initialized(&self, revision: &Revision) -> Introduction<'_> {
+        Introduction {
+            protocol_version: Some(revision.name),
+            server_info: Some(&self.info),
+            ..self.introduction()
+        }
     }
 
-    pub(super) fn discovered(&self) -> Members {
-        Members::default()
-            .with("supportedVersions", &Revision::names())
-            .with_json("capabilities", CAPABILITIES)
-            .with_some("instructions", self.instructions.as_ref())
+    pub(super) fn discovered(&self) -> Introduction<'_> {
+        Introduction { supported_versions: Some(Revision::names()), ..self.introduction() }
     }
 
-    pub(super) fn listed(&self, listing: Recorded<Listing<'_>>) -> Result<Members, String> {
+    fn introduction(&self) -> Introduction<'_> {
+        Introduction {
+            protocol_version: None,
+            supported_versions: None,
+            capabilities: json!({ "tools": { "listChanged": false } }),
+            server_info: None,
+            instructions: self.instructions.as_deref(),
+        }
+    }
+
+    pub(super) fn listed(&self, listing: Recorded<Listing<'_>>) -> Result<ToolsPage<'_>, String> {
         let page = listing.into_inner()?;
-        let tools = || page.entries.iter().map(|entry| &*self.tools[entry.position]);
-        let list = |out: &mut Vec<u8>| {
-            out.push(b'[');
-            tools()
-                .enumerate()
-                .for_each(|(index, tool)| append(out, [if index == 0 { "" } else { "," }, tool]));
-            out.push(b']');
-        };
-        Ok(Members::with_room(tools().map(|tool| tool.len() + 1).sum())
-            .with_written("tools", list)
-            .with_some("nextCursor", page.next.map(|entry| cursor::to(entry.tool.name())).as_ref()))
+        Ok(ToolsPage {
+            tools: page.entries.iter().map(|entry| &*self.tools[entry.position]).collect(),
+            next_cursor: page.next.map(|entry| cursor::to(entry.tool.name())),
+        })
     }
 
-    pub(super) fn response(&self, id: &Id, revision: &Revision, mut members: Members) -> Response {
-        if revision.is_stateless {
-            let meta = std::mem::take(&mut members.meta);
-            let meta =
-                |out: &mut _| append(out, ["{\"", META_SERVER, "\":", &self.info, &meta, "}"]);
-            members = members.with_json("resultType", r#""complete""#).with_written("_meta", meta);
-        }
-        let mut out = members.own;
-        append(&mut out, ["}}"]);
-        // The start is written last and turned to the front, so a large result needs no second buffer.
-        let end = out.len();
-        append(&mut out, [r#"{"jsonrpc":"2.0","id":"#]);
-        json::write(&mut out, id);
-        append(&mut out, [r#","result":{"#]);
-        out.rotate_left(end);
-        Response::new(Status::Answered, text(out))
+    /// `result` must serialise as an object, or as `()` for an empty one.
+    pub(super) fn response(
+        &self,
+        id: &Id,
+        revision: &Revision,
+        result: impl Serialize,
+    ) -> Response {
+        self.response_with(id, revision, result, None)
+    }
+
+    pub(super) fn subscription_ended(&self, id: &Id, revision: &Revision) -> Response {
+        self.response_with(id, revision, (), Some(id))
+    }
+
+    fn response_with(
+        &self,
+        id: &Id,
+        revision: &Revision,
+        result: impl Serialize,
+        subscription_id: Option<&Id>,
+    ) -> Response {
+        let meta = Meta { server_info: &self.info, subscription_id };
+        let stateless =
+            revision.is_stateless.then_some(StatelessFields { result_type: "complete", meta });
+        let response =
+            SuccessResponse { jsonrpc: "2.0", id, result: WholeResult { result, stateless } };
+        Response::new(Status::Answered, json::to_string(&response))
     }
 }
 
-fn text(json: Vec<u8>) -> String {
-    String::from_utf8(json).expect("it is joined from whole texts")
-}
-
-pub(super) fn subscription_ended(id: &Id) -> Members {
-    Members { own: Vec::new(), meta: format!(r#","{META_SUBSCRIPTION}":{id}"#) }
+pub(super) fn cacheable<T>(result: T, revision: &Revision, is_public: bool) -> Cacheable<T> {
+    let cache_scope = if is_public { "public" } else { "private" };
+    let hints = CachingHints { ttl_ms: CACHE_FOR_MS, cache_scope };
+    Cacheable { result, hints: revision.has_caching_hints.then_some(hints) }
 }
 
 /// The same in every revision: the oldest lacks `title` and `outputSchema`, but allows extras.

@@ -11,7 +11,7 @@ pub(crate) struct Revision {
     /// Without this, `initialize` settles all that.
     pub(super) is_stateless: bool,
     /// `Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` are owed, and not only checked where they are sent.
-    pub(super) demands_mirrors: bool,
+    pub(super) requires_mirror_headers: bool,
     pub(super) has_caching_hints: bool,
     pub(super) has_batches: bool,
     pub(super) has_resource_links: bool,
@@ -26,7 +26,7 @@ const V2025_03_26: Revision = Revision {
     name: "2025-03-26",
     methods: &[Method::Initialize, Method::Ping],
     is_stateless: false,
-    demands_mirrors: false,
+    requires_mirror_headers: false,
     has_caching_hints: false,
     has_batches: true,
     has_resource_links: false,
@@ -45,7 +45,7 @@ const V2026_07_28: Revision = Revision {
     name: "2026-07-28",
     methods: &[Method::Discover, Method::Listen],
     is_stateless: true,
-    demands_mirrors: true,
+    requires_mirror_headers: true,
     has_caching_hints: true,
     unknown_method_is_404: true,
     disconnect_cancels: true,
@@ -91,21 +91,21 @@ pub(super) enum Method {
 }
 
 impl Method {
-    /// In the order of their declaration.
-    const ALL: [(Self, &str); 6] = [
-        (Self::Initialize, "initialize"),
-        (Self::Ping, "ping"),
-        (Self::Discover, "server/discover"),
-        (Self::Listen, "subscriptions/listen"),
-        (Self::List, "tools/list"),
-        (Self::Call, "tools/call"),
-    ];
+    const ALL: [Self; 6] =
+        [Self::Initialize, Self::Ping, Self::Discover, Self::Listen, Self::List, Self::Call];
 
     pub(super) fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, known)| *known == name).map(|(method, _)| *method)
+        Self::ALL.into_iter().find(|method| method.name() == name)
     }
 
     pub(super) fn name(self) -> &'static str {
-        Self::ALL[self as usize].1
+        match self {
+            Self::Initialize => "initialize",
+            Self::Ping => "ping",
+            Self::Discover => "server/discover",
+            Self::Listen => "subscriptions/listen",
+            Self::List => "tools/list",
+            Self::Call => "tools/call",
+        }
     }
 }

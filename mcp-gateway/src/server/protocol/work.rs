@@ -3,29 +3,45 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use super::endpoint::Endpoint;
+use super::envelope::Envelope;
 use super::error::RpcError;
-use super::message::Id;
+use super::id::Id;
 use super::notifications::Notifications;
-use super::plan::{Action, Plan, Step, Task};
-use super::results::{self, Members};
+use super::plan::{Action, Plan, Planner, Step, Task};
+use super::response::Response;
 use super::revision::Revision;
-use super::{Endpoint, Response, batch, content, cursor};
+use super::{batch, content, cursor, results};
 use crate::access::{Auth, Caller};
 use crate::audit::{Outcome, Recorded, Unrecorded};
-use crate::server::pipeline::{Call, Cancellation, Interest, Sender};
+use crate::server::pipeline::{Call, CancelOnDrop, Cancellation, Sender};
 use crate::telemetry::{Ending, Request};
 use crate::tool::Entry;
 
 /// A message or a batch that is read and checked, and not yet answered.
-#[must_use = "its refusals and calls are recorded only when it is answered"]
+#[must_use = "refusals and calls are recorded only when `answer` is awaited"]
 pub(crate) struct Work {
-    pub(super) plan: Plan,
-    pub(super) is_public: bool,
+    plan: Plan,
+    is_public: bool,
     /// A shared stream keeps a subscription open, where HTTP ends it at once.
-    pub(super) is_on_a_stream: bool,
+    is_on_a_stream: bool,
 }
 
 impl Work {
+    pub(crate) fn read(
+        endpoint: &Endpoint,
+        sender: &Sender,
+        envelope: Envelope<'_>,
+        bytes: &[u8],
+    ) -> Self {
+        let planner = Planner { pipeline: &endpoint.pipeline, sender, envelope };
+        Self {
+            plan: planner.plan(bytes),
+            is_public: envelope.is_public(),
+            is_on_a_stream: envelope.headers().is_none(),
+        }
+    }
+
     /// The revision that an `initialize` in it settles.
     pub(crate) fn settles(&mut self) -> Option<&'static Revision> {
         self.actions().rev().find_map(|action| match action {
@@ -42,14 +58,14 @@ impl Work {
         })
     }
 
-    /// Makes each of its calls last only as long as the interest that is given for its `id`.
-    pub(crate) fn cancel_by_id(&mut self) -> Vec<(Id, Interest)> {
-        let hold = |(id, _, call): (&Id, _, &mut Call)| {
-            let (interest, cancellation) = Cancellation::new();
+    /// Returns a guard for each call, with the call's `id`. Dropping the guard cancels the call.
+    pub(crate) fn cancel_by_id(&mut self) -> Vec<(Id, CancelOnDrop)> {
+        let make_cancellable = |(id, _, call): (&Id, _, &mut Call)| {
+            let (cancel_on_drop, cancellation) = Cancellation::new();
             call.cancellation = cancellation;
-            (id.clone(), interest)
+            (id.clone(), cancel_on_drop)
         };
-        self.calls().map(hold).collect()
+        self.calls().map(make_cancellable).collect()
     }
 
     /// Has `disconnect` cancel its call, if that is how the call's revision has it.
@@ -81,11 +97,6 @@ impl Work {
         }
     }
 
-    /// Keeps it small while it waits for a task of its own, or for its turn.
-    pub(crate) fn pack(&mut self) {
-        self.calls().for_each(|(.., call)| call.arguments.pack());
-    }
-
     /// If a broader token would let one of its calls through, all the scopes that they need.
     pub(crate) fn scopes_to_ask_for(
         &mut self,
@@ -95,7 +106,8 @@ impl Work {
         if caller.auth() != Auth::Oauth {
             return None;
         }
-        let (mut needed, mut is_lacking) = (BTreeSet::new(), false);
+        let mut needed = BTreeSet::new();
+        let mut is_lacking = false;
         for Entry { tool, .. } in
             self.calls().filter_map(|(.., call)| endpoint.pipeline.catalog.find(&call.name))
         {
@@ -114,7 +126,6 @@ impl Work {
         sender: &Sender,
         refusal: T,
     ) -> Result<Recorded<T>, Unrecorded> {
-        self.pack();
         let mut recorded = Err(Unrecorded);
         let calls: Vec<_> = self.calls().map(|(.., call)| call).collect();
         for call in calls {
@@ -125,15 +136,12 @@ impl Work {
 
     /// `None` when nothing is owed, as for a notification or a cancelled call.
     pub(crate) async fn answer(mut self, endpoint: &Endpoint, sender: &Sender) -> Option<Response> {
-        if matches!(self.plan, Plan::Batch(_)) {
-            self.pack();
-        }
         let Self { plan, is_public, is_on_a_stream } = &mut self;
         let worker =
             Worker { endpoint, sender, is_public: *is_public, is_on_a_stream: *is_on_a_stream };
         match plan {
-            Plan::Single(step) => worker.take(step).await,
-            Plan::Batch(steps) => Box::pin(worker.take_batch(mem::take(steps))).await,
+            Plan::Single(step) => worker.run_step(step).await,
+            Plan::Batch(steps) => Box::pin(worker.run_batch(mem::take(steps))).await,
         }
     }
 
@@ -164,21 +172,21 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     /// In turn, so that a batch holds no more of a tool's slots than one call does.
-    async fn take_batch(&self, steps: Vec<Step>) -> Option<Response> {
+    async fn run_batch(&self, steps: Vec<Step>) -> Option<Response> {
         let mut reply = batch::Reply::within(&self.endpoint.batch_replies);
         for mut step in steps {
             if !reply.has_room() {
-                step.action = step.action.crowded_out();
+                step.action = step.action.refused_for_memory();
             }
-            self.take(&mut step).await.inspect(|response| reply.add(response));
+            self.run_step(&mut step).await.inspect(|response| reply.add(&response.json));
             // Requests that never wait would otherwise keep the thread for the whole batch.
             tokio::task::yield_now().await;
         }
-        reply.end()
+        reply.finish().map(Response::of_batch)
     }
 
-    /// The step is borrowed, since each future would otherwise hold a copy of it.
-    async fn take(&self, Step { action, trace }: &mut Step) -> Option<Response> {
+    /// The step is borrowed, since each future would otherwise keep a copy of it.
+    async fn run_step(&self, Step { action, trace }: &mut Step) -> Option<Response> {
         let pipeline = &self.endpoint.pipeline;
         let mut sender = self.sender.clone();
         sender.origin.trace = trace.or(sender.origin.trace);
@@ -217,10 +225,7 @@ impl Worker<'_> {
                     })
                 });
                 let (response, ending) = match self.serve(&sender, id, revision, task).await {
-                    Ok((members, ending)) => (
-                        members.map(|members| self.endpoint.server.response(id, revision, members)),
-                        ending,
-                    ),
+                    Ok(served) => served,
                     Err(error) => (Some(error.response(id)), Ending::Error(error.code)),
                 };
                 if let Some(mut span) = span {
@@ -237,30 +242,38 @@ impl Worker<'_> {
         id: &Id,
         revision: &'static Revision,
         task: &mut Task,
-    ) -> Result<(Option<Members>, Ending), RpcError> {
+    ) -> Result<(Option<Response>, Ending), RpcError> {
         let Endpoint { pipeline, server, .. } = self.endpoint;
-        let members = match task {
-            Task::Initialize { settled } => server.initialized(settled),
-            Task::Ping => Members::default(),
-            Task::Discover => server.discovered().cacheable(revision, self.is_public),
+        let response = match task {
+            Task::Initialize { settled } => {
+                server.response(id, revision, server.initialized(settled))
+            }
+            Task::Ping => server.response(id, revision, ()),
+            Task::Discover => server.response(
+                id,
+                revision,
+                results::cacheable(server.discovered(), revision, self.is_public),
+            ),
             Task::Listen if self.is_on_a_stream => return Ok((None, Ending::Answered)),
-            Task::Listen => results::subscription_ended(id),
+            Task::Listen => server.subscription_ended(id, revision),
             Task::List { start } => {
                 let listing = pipeline.list(sender, *start, cursor::PAGE_SIZE).await?;
                 let page = server.listed(listing).map_err(RpcError::rate_limited)?;
-                page.cacheable(revision, self.is_public)
+                server.response(id, revision, results::cacheable(page, revision, self.is_public))
             }
             Task::Call { call, .. } => {
-                match content::call_result(pipeline.call(sender, call).await?) {
-                    Ok(result) if result.is_error() => {
-                        return Ok((Some(result.members(revision)), Ending::ToolError));
-                    }
-                    Ok(result) => result.members(revision),
+                let result = match content::call_result(pipeline.call(sender, call).await?) {
+                    Ok(result) => result,
                     Err(content::NoResult::UnknownTool) => return Err(RpcError::unknown_tool()),
                     Err(content::NoResult::Cancelled) => return Ok((None, Ending::Cancelled)),
-                }
+                };
+                let ending = if result.is_error() { Ending::ToolError } else { Ending::Answered };
+                return Ok((
+                    Some(server.response(id, revision, result.in_revision(revision))),
+                    ending,
+                ));
             }
         };
-        Ok((Some(members), Ending::Answered))
+        Ok((Some(response), Ending::Answered))
     }
 }

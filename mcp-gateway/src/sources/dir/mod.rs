@@ -14,6 +14,7 @@ use super::bounds::{self, Timeout};
 use super::error::{Cause, SourceError};
 use super::{Reach, ReadOnly};
 use crate::config::{Setup, SetupError};
+use crate::util::text;
 use hidden::HiddenNames;
 
 /// Reads and lists beneath one folder, which neither `..` nor a link can leave.
@@ -115,11 +116,10 @@ impl Dir {
     ///
     /// # Errors
     ///
-    /// As [`read`](Self::read), and when the file is not UTF-8.
+    /// As [`read`](Self::read), and when the file is neither UTF-8 nor UTF-16 with that mark.
     pub async fn read_to_string(&self, path: impl AsRef<Path>) -> Result<String, SourceError> {
-        let text = String::from_utf8(self.read(path).await?)
-            .map_err(|error| Cause::from(error.utf8_error()).of(&self.name))?;
-        Ok(text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text))
+        let bytes = self.read(path).await?;
+        Ok(text::decode(&bytes).map_err(|error| Cause::from(error).of(&self.name))?.into_owned())
     }
 
     /// A folder's files and folders, by name; `""` is the top one. What could not be read by its
@@ -137,7 +137,8 @@ impl Dir {
         path: &Path,
         read: fn(&Folder, &Path) -> Result<T, Cause>,
     ) -> Result<T, SourceError> {
-        let (folder, path) = (Arc::clone(&self.folder), path.to_owned());
+        let folder = Arc::clone(&self.folder);
+        let path = path.to_owned();
         let read_visible = move || read(&folder, &folder.resolve(&path)?);
         let read = |_| async { tokio::task::spawn_blocking(read_visible).await? };
         self.folder.settings.timeout.bound(&self.name, read).await

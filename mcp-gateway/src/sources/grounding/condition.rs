@@ -6,9 +6,17 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Number, Value};
 
-use super::Attempt;
 use crate::util::json::long_integers;
 use crate::util::text;
+
+/// What a check is about.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'a> {
+    /// The argument that is grounded.
+    pub(super) value: &'a Value,
+    pub(super) arguments: &'a Value,
+    pub(super) context: &'a Value,
+}
 
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "Written")]
@@ -94,21 +102,23 @@ impl Condition {
 }
 
 /// A record is an object with something in it. Of a list of them, each must hold.
-pub(super) fn hold(conditions: &[Condition], selected: &Value, attempt: Attempt<'_>) -> Result<()> {
+pub(super) fn check(
+    conditions: &[Condition],
+    selected: &Value,
+    attempt: Attempt<'_>,
+) -> Result<()> {
     let records = selected.as_array().map_or(std::slice::from_ref(selected), Vec::as_slice);
     let is_record = |record: &Value| record.as_object().is_some_and(|columns| !columns.is_empty());
     ensure!(!records.is_empty() && records.iter().all(is_record), "there is no such record");
     for record in records {
         for condition @ Condition { column, op, .. } in conditions {
-            let (actual, target) = (
-                record
-                    .get(column)
-                    .with_context(|| format!("the record has no column `{column}`"))?,
-                condition.target(attempt)?,
-            );
+            let actual = record
+                .get(column)
+                .with_context(|| format!("the record has no column `{column}`"))?;
+            let target = condition.target(attempt)?;
             let shown = |value: &Value| text::bounded(&value.to_string(), 200).into_owned();
             ensure!(
-                op.holds(actual, target),
+                op.is_met(actual, target),
                 "`{column}` is {}, which fails `{}` {}",
                 shown(actual),
                 format!("{op:?}").to_lowercase(),
@@ -120,7 +130,7 @@ pub(super) fn hold(conditions: &[Condition], selected: &Value, attempt: Attempt<
 }
 
 impl Op {
-    fn holds(self, actual: &Value, target: &Value) -> bool {
+    fn is_met(self, actual: &Value, target: &Value) -> bool {
         let has = |list: &Value, item| {
             list.as_array()
                 .is_some_and(|list| list.iter().any(|listed| equal(listed, item) == Some(true)))
@@ -167,11 +177,13 @@ fn number(value: &Value) -> Option<Number> {
 /// Integers exactly. One that no float can stand for is not compared with a float.
 fn order(one: &Value, other: &Value) -> Option<Ordering> {
     const EXACT_BELOW: f64 = 9_007_199_254_740_992.0;
-    let (one, other) = (number(one)?, number(other)?);
+    let one = number(one)?;
+    let other = number(other)?;
     if let Some((one, other)) = one.as_i128().zip(other.as_i128()) {
         return Some(one.cmp(&other));
     }
-    let (one, other) = (one.as_f64()?, other.as_f64()?);
+    let one = one.as_f64()?;
+    let other = other.as_f64()?;
     one.partial_cmp(&other).filter(|order| order.is_ne() || one.abs() < EXACT_BELOW)
 }
 
@@ -188,7 +200,7 @@ mod tests {
             json!({ "amount": 4.5, "blank": "" }),
             json!({ "ids": [4, 5], "csv": "4,5", "nobody": null }),
         );
-        for (condition, holds) in [
+        for (condition, is_met) in [
             (json!({ "column": "n", "value": 5.0 }), true),
             (json!({ "column": "n", "value": "5" }), false),
             (json!({ "column": "n", "op": "ne", "value": "6" }), false),
@@ -217,8 +229,8 @@ mod tests {
         ] {
             let attempt = Attempt { value: &Value::Null, arguments: &arguments, context: &context };
             assert_eq!(
-                hold(&[Condition::deserialize(&condition).unwrap()], &record, attempt).is_ok(),
-                holds,
+                check(&[Condition::deserialize(&condition).unwrap()], &record, attempt).is_ok(),
+                is_met,
                 "{condition}"
             );
         }
@@ -237,7 +249,7 @@ mod tests {
             json!("not found"),
             json!(false),
         ]
-        .map(|selected| hold(&[], &selected, attempt).is_ok());
+        .map(|selected| check(&[], &selected, attempt).is_ok());
         assert_eq!(exists, [true, true, false, false, false, false, false]);
     }
 }

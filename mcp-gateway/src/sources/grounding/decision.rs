@@ -24,7 +24,7 @@ pub struct Decision {
 }
 
 pub(super) enum Finding {
-    Holds,
+    Verified,
     Mismatch(String),
     Unavailable(String),
 }
@@ -73,7 +73,7 @@ impl Decision {
     pub(super) fn add(&mut self, argument: &str, source: &str, finding: Finding, verdict: Verdict) {
         // A record that is another's and one that does not exist read the same to the model.
         let (for_operator, for_model) = match finding {
-            Finding::Holds => (format!("verified by `{source}`"), None),
+            Finding::Verified => (format!("verified by `{source}`"), None),
             Finding::Mismatch(why) => (
                 format!("not verified by `{source}`: {why}"),
                 Some(format!("`{argument}` did not pass verification")),

@@ -11,12 +11,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
+use condition::Attempt;
 use decision::Finding;
 pub use decision::{Decision, Verdict};
 use rules::{Action, Check, Retry, Rules};
 
 use crate::config::{Config, Setup, SetupError};
 use crate::sources::{Reach, ReadOnly, SourceError, Upstream};
+use crate::util::text;
 
 const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 
@@ -25,15 +27,6 @@ const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
 pub struct Grounding {
     actions: BTreeMap<String, Action>,
     sources: BTreeMap<String, Upstream>,
-}
-
-/// What a check is about.
-#[derive(Clone, Copy)]
-struct Attempt<'a> {
-    /// The argument that is grounded.
-    value: &'a Value,
-    arguments: &'a Value,
-    context: &'a Value,
 }
 
 impl Grounding {
@@ -58,7 +51,7 @@ impl Grounding {
         let file = setup.path(file);
         let configured =
             |name: &str| Upstream::open(setup, name).map_err(|error| anyhow::anyhow!("{error}"));
-        let open = || Self::new(&std::fs::read_to_string(&file)?, setup.whole_config(), configured);
+        let open = || Self::new(&text::read_file(&file)?, setup.whole_config(), configured);
         Ok(open().with_context(|| format!("in the rules {}", file.display()))?)
     }
 
@@ -92,7 +85,7 @@ impl Grounding {
             let attempt = Attempt { value: &arguments[argument], arguments, context };
             let finding = self.verify(rule, check, retry, attempt).await;
             let verdict = match finding {
-                Finding::Holds => Verdict::Allow,
+                Finding::Verified => Verdict::Allow,
                 Finding::Mismatch(_) => check.on_fail.into(),
                 Finding::Unavailable(_) => retry.on_error.into(),
             };
@@ -123,8 +116,8 @@ impl Grounding {
                 answer = source.call_with(arguments.clone()).await;
             }
         }
-        match answer.map(|selected| condition::hold(&check.conditions, &selected, attempt)) {
-            Ok(Ok(())) => Finding::Holds,
+        match answer.map(|selected| condition::check(&check.conditions, &selected, attempt)) {
+            Ok(Ok(())) => Finding::Verified,
             Ok(Err(mismatch)) => Finding::Mismatch(mismatch.to_string()),
             Err(error) if is_outage(&error) => Finding::Unavailable(error.to_string()),
             Err(error) => Finding::Mismatch(error.to_string()),

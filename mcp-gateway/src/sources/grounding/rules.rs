@@ -11,6 +11,7 @@ use super::Verdict;
 use super::condition::Condition;
 use crate::config::Config;
 use crate::sources::UpstreamSettings;
+use crate::util::text;
 
 const MAX_RETRIES: u8 = 10;
 
@@ -90,8 +91,8 @@ pub(super) enum OnError {
 impl Rules {
     pub(super) fn parse(text: &str) -> Result<Self> {
         // The parser's own report quotes the line, which may hold a secret.
-        let document = serde_saphyr::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| anyhow!("it is not YAML: {}", error.without_snippet()))?;
+        let document = serde_saphyr::from_str(&text::decode(text.as_bytes())?)
+            .map_err(|error| anyhow!("the rules are not YAML: {}", error.without_snippet()))?;
         let rules: Self = typed(document)?;
         ensure!(
             rules.schema_version.is_none_or(|version| version == 1),

@@ -14,7 +14,7 @@ use futures_util::{FutureExt, TryFutureExt};
 use serde::{Deserialize, Serialize};
 
 use super::bounds::{self, Timeout};
-use super::endpoint::{self, CREDENTIALS_IN_THE_CLEAR, Endpoint};
+use super::endpoint::{self, Endpoint, UNENCRYPTED_CREDENTIALS};
 use super::{Reach, ReadOnly};
 use crate::config::{Setup, SetupError};
 use crate::util::json::Finite;
@@ -145,8 +145,7 @@ impl ReadOnly for Http {
         let Endpoint { reach, shown_url, may_send_credentials, .. } = &self.endpoint;
         let mut reach = reach.clone().note(format!("GET beneath {shown_url}"));
         if self.bearer.is_some() && !may_send_credentials {
-            reach =
-                reach.with_fault(format!("`sources.{}`: {CREDENTIALS_IN_THE_CLEAR}", self.name));
+            reach = reach.with_fault(format!("`sources.{}`: {UNENCRYPTED_CREDENTIALS}", self.name));
         }
         self.posts.iter().fold(reach, |reach, path| {
             reach.note(format!("POST to {path}, which its author declares read-only"))

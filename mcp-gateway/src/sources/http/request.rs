@@ -9,15 +9,16 @@ use reqwest::{Response, Url};
 use serde::de::DeserializeOwned;
 
 use super::{Http, path};
-use crate::sources::endpoint::{self, CREDENTIALS_IN_THE_CLEAR};
+use crate::sources::endpoint::{self, UNENCRYPTED_CREDENTIALS};
 use crate::sources::error::{Cause, SourceError};
 use crate::sources::mismatch;
 use crate::util::net::client;
+use crate::util::text;
 
 const MAX_REDIRECTS: usize = 3;
 
 /// A request that is yet to be sent.
-#[must_use = "it is sent by `json`, `text` or `send`"]
+#[must_use = "a request is sent only by `json`, `text` or `send`"]
 pub struct HttpRequest<'a> {
     http: &'a Http,
     /// With a body, it is a `POST`.
@@ -103,7 +104,8 @@ impl<'a> HttpRequest<'a> {
             let (mut url, body) = target?;
             for _ in 0..=MAX_REDIRECTS {
                 let mut response = request(http, url.clone(), body.clone()).await?;
-                let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+                let status = response.status();
+                let headers = std::mem::take(response.headers_mut());
                 let Some(location) = headers.get(LOCATION).filter(|_| status.is_redirection())
                 else {
                     let body = client::body_within(response, http.max_bytes)
@@ -113,9 +115,9 @@ impl<'a> HttpRequest<'a> {
                     return Ok(HttpResponse { source: http.name.clone(), status, headers, body });
                 };
                 let next = location.to_str().ok().and_then(|location| url.join(location).ok());
-                url = next.filter(|next| body.is_none() && path::is_beneath(&http.endpoint.url, next)).context("it redirects a POST, or to somewhere outside the base URL, which is not followed")?;
+                url = next.filter(|next| body.is_none() && path::is_beneath(&http.endpoint.url, next)).context("the service redirects a POST, or to somewhere outside the base URL, which is not followed; set `url` to the final address")?;
             }
-            Err(anyhow!("it redirects more than {MAX_REDIRECTS} times").into())
+            Err(anyhow!("the service redirects more than {MAX_REDIRECTS} times").into())
         };
         http.timeout.bound(&http.name, read).await
     }
@@ -130,15 +132,16 @@ async fn request(http: &Http, url: Url, body: Option<Vec<u8>>) -> Result<Respons
     };
     if let Some(bearer) = &http.bearer {
         if !http.endpoint.may_send_credentials {
-            return Err(anyhow!(CREDENTIALS_IN_THE_CLEAR).into());
+            return Err(anyhow!(UNENCRYPTED_CREDENTIALS).into());
         }
         let token = bearer()
             .await
             .map_err(anyhow::Error::from_boxed)
-            .context("cannot get its bearer token")?;
+            .context("cannot get the bearer token")?;
         request = request.header(
             AUTHORIZATION,
-            endpoint::secret_header(&format!("Bearer {token}")).context("its bearer token")?,
+            endpoint::secret_header(&format!("Bearer {token}"))
+                .context("the bearer token cannot be sent")?,
         );
     }
     Ok(request.send().await.map_err(|error| http.endpoint.failure(error))?)
@@ -169,13 +172,14 @@ impl HttpResponse {
     ///
     /// When the status is not a success, or the body is not UTF-8.
     pub fn text(&self) -> Result<&str, SourceError> {
-        let failure = || anyhow!("it answered {}", self.status);
+        let failure = || anyhow!("the service answered {}", self.status);
         let text = match self.status {
             StatusCode::NOT_FOUND => Err(Cause::not_found(failure())),
             status if !status.is_success() => Err(failure().into()),
-            _ => str::from_utf8(&self.body).map_err(Cause::from),
+            _ => text::decode_utf8(&self.body)
+                .ok_or_else(|| anyhow!("the answer is not UTF-8").into()),
         };
-        text.map(|text| text.trim_start_matches('\u{feff}')).map_err(|cause| cause.of(&self.source))
+        text.map_err(|cause| cause.of(&self.source))
     }
 
     /// Its body, as JSON.

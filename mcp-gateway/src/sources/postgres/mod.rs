@@ -4,6 +4,7 @@ mod catalogue;
 mod failure;
 mod parameter;
 mod pool;
+mod settings;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,13 +14,12 @@ use std::time::Instant;
 use anyhow::{Context, anyhow};
 use deadpool_postgres::Object;
 use futures_util::TryStreamExt;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio_postgres::Client;
 
-use super::bounds::{self, Timeout};
+use super::bounds::Timeout;
 use super::error::{Cause, SourceError};
 use super::sql::{self, Budget, Parameters};
 use super::unused_columns::is_unused;
@@ -27,6 +27,7 @@ use super::{Reach, ReadOnly, call, mismatch};
 use crate::config::{Setup, SetupError};
 use parameter::AsText;
 use pool::Database;
+use settings::Settings;
 
 /// A pool of connections, on which each query is one `SELECT` in a read-only transaction.
 ///
@@ -49,23 +50,6 @@ pub struct Postgres {
     timeout: Timeout,
     budget: Budget,
     tenant_setting: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Settings {
-    url: String,
-    password: Option<String>,
-    ca_file: Option<std::path::PathBuf>,
-    tenant_setting: Option<String>,
-    #[serde(default)]
-    tenant_exempt: Vec<String>,
-    connections: Option<std::num::NonZeroU8>,
-    #[serde(default)]
-    timeout: Timeout,
-    #[serde(default = "bounds::max_rows")]
-    max_rows: usize,
-    #[serde(default = "bounds::max_bytes")]
-    max_bytes: usize,
 }
 
 impl Postgres {
@@ -118,13 +102,14 @@ impl Postgres {
     ) -> Result<Vec<T>, SourceError> {
         let values = parameters.values();
         let read = |deadline| async move {
-            let (values, mut lent) = (values?, Lent(None));
-            let client = lent.0.insert(self.database.connection().await?);
+            let values = values?;
+            let mut pooled = PooledConnection(None);
+            let client = pooled.0.insert(self.database.connection().await?);
             self.begin(client, deadline).await?;
             let rows = self.select(client, sql, values).await?;
             // Rolling back undoes settings too. These locks alone would outlast it.
             client.batch_execute("ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()").await?;
-            drop(lent.0.take());
+            drop(pooled.0.take());
             Ok(rows)
         };
         self.timeout.bound(&self.name, read).await
@@ -217,9 +202,9 @@ async fn inspect(name: &str, database: &Database, settings: &Settings) -> Result
 }
 
 /// Unless it is taken out, its connection is closed: it may be in the middle of a transaction.
-struct Lent(Option<Object>);
+struct PooledConnection(Option<Object>);
 
-impl Drop for Lent {
+impl Drop for PooledConnection {
     fn drop(&mut self) {
         drop(self.0.take().map(Object::take));
     }

@@ -13,7 +13,8 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::{Settings, failure};
+use super::failure;
+use super::settings::Settings;
 use crate::config::Secrets;
 use crate::sources::Reach;
 use crate::util::net;
@@ -51,7 +52,8 @@ pub(super) fn of(
         config.application_name("mcp-gateway");
     }
 
-    let (mut reach, mut is_local) = (Reach::none(), true);
+    let mut reach = Reach::none();
+    let mut is_local = true;
     for (index, host) in config.get_hosts().iter().enumerate() {
         let port = config
             .get_ports()

@@ -85,7 +85,8 @@ pub(super) fn query<T: DeserializeOwned>(
         return Err(anyhow!("the statement would write").into());
     }
     let values = values.into_iter().map(bound).collect::<Result<Vec<_>, _>>()?;
-    let (mut rows, mut found) = (statement.query(rusqlite::params_from_iter(values))?, Vec::new());
+    let mut rows = statement.query(rusqlite::params_from_iter(values))?;
+    let mut found = Vec::new();
     let mut columns = Vec::new();
     let mut float_columns = Vec::new();
     while let Some(row) = rows.next().map_err(|error| run_failure(&error, max_bytes))? {
@@ -103,7 +104,7 @@ pub(super) fn query<T: DeserializeOwned>(
         if let Some(column) = float_columns.iter().find(is_null) {
             let name = &columns[*column];
             return Err(anyhow!(
-                "the column `{name}` is null, which a float cannot hold; make its field an `Option`"
+                "the column `{name}` is null, which a float cannot represent; make its field an `Option`"
             )
             .into());
         }
@@ -151,7 +152,7 @@ fn row_mismatch(error: serde_rusqlite::Error) -> anyhow::Error {
 fn bound(value: Value) -> Result<types::Value, Cause> {
     Ok(match value {
         Value::Null => types::Value::Null,
-        Value::Bool(is_so) => is_so.into(),
+        Value::Bool(value) => value.into(),
         Value::Number(number) if number.is_f64() => number.as_f64().into(),
         Value::Number(number) => number
             .as_i64()

@@ -110,15 +110,18 @@ impl Sqlite {
     where
         T: DeserializeOwned + Send + 'static,
     {
-        let (values, budget) = (parameters.values(), self.budget);
+        let values = parameters.values();
+        let budget = self.budget;
         let read = |deadline: Instant| async move {
-            let (values, permit) = (values?, Arc::clone(&self.permits).acquire_owned().await?);
-            let (mut lent, wanted) = (Lent::from(&self.idle, permit), Wanted::default());
-            let is_unwanted = Arc::clone(&wanted.0);
+            let values = values?;
+            let permit = Arc::clone(&self.permits).acquire_owned().await?;
+            let mut pooled = PooledConnection::from(&self.idle, permit);
+            let stop_on_drop = StopOnDrop::default();
+            let is_stopped = Arc::clone(&stop_on_drop.0);
             let must_stop =
-                move || is_unwanted.load(Ordering::Relaxed) || Instant::now() >= deadline;
+                move || is_stopped.load(Ordering::Relaxed) || Instant::now() >= deadline;
             tokio::task::spawn_blocking(move || {
-                connection::query(lent.connection(), sql, values, budget, must_stop)
+                connection::query(pooled.connection(), sql, values, budget, must_stop)
             })
             .await?
         };
@@ -144,22 +147,22 @@ impl Sqlite {
 
 /// Stops the query when its call is given up on.
 #[derive(Default)]
-struct Wanted(Arc<AtomicBool>);
+struct StopOnDrop(Arc<AtomicBool>);
 
-impl Drop for Wanted {
+impl Drop for StopOnDrop {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
     }
 }
 
 /// Goes back even after a panic, since no other could be opened in its place.
-struct Lent {
+struct PooledConnection {
     connection: Option<Connection>,
     idle: Arc<Mutex<Vec<Connection>>>,
     _permit: OwnedSemaphorePermit,
 }
 
-impl Lent {
+impl PooledConnection {
     fn from(idle: &Arc<Mutex<Vec<Connection>>>, permit: OwnedSemaphorePermit) -> Self {
         let connection = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
         Self { connection, idle: Arc::clone(idle), _permit: permit }
@@ -170,7 +173,7 @@ impl Lent {
     }
 }
 
-impl Drop for Lent {
+impl Drop for PooledConnection {
     fn drop(&mut self) {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).extend(self.connection.take());
     }

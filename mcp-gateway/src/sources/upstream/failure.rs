@@ -18,7 +18,7 @@ impl Upstream {
             ServiceError::TransportSend(error) => self.transport_failure(error),
             // The client does not say when an event is too large.
             ServiceError::TransportClosed => anyhow!(
-                "the streamed answer broke off, or is past `max_bytes`, which is {}",
+                "the streamed answer broke off, or exceeds `max_bytes`, which is {}",
                 self.max_bytes
             )
             .into(),

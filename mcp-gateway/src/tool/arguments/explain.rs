@@ -48,11 +48,11 @@ impl<'a> Walk<'a> {
 
     fn meant(&mut self, variants: &[NodeId], value: &Value) -> Option<NodeId> {
         // A name that is no unit variant's may have been meant for any variant.
-        let holds_names = |variant: NodeId| {
+        let has_unit_variants = |variant: NodeId| {
             variants.len() > 1 && self.shape.nodes[variant].rules.contains_key("enum")
         };
         match self.shape.candidates(variants, value)[..] {
-            [only] if !holds_names(only) => Some(only),
+            [only] if !has_unit_variants(only) => Some(only),
             ref several => several.iter().copied().find(|variant| self.fits(*variant, value)),
         }
     }
@@ -136,7 +136,7 @@ impl<'a> Walk<'a> {
             _ => {}
         }
         if is_optional && *value == "" && self.mistakes.len() > found_before {
-            self.mistakes.advise("it is optional, so to leave it unset, omit it");
+            self.mistakes.advise("the field is optional, so to leave it unset, omit it");
         }
     }
 

@@ -1,20 +1,17 @@
 //! Tells a misspelt field from a key that was meant as something else.
 
-use super::shape::Field;
-
 /// A name without its case and its separators, so that `shipDate` equals `ship_date`.
 pub(super) fn folded(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// The name of the field that `key` is a near spelling of.
+/// The name of the field that `key` is a near spelling of. Each name comes with its [`folded`] form.
 pub(super) fn nearest<'a>(
     key: &str,
-    fields: impl Iterator<Item = (&'a String, &'a Field)>,
+    fields: impl Iterator<Item = (&'a String, &'a str)>,
 ) -> Option<&'a String> {
     let key = folded(key);
-    let near =
-        fields.filter_map(|(name, field)| Some((edits_if_near(&key, &field.folded_name)?, name)));
+    let near = fields.filter_map(|(name, folded)| Some((edits_if_near(&key, folded)?, name)));
     near.min().map(|(_, name)| name)
 }
 
@@ -44,14 +41,16 @@ fn is_another_word(key: &str, field: &str, edits: usize) -> bool {
     let shared_start = key.chars().zip(field.chars()).take_while(|(a, b)| a == b).count();
     let differing = |name: &str, other: &str| {
         let rest = |name: &str| name.chars().skip(shared_start).collect::<Vec<_>>();
-        let (mut name, mut other) = (rest(name), rest(other));
+        let mut name = rest(name);
+        let mut other = rest(other);
         while !name.is_empty() && name.last() == other.last() {
             name.pop();
             other.pop();
         }
         name
     };
-    let (sent, meant) = (differing(key, field), differing(field, key));
+    let sent = differing(key, field);
+    let meant = differing(field, key);
     let is_one_letter_replaced = sent.len() == 1 && meant.len() == 1;
     (edits == 2 && sent.len().max(meant.len()) == 2)
         || (is_one_letter_replaced && shared_start == 0 && field.len() <= 5)

@@ -132,7 +132,7 @@ fn rule(error: &ValidationError<'_>) -> String {
         Kind::MaxItems { limit } => format!("must have at most {}", count(limit, "item")),
         Kind::MinProperties { limit } => format!("must have at least {}", count(limit, "key")),
         Kind::MaxProperties { limit } => format!("must have at most {}", count(limit, "key")),
-        Kind::UniqueItems => "must not hold the same item twice".into(),
+        Kind::UniqueItems => "must not have the same item twice".into(),
         Kind::Pattern { pattern } => format!("must match the pattern `{pattern}`"),
         Kind::Format { format } => {
             let example = match format.as_str() {
@@ -162,8 +162,8 @@ fn unknown_key(rules: &Object) -> String {
 }
 
 pub(super) fn json_text_advice(sent: &Value) -> &'static str {
-    let holds_json = sent.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']));
-    if holds_json { "; send it as JSON itself, not as text that holds JSON" } else { "" }
+    let contains_json = sent.as_str().is_some_and(|text| text.trim_start().starts_with(['{', '[']));
+    if contains_json { "; send it as JSON itself, not as text that contains JSON" } else { "" }
 }
 
 fn wrong_type(expected: &TypeKind, sent: &Value) -> String {

@@ -39,7 +39,7 @@ impl Acceptor {
         let validators = std::iter::once(enforced).chain(also_enforced).map(compile);
         let validators = validators.collect::<Result<_, _>>().map_err(|error| {
             anyhow!(
-                "its input schema is invalid at `{}`: {error}; note that patterns run in linear \
+                "the input schema is invalid at `{}`: {error}; note that patterns run in linear \
                  time, so they have no look-around and no back-references",
                 error.instance_path()
             )

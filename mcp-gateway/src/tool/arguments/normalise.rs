@@ -99,7 +99,7 @@ fn normalise_integer(node: &Node, value: &mut Value) -> Result<(), &'static str>
     } else if let Some(float) =
         value.as_f64().filter(|float| value.is_f64() && float.fract() == 0.0)
     {
-        #[expect(clippy::cast_possible_truncation, reason = "it is whole, and below 2^53")]
+        #[expect(clippy::cast_possible_truncation, reason = "the number is whole, and below 2^53")]
         let integer = float as i64;
         *value = integer.into();
     }
@@ -118,7 +118,10 @@ impl Findings {
             return;
         }
         let path = Path::Key(parent, key);
-        let left_out = fields.iter().filter(|(name, _)| !sent.contains_key(*name));
+        let left_out = fields
+            .iter()
+            .filter(|(name, _)| !sent.contains_key(*name))
+            .map(|(name, field)| (name, field.folded_name.as_str()));
         if let Some(meant) = misspelling::nearest(key, left_out) {
             let rule = format!("is not a field; did you mean `{meant}`?");
             return self.mistakes.add(&path.steps(), &rule);

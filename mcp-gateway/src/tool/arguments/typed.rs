@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Mistakes;
-use crate::tool::definition::Fault;
+use crate::tool::fault::Fault;
 use crate::tool::schema::{self, ArgumentType};
 use crate::util::json::{self, Reflection};
 

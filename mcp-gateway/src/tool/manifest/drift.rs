@@ -10,7 +10,8 @@ pub(crate) fn between(approved: &Value, actual: &Value) -> Vec<String> {
     for key in keys(approved, actual).filter(|key| *key != "tools") {
         lines.extend(change(key, &approved[key], &actual[key]));
     }
-    let (approved, actual) = (by_name(approved), by_name(actual));
+    let approved = by_name(approved);
+    let actual = by_name(actual);
     for name in approved.keys().chain(actual.keys()).collect::<BTreeSet<_>>() {
         let changes = match (approved.get(name), actual.get(name)) {
             (Some(old), Some(new)) => tool(old, new),
@@ -34,7 +35,8 @@ fn by_name(manifest: &Value) -> BTreeMap<&str, &Value> {
 fn tool(old: &Value, new: &Value) -> Vec<String> {
     let mut changes = Vec::new();
     for key in keys(old, new).filter(|key| old[key] != new[key]) {
-        let (old, new) = (&old[key], &new[key]);
+        let old = &old[key];
+        let new = &new[key];
         let mut specific = Vec::new();
         match key {
             "parameters" => specific = membership("parameter", old, new),
@@ -79,7 +81,8 @@ impl Schemas<'_> {
             return self.variants(path, variants(&old), variants(&new));
         }
         for keyword in keys(old, new).filter(|keyword| old[keyword] != new[keyword]) {
-            let (was, is) = (&old[keyword], &new[keyword]);
+            let was = &old[keyword];
+            let is = &new[keyword];
             match keyword {
                 "properties" | "required" => {}
                 "items" => self.compare(&format!("{path}[]"), was, is),
@@ -138,7 +141,8 @@ impl Schemas<'_> {
             }
         };
         for name in keys(&old["properties"], &new["properties"]) {
-            let (field, noun) = (within(path, name), self.noun);
+            let field = within(path, name);
+            let noun = self.noun;
             match (old["properties"].get(name), new["properties"].get(name)) {
                 (Some(was), Some(is))
                     if was == is && presence(old, name) == presence(new, name) => {}

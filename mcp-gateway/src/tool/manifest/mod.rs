@@ -46,23 +46,23 @@ pub(crate) fn verdict(file: &Path) -> String {
 }
 
 fn read(file: &Path) -> Result<Value> {
-    let text = std::fs::read_to_string(file)?;
-    let document: Document =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).context("it is not JSON")?;
+    let text = text::read_file(file)?;
+    let document: Document = serde_json::from_str(&text)
+        .context("the file is not JSON; write it anew with the `manifest` command")?;
     let version = document.value["version"].as_u64();
     let (version, tools) = version
         .zip(document.value["tools"].as_array())
-        .context("it is not what the `manifest` command writes")?;
+        .context("the file is not a manifest; write it with the `manifest` command")?;
     ensure!(
         version == u64::from(FORMAT_VERSION),
-        "it has version {version}, and this gateway reads version {FORMAT_VERSION}"
+        "the manifest has version {version}, and this gateway reads version {FORMAT_VERSION}; upgrade the gateway"
     );
 
     // Of two entries, a reviewer might read one while the check reads the other.
     let names: HashSet<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
     ensure!(
         document.repeated.is_none() && names.len() == tools.len(),
-        "it has a key or a tool twice, or a tool with no name"
+        "the manifest has a key or a tool twice, or a tool with no name; write it anew with the `manifest` command"
     );
     Ok(document.value)
 }

@@ -7,9 +7,9 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::{Value, json};
 
-use super::input::place;
-use super::walk::{self, Subschema};
-use super::{Object, compile, types};
+use super::keywords::{Object, types};
+use super::validator::compile;
+use super::walk::{self, Subschema, place};
 
 /// Holds a second `pattern` or `format` until the schema is published.
 const ALSO: &str = "x-mcp-gateway-also";
@@ -54,7 +54,8 @@ pub(super) fn tighten(schema: &mut Object, keyword: &str, other: &Value) {
 }
 
 fn compare(one: &Value, other: &Value) -> Option<Ordering> {
-    let (one, other) = (one.as_number()?, other.as_number()?);
+    let one = one.as_number()?;
+    let other = other.as_number()?;
     match one.as_i128().zip(other.as_i128()) {
         Some((one, other)) => Some(one.cmp(&other)),
         None => one.as_f64()?.partial_cmp(&other.as_f64()?),
@@ -104,7 +105,7 @@ pub(super) fn with_rules_described(mut schema: Value) -> Value {
         let sentences =
             rules.iter().filter_map(Value::as_object).flatten().map(|(keyword, rule)| {
                 let rule = rule.as_str().map_or_else(|| rule.to_string(), String::from);
-                format!("It must also fit the {keyword} `{rule}`.")
+                format!("The value must also fit the {keyword} `{rule}`.")
             });
         let own = schema.get("description").and_then(Value::as_str).map(String::from);
         let description: Vec<_> = own.into_iter().chain(sentences).collect();

@@ -8,9 +8,9 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::input::place;
-use super::walk::{self, Subschema};
-use super::{COMBINATORS, Object, bounds, list, members, types};
+use super::bounds;
+use super::keywords::{COMBINATORS, Object, list, members, types};
+use super::walk::{self, Subschema, place};
 use crate::util::json::{Reflection, Step};
 
 pub(super) fn check(

@@ -3,9 +3,15 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{NOT_A_STRUCT, Object, compile, list, mirrors, numbers, types, unions};
+use super::keywords::{Object, list, types};
+use super::portable::Portable;
+use super::validator::compile;
+use super::walk::place;
+use super::{mirrors, numbers, unions};
 use crate::util::json::long_integers;
 
+const NOT_A_STRUCT: &str = "the arguments are not a struct with named fields; \
+                            put what the model sends in the fields of one";
 const OPT_OUT: &str = "or add `raw_schema` to `#[tool]`, which some clients will refuse";
 /// Keywords that only an author's attribute sets, and that serde knows nothing of.
 const AUTHORS_BOUNDS: &[&str] = &[
@@ -31,13 +37,6 @@ const LOCAL_TIMES: [(&str, &str); 2] = [
     ("partial-time", r"^\d{2}:\d{2}:\d{2}(\.\d+)?$"),
 ];
 
-/// A portable schema.
-pub(super) struct Portable {
-    pub(super) schema: Object,
-    /// Whether it refuses, at any depth, a value that serde would take.
-    pub(super) is_bounded: bool,
-}
-
 pub(super) fn root(schema: Value) -> Result<Value> {
     let Value::Object(mut schema) = schema else { bail!(NOT_A_STRUCT) };
     // The type's own name and definitions mean nothing to a model.
@@ -45,7 +44,7 @@ pub(super) fn root(schema: Value) -> Result<Value> {
     schema.remove("$defs");
     ensure!(
         !unions::is_union(&schema),
-        "its arguments are an enum, or have one flattened into them, and clients want plain \
+        "the arguments are an enum, or have one flattened into them, and clients want plain \
          fields at the root; make the enum a field of a struct, without `#[serde(flatten)]`"
     );
     ensure!(types(&schema) == ["object"] && !is_plain_map(&schema), NOT_A_STRUCT);
@@ -78,7 +77,7 @@ fn rewritten(schema: Value, path: &str) -> Result<Portable> {
         place(path)
     );
     if unions::is_union(&schema) {
-        return unions::portable(schema, path);
+        return unions::portable(schema, path, portable);
     }
 
     if let Some(only) = schema.remove("const") {
@@ -162,7 +161,7 @@ fn object(schema: &mut Object, path: &str) -> Result<bool> {
         !(is_map(schema) && schema.contains_key("properties")),
         "{} a flattened map, through which a serde alias would dodge its field's bounds; \
          make the map a field of its own, without `#[serde(flatten)]`",
-        if path.is_empty() { "its arguments have".into() } else { format!("field `{path}` has") }
+        if path.is_empty() { "the arguments have".into() } else { format!("field `{path}` has") }
     );
     if !is_map(schema) {
         schema.entry("properties").or_insert_with(|| json!({}));
@@ -205,8 +204,4 @@ fn untyped(path: &str) -> anyhow::Error {
         "{} is untyped, like `serde_json::Value`, so nothing can be checked; give it a type, {OPT_OUT}",
         place(path)
     )
-}
-
-pub(super) fn place(path: &str) -> String {
-    if path.is_empty() { "its argument type".into() } else { format!("field `{path}`") }
 }

@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 use http::HeaderName;
 use serde_json::Value;
 
-use super::Object;
-use super::input::place;
+use super::keywords::Object;
+use super::walk::place;
 use crate::util::json::long_integers::MAX_SAFE;
 
 const MARK: &str = "x-mcp-header";

@@ -3,26 +3,25 @@
 mod bounds;
 mod fields;
 mod input;
+mod keywords;
 pub(super) mod mirrors;
 mod numbers;
 mod output;
+mod portable;
 mod unions;
+mod validator;
 mod walk;
 
 use anyhow::ensure;
-use jsonschema::{PatternOptions, Validator};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::definition::SchemaFn;
 use crate::util::json::Reflection;
+pub(super) use keywords::{Object, list, members, types};
+pub(super) use validator::compile;
 
-pub(super) type Object = Map<String, Value>;
-
-const COMBINATORS: [&str; 3] = ["allOf", "oneOf", "anyOf"];
-const NOT_A_STRUCT: &str = "its arguments are not a struct with named fields; \
-                            put what the model sends in the fields of one";
+pub(super) type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 
 /// What can be learnt of a tool's argument type.
 #[derive(Debug, Clone, Copy)]
@@ -97,40 +96,9 @@ pub(super) fn output(schema: SchemaFn) -> Value {
     output::root(&inlined(schema, SchemaSettings::draft2020_12().for_serialize()))
 }
 
-pub(super) fn compile(schema: &Value) -> Result<Validator, jsonschema::ValidationError<'static>> {
-    jsonschema::draft202012::options()
-        .offline()
-        .with_pattern_options(PatternOptions::regex())
-        .should_validate_formats(true)
-        // What schemars calls `IpAddr`'s format; the standard has only one for each version.
-        .with_format("ip", |text: &str| text.parse::<std::net::IpAddr>().is_ok())
-        .build(schema)
-}
-
 /// With every type written in place, a `$ref` is left only where a type holds itself.
 fn inlined(schema: SchemaFn, mut settings: SchemaSettings) -> Value {
     settings.inline_subschemas = true;
     settings.meta_schema = None;
     schema(&mut settings.into_generator()).to_value()
-}
-
-/// The JSON types that a schema names, whether as one string or a list.
-pub(super) fn types(schema: &Object) -> Vec<&str> {
-    match schema.get("type") {
-        Some(Value::Array(types)) => types.iter().filter_map(Value::as_str).collect(),
-        single => single.and_then(Value::as_str).into_iter().collect(),
-    }
-}
-
-/// The items of a keyword that holds a list; none where it is absent.
-pub(super) fn list<'a>(schema: &'a Object, keyword: &str) -> &'a [Value] {
-    schema.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
-}
-
-/// The members of a keyword that holds an object; none where it is absent.
-pub(super) fn members<'a>(
-    schema: &'a Object,
-    keyword: &str,
-) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-    schema.get(keyword).and_then(Value::as_object).into_iter().flatten()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Object;
+use super::keywords::Object;
 
 /// Returns whether the author's own bounds are tighter than the type's.
 pub(super) fn bound_by_type(schema: &mut Object) -> bool {

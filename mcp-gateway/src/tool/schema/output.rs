@@ -5,7 +5,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Object, list, members, types, unions};
+use super::keywords::{Object, list, members, types};
+use super::unions;
 
 pub(super) fn root(schema: &Value) -> Value {
     let mut root = shape(schema);

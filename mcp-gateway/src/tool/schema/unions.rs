@@ -3,8 +3,10 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::input::{self, Portable};
-use super::{COMBINATORS, Object, bounds, list, members, types};
+use super::bounds;
+use super::keywords::{COMBINATORS, Object, list, members, types};
+use super::portable::Portable;
+use super::walk::place;
 
 /// Keywords that describe the field, and not any one of its variants.
 const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
@@ -13,19 +15,24 @@ pub(super) fn is_union(schema: &Object) -> bool {
     COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword))
 }
 
-pub(super) fn portable(mut schema: Object, path: &str) -> Result<Portable> {
+/// `rewrite` makes one variant portable.
+pub(super) fn portable(
+    mut schema: Object,
+    path: &str,
+    rewrite: fn(Value, &str) -> Result<Portable>,
+) -> Result<Portable> {
     ensure!(
         !has_optional_flattened_enum(&schema),
         "{} has a flattened `Option` of an enum, which serde reads as `None` whenever a variant \
          is sent wrongly; make it a field of its own, without `#[serde(flatten)]`",
-        input::place(path)
+        place(path)
     );
     let mut annotations: Object =
         ANNOTATIONS.iter().filter_map(|keyword| schema.remove_entry(*keyword)).collect();
 
     let mut variants = Vec::new();
     for alternative in alternatives(schema.into()) {
-        let variant = input::portable(alternative, path)?;
+        let variant = rewrite(alternative, path)?;
         if variant.schema.get("type").is_none_or(|ty| ty != "null") {
             variants.push(variant);
         }
@@ -106,7 +113,8 @@ fn merged(base: &Value, part: &Value) -> Value {
 fn with_names_merged(variants: impl Iterator<Item = Object>) -> Vec<Object> {
     let (units, mut others): (Vec<_>, Vec<_>) =
         variants.partition(|variant| types(variant) == ["string"] && variant.contains_key("enum"));
-    let (mut names, mut docs) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut docs = Vec::new();
     for variant in &units {
         let own = list(variant, "enum");
         match (own, variant.get("description").and_then(Value::as_str)) {
@@ -135,7 +143,7 @@ fn refuse_dodged_bounds(variants: &[Portable], path: &str) -> Result<()> {
                 .any(|later| could_read(&earlier.schema, &later.schema)),
             "{} is an untagged enum in which a later variant lets a value dodge an earlier one's \
              bounds; put the bounded variant last, or add `#[serde(tag = \"kind\", content = \"value\")]`",
-            input::place(path)
+            place(path)
         );
     }
     Ok(())

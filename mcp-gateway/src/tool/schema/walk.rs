@@ -5,7 +5,7 @@ use fluent_uri::pct_enc::EStr;
 use fluent_uri::pct_enc::encoder::Fragment;
 use serde_json::Value;
 
-use super::{COMBINATORS, Object, list};
+use super::keywords::{COMBINATORS, Object, list};
 use crate::util::json::{self, Step};
 
 /// One subschema of the inlined schema.
@@ -122,4 +122,9 @@ fn some_variant(schema: &Object) -> Option<&Value> {
         [some, none] if none["type"] == "null" => Some(some),
         _ => None,
     }
+}
+
+/// Names a field in a message to the author. The empty path is the argument type itself.
+pub(super) fn place(path: &str) -> String {
+    if path.is_empty() { "the argument type".into() } else { format!("field `{path}`") }
 }

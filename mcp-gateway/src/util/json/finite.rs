@@ -18,7 +18,9 @@ fn check<E: Error>(is_finite: bool) -> Result<(), E> {
     if is_finite {
         return Ok(());
     }
-    Err(E::custom("a float is NaN or infinite, which JSON cannot hold; use an `Option` for it"))
+    Err(E::custom(
+        "a float is NaN or infinite, which JSON cannot represent; use an `Option` for it",
+    ))
 }
 
 macro_rules! forward_values {

@@ -3,8 +3,9 @@
 //! `serde_json::Value` keeps the last of two equal keys, and gives its private marker keys a
 //! meaning. Either would let a proxy, the validator and a tool see different requests.
 
+mod borrowed;
+mod count;
 mod finite;
-mod lent;
 pub(crate) mod long_integers;
 mod path;
 mod reflection;
@@ -12,8 +13,9 @@ mod reflection;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+pub(crate) use borrowed::BorrowedJson;
+pub(crate) use count::has_more_values;
 pub(crate) use finite::Finite;
-pub(crate) use lent::Lent;
 pub(crate) use path::{Step, dotted, steps_of};
 pub(crate) use reflection::Reflection;
 
@@ -34,17 +36,14 @@ pub(crate) fn explain(error: &serde_json::Error) -> String {
     }
 }
 
-/// Adds JSON that is text already.
-#[inline]
-pub(crate) fn append<const N: usize>(out: &mut Vec<u8>, pieces: [&str; N]) {
-    for piece in pieces {
-        out.extend_from_slice(piece.as_bytes());
-    }
-}
-
 /// Adds a value of a type that cannot fail to serialise.
 pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
-    serde_json::to_writer(out, value).expect("it is plain data");
+    serde_json::to_writer(out, value).expect("the value is plain data");
+}
+
+/// Serialises a value of a type that cannot fail to serialise.
+pub(crate) fn to_string(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the value is plain data")
 }
 
 impl Document {
@@ -67,8 +66,8 @@ impl From<Value> for Document {
 
 impl<'de> Deserialize<'de> for Document {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let lent = Lent::deserialize(deserializer)?;
-        Ok(Self { repeated: lent.repeated(), value: lent.into_value() })
+        let borrowed = BorrowedJson::deserialize(deserializer)?;
+        Ok(Self { repeated: borrowed.repeated(), value: borrowed.into_value() })
     }
 }
 

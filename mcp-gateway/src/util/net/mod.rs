@@ -34,7 +34,7 @@ pub(crate) fn authorities<T>(
 ) -> anyhow::Result<Vec<T>> {
     let read = || {
         let found = parse(&std::fs::read(file)?)?;
-        anyhow::ensure!(!found.is_empty(), "it holds no certificate in PEM");
+        anyhow::ensure!(!found.is_empty(), "the file has no PEM certificate");
         Ok(found)
     };
     anyhow::Context::with_context(read(), || format!("cannot use the `ca_file` {}", file.display()))

@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use crate::section::squeezed;
+use crate::section::collapse_whitespace;
 
 /// An element's text on one line, with `^` before what is set as a superscript.
 pub(super) fn text(node: Node<'_, '_>) -> String {
@@ -17,5 +17,5 @@ pub(super) fn text(node: Node<'_, '_>) -> String {
             _ => "",
         });
     }
-    squeezed(&text)
+    collapse_whitespace(&text)
 }

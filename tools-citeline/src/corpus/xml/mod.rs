@@ -9,7 +9,7 @@ use roxmltree::{Document, Node};
 use super::heading::{Heading, plain_title};
 use super::{Part, Text};
 use crate::citation::{Citation, title_in_path};
-use crate::section::{Block, Section, squeezed};
+use crate::section::{Block, Section, collapse_whitespace};
 use inline::text;
 
 /// Elements that hold paragraphs, and not text of their own.
@@ -19,8 +19,8 @@ const CONTAINERS: &[&str] = &["DIV", "EXTRACT", "EXAMPLE", "NOTE", "FTNT", "EFFD
 const MAX_DEPTH: i32 = 200;
 
 pub(super) fn read(xml: &str, cfr_title: u8) -> Result<Text> {
-    ensure!(!is_too_deep(xml), "its elements are nested more than {MAX_DEPTH} deep");
-    let document = Document::parse(xml.trim_start()).context("it cannot be read as XML")?;
+    ensure!(!is_too_deep(xml), "the XML's elements are nested more than {MAX_DEPTH} deep");
+    let document = Document::parse(xml.trim_start()).context("the file cannot be read as XML")?;
     let is_section = |node: &Node<'_, '_>| node.has_tag_name("DIV8") || node.has_tag_name("DIV9");
     let sections = document.descendants().filter(is_section).map(|node| section(node, cfr_title));
     let parts = document.descendants().filter(|node| node.has_tag_name("DIV5"));
@@ -54,7 +54,8 @@ fn section(node: Node<'_, '_>, cfr_title: u8) -> Result<Section> {
     let head =
         node.children().find(|child| child.has_tag_name("HEAD")).map(text).unwrap_or_default();
     let heading = Heading::parse(&head);
-    let numbered = node.attribute("N").map(|name| squeezed(name.trim_start_matches(['§', ' '])));
+    let numbered =
+        node.attribute("N").map(|name| collapse_whitespace(name.trim_start_matches(['§', ' '])));
     let name =
         numbered.filter(|name| !name.is_empty()).or_else(|| Some(heading.as_ref()?.name.clone()));
     let name = name.with_context(|| {

@@ -13,7 +13,8 @@ pub(super) fn table(node: Node<'_, '_>) -> Table {
     let caption =
         node.children().find(|child| child.has_tag_name("CAPTION")).map(text).unwrap_or_default();
     let mut table = Table { caption, ..Table::default() };
-    let (mut grid, mut groups) = (Grid::default(), Groups::default());
+    let mut grid = Grid::default();
+    let mut groups = Groups::default();
     for row in node.descendants().filter(|inner| inner.has_tag_name("TR")) {
         let is_in = |group| row.parent().is_some_and(|parent| parent.has_tag_name(group));
         let is_header = is_in("THEAD")
@@ -88,7 +89,8 @@ impl Groups {
         let indent = class
             .split(' ')
             .find_map(|name| name.strip_prefix("primary-indent-hanging-")?.parse().ok());
-        let (indent, name) = (indent.unwrap_or(0), text(first));
+        let indent = indent.unwrap_or(0);
+        let name = text(first);
         // A row with no name goes on with the one above, which its passage names already.
         let parents = if name.is_empty() {
             self.parents.len().saturating_sub(1)

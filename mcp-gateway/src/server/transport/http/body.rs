@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http::HeaderMap;
 use http::header::EXPECT;
 use http_body_util::BodyExt;
-use hyper::body::Body;
 use tokio::time::timeout;
 
 use super::refusal::Refusal;
@@ -19,21 +19,17 @@ const DISCARD_WITHIN: Duration = Duration::from_secs(2);
 const SMALL: u64 = 4096;
 const SMALL_WITHIN: Duration = Duration::from_millis(250);
 
-pub(crate) trait RequestBody: Body<Data = Bytes> + Send + Unpin + 'static {}
-
-impl<B: Body<Data = Bytes> + Send + Unpin + 'static> RequestBody for B {}
-
 /// A body that, if dropped unread, is discarded in the background for a moment. Closing on a client
 /// that is still sending would reset the connection, and it would never see why it was refused.
-pub(super) struct UnreadBody<B: RequestBody> {
-    incoming: Option<B>,
+pub(super) struct UnreadBody {
+    incoming: Option<Body>,
     /// A client that sent `Expect: 100-continue` waits to be asked for its body.
     is_being_sent: bool,
     is_begun: bool,
 }
 
-impl<B: RequestBody> UnreadBody<B> {
-    pub(super) fn new(incoming: B, headers: &HeaderMap) -> Self {
+impl UnreadBody {
+    pub(super) fn new(incoming: Body, headers: &HeaderMap) -> Self {
         let is_being_sent = !headers.contains_key(EXPECT);
         Self { incoming: Some(incoming), is_being_sent, is_begun: false }
     }
@@ -44,7 +40,8 @@ impl<B: RequestBody> UnreadBody<B> {
     }
 
     pub(super) async fn read(&mut self) -> Result<Bytes, Refusal> {
-        (self.is_being_sent, self.is_begun) = (true, true);
+        self.is_being_sent = true;
+        self.is_begun = true;
         // Most bodies come whole with their head, and need neither a timer nor a copy.
         let first = match self.next().now_or_never().transpose()? {
             Some(first) if self.incoming.is_none() && first.len() <= MAX_REQUEST => {
@@ -83,7 +80,7 @@ impl<B: RequestBody> UnreadBody<B> {
     }
 }
 
-impl<B: RequestBody> Drop for UnreadBody<B> {
+impl Drop for UnreadBody {
     fn drop(&mut self) {
         let unread =
             self.incoming.take().filter(|incoming| self.is_being_sent && !incoming.is_end_stream());

@@ -2,6 +2,7 @@
 //! way, so that idle and slow clients cannot keep another out.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -26,6 +27,7 @@ pub(super) struct Connections {
 
 /// Shared by a socket's task and its requests, which may outlive the socket.
 pub(super) struct Connection {
+    pub(super) peer: IpAddr,
     /// `None` while the gateway is working on a request, and not waiting to read or write.
     waiting_since: Mutex<Option<Instant>>,
     evict: Notify,
@@ -33,11 +35,11 @@ pub(super) struct Connection {
 }
 
 /// A socket's place within the bound.
-pub(super) struct Place {
+pub(super) struct ConnectionSlot {
     pub(super) connection: Arc<Connection>,
     key: u64,
     open: Open,
-    _room: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// While this lives, its connection does not make way.
@@ -68,7 +70,7 @@ impl Connections {
         self.limit / 2
     }
 
-    pub(super) async fn admit(&mut self) -> Place {
+    pub(super) async fn admit(&mut self, peer: IpAddr) -> ConnectionSlot {
         let mut room = Arc::clone(&self.room).try_acquire_owned().ok();
         let room = loop {
             if let Some(room) = room {
@@ -79,13 +81,19 @@ impl Connections {
             room = freed.ok().and_then(Result::ok);
         };
         let connection = Arc::new(Connection {
+            peer,
             waiting_since: Mutex::new(Some(Instant::now())),
             evict: Notify::new(),
             stopping: self.stopping.subscribe(),
         });
         self.admitted += 1;
         lock(&self.open).insert(self.admitted, Arc::clone(&connection));
-        Place { connection, key: self.admitted, open: Arc::clone(&self.open), _room: room }
+        ConnectionSlot {
+            connection,
+            key: self.admitted,
+            open: Arc::clone(&self.open),
+            _permit: room,
+        }
     }
 
     /// Asks every connection to close after its request, and waits for them and their requests.
@@ -134,11 +142,11 @@ impl Connection {
         }
     }
 
-    /// Ends once the gateway has waited for the client for `patience`.
-    pub(super) async fn stalls(&self, patience: Duration) {
+    /// Ends once the gateway has waited for the client for `wait`.
+    pub(super) async fn stalls(&self, wait: Duration) {
         loop {
-            tokio::time::sleep(patience).await;
-            if lock(&self.waiting_since).is_some_and(|since| since.elapsed() >= patience) {
+            tokio::time::sleep(wait).await;
+            if lock(&self.waiting_since).is_some_and(|since| since.elapsed() >= wait) {
                 return;
             }
         }
@@ -156,7 +164,7 @@ impl Drop for Serving {
     }
 }
 
-impl Drop for Place {
+impl Drop for ConnectionSlot {
     fn drop(&mut self) {
         lock(&self.open).remove(&self.key);
     }

@@ -1,6 +1,7 @@
 //! Lets a web page use the gateway. Only a request whose Origin is allowed gets this far, or one for
 //! what is published.
 
+use axum::response::Response;
 use http::header::{
     ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
     ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_MAX_AGE, ACCESS_CONTROL_REQUEST_HEADERS,
@@ -9,7 +10,7 @@ use http::header::{
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 
-use super::response::{self, Response};
+use super::response;
 
 /// The answer to a browser that asks what it may send, if this request is that question.
 pub(super) fn preflight(Parts { method, headers, .. }: &Parts) -> Option<Response> {

@@ -1,6 +1,7 @@
 //! Whom a gateway serves over HTTP.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use http::request::Parts;
@@ -12,12 +13,12 @@ use super::proxies::Proxies;
 use super::refusal::Refusal;
 use super::throttle::Throttle;
 use crate::access::{Authenticator, Caller, Denial, Denied, Presented};
-use crate::server::startup::Startup;
+use crate::server::instance::Instance;
 
 pub(crate) struct Gate {
     hosts: Hosts,
     proxies: Proxies,
-    pub(crate) authenticator: Authenticator,
+    pub(crate) authenticator: Arc<Authenticator>,
     warnings: Throttle,
 }
 
@@ -25,16 +26,22 @@ pub(crate) struct Gate {
 pub(super) type Refused = (Option<Caller>, Refusal);
 
 impl Gate {
-    pub(crate) fn new(Startup { catalog, config, state }: &Startup) -> Result<Self> {
+    pub(crate) fn new(instance: &Instance) -> Result<Self> {
+        let Instance { catalog, config, .. } = instance;
         let hosts = Hosts::new(&config.allowed_hosts()?, &config.allowed_origins()?)
             .with_context(|| config.place())?;
         let proxies = Proxies::new(&config.trusted_proxies()?).with_context(|| config.place())?;
-        let authenticator = Authenticator::new(config, state, &catalog.offer())?;
+        let authenticator = Authenticator::new(config, instance.state()?, &catalog.offer())?;
         if let Some(host) = hosts.first_public() {
             authenticator
                 .permit_exposure(&format!("{host} in `allowed_hosts` is beyond loopback"))?;
         }
-        Ok(Self { hosts, proxies, authenticator, warnings: Throttle::default() })
+        Ok(Self {
+            hosts,
+            proxies,
+            authenticator: Arc::new(authenticator),
+            warnings: Throttle::default(),
+        })
     }
 
     pub(crate) fn public_host(&self) -> Option<&str> {
@@ -66,18 +73,16 @@ impl Gate {
         };
         // A bare `proxy_pass` in nginx adds no header, but it speaks HTTP/1.0, which no MCP client does.
         let is_proxied = || headers::is_forwarded(headers) || *version < Version::HTTP_11;
-        let is_from_afar = || !client.is_some_and(|client| client.is_loopback()) || is_proxied();
-        let presented = Presented {
-            bearer: bearer.map_err(|refusal| (None, refusal))?,
-            is_from_afar: &is_from_afar,
-        };
+        let is_remote = || !client.is_some_and(|client| client.is_loopback()) || is_proxied();
+        let presented =
+            Presented { bearer: bearer.map_err(|refusal| (None, refusal))?, is_remote: &is_remote };
         let caller =
             self.authenticator.identify(presented).await.map_err(|Denied { denial, caller }| {
                 if let Denial::Invalid(cause) = denial
                     && let Some(unlogged) = self.warnings.admit()
                 {
-                    let (peer, caller) =
-                        (client.map(tracing::field::display), caller.as_ref().map(Caller::name));
+                    let peer = client.map(tracing::field::display);
+                    let caller = caller.as_ref().map(Caller::name);
                     tracing::warn!(peer, caller, unlogged, "refused a credential: {cause}");
                 }
                 (caller, Refusal::Denied(denial))

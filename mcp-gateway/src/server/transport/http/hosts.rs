@@ -118,8 +118,8 @@ impl WebOrigin {
     fn parse(text: &str) -> Option<Self> {
         let uri: Uri =
             text.parse().ok().filter(|uri: &Uri| uri.path() == "/" && uri.query().is_none())?;
-        let (scheme, authority) =
-            (uri.scheme_str()?.to_ascii_lowercase(), authority(uri.authority()?.as_str())?);
+        let scheme = uri.scheme_str()?.to_ascii_lowercase();
+        let authority = authority(uri.authority()?.as_str())?;
         // A browser leaves out the scheme's own port.
         let port = authority
             .port_u16()

@@ -1,9 +1,10 @@
 //! The ways HTTP refuses a request before any of it is carried out.
 
+use axum::response::Response;
 use http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderName, HeaderValue, StatusCode};
 
-use super::response::{Response, plain};
+use super::response::plain;
 use crate::access::Denial;
 use crate::access::oauth::OAuth;
 use crate::audit::{Outcome, Recorded};
@@ -33,7 +34,7 @@ impl Refusal {
         match self {
             Self::Host
             | Self::Origin
-            | Self::Denied(Denial::FromAfar)
+            | Self::Denied(Denial::Remote)
             | Self::Scope(_)
             | Self::Delegation => Outcome::Forbidden,
             Self::Denied(_) | Self::Authorization => Outcome::Unauthenticated,
@@ -53,7 +54,7 @@ impl Refusal {
         match self {
             Self::Host => (StatusCode::FORBIDDEN, "this Host is not in `allowed_hosts`"),
             Self::Origin => (StatusCode::FORBIDDEN, "this Origin is not in `allowed_origins`"),
-            Self::Denied(Denial::FromAfar) => (
+            Self::Denied(Denial::Remote) => (
                 StatusCode::FORBIDDEN,
                 "a gateway with no credentials set up serves loopback alone, and no request that a proxy may have forwarded, \
                  such as one in HTTP/1.0; make a key with `keys add`, or set `anonymous = true` to serve anyone",

@@ -1,63 +1,35 @@
 //! Builds responses: whole ones, and streams of server-sent events.
 
 use std::convert::Infallible;
-use std::fmt;
-use std::pin::Pin;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
+use axum::body::{Body, HttpBody};
+use axum::response::Response;
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream::{self, StreamExt};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, StatusCode};
-use hyper::body::{Body, Frame, SizeHint};
+use http::{HeaderValue, StatusCode};
+use http_body_util::BodyExt;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use crate::audit::Unrecorded;
-use crate::server::pipeline::Interest;
+use crate::server::pipeline::CancelOnDrop;
 use crate::server::protocol::{self, Notifications, Status};
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
 /// Well within the minute after which proxies close a silent stream.
 const COMMENT_EVERY: Duration = Duration::from_secs(15);
-/// The server copies each frame to a buffer that the connection keeps.
-const MAX_FRAME: usize = 64 << 10;
 
-pub(super) type Response = http::Response<ResponseBody>;
-
-/// The body of a [`GatewayService`](crate::GatewayService)'s response.
-///
-/// ```
-/// # use mcp_gateway::ResponseBody;
-/// fn for_axum(body: ResponseBody) -> axum::body::Body {
-///     axum::body::Body::new(body)
-/// }
-/// ```
-pub struct ResponseBody {
-    content: Content,
-    /// Dropped with the body, which is how a streamed call learns that its client has left.
-    interest: Option<Interest>,
-}
-
-enum Content {
-    Whole(Bytes),
-    Events(BoxStream<'static, String>),
-}
-
-/// `spare` is an empty map whose room is used again. hyper then fills it with the next request's headers.
-pub(super) fn answer(answer: Option<protocol::Response>, spare: HeaderMap) -> Response {
+pub(super) fn answer(answer: Option<protocol::Response>) -> Response {
     let Some(answer) = answer else { return empty(StatusCode::ACCEPTED) };
     let status = match answer.status {
         Status::Answered => StatusCode::OK,
         Status::Rejected => StatusCode::BAD_REQUEST,
         Status::NoSuchMethod => StatusCode::NOT_FOUND,
     };
-    let mut response = untyped(status, Content::Whole(Bytes::from_owner(answer)));
-    *response.headers_mut() = spare;
-    response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static(JSON) });
-    response
+    typed(status, JSON, Bytes::from_owner(answer).into())
 }
 
 /// An event for each notification, then one for the answer.
@@ -76,8 +48,11 @@ pub(super) fn events(
     let last = stream::once(answering)
         .filter_map(move |joined| async move { Some(event(joined.ok()??.json)) });
 
-    let mut response =
-        typed(StatusCode::OK, EVENT_STREAM, Content::Events(before.chain(last).boxed()));
+    let mut response = typed(
+        StatusCode::OK,
+        EVENT_STREAM,
+        Body::from_stream(before.chain(last).map(Ok::<_, Infallible>)),
+    );
     let headers = response.headers_mut();
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     // Otherwise nginx holds the events back until the stream ends.
@@ -85,12 +60,29 @@ pub(super) fn events(
     response
 }
 
+/// Keeps `guard` until a streamed body is dropped, which is how its call learns that the client has left.
+pub(super) fn keeping_while_streamed(response: Response, guard: CancelOnDrop) -> Response {
+    if response.size_hint().exact().is_some() {
+        return response;
+    }
+    response.map(|body| {
+        Body::new(body.map_frame(move |frame| {
+            let _ = &guard;
+            frame
+        }))
+    })
+}
+
 pub(super) fn json(status: StatusCode, json: String) -> Response {
-    typed(status, JSON, Content::Whole(json.into()))
+    typed(status, JSON, json.into())
 }
 
 pub(super) fn plain(status: StatusCode, text: &str) -> Response {
-    typed(status, "text/plain; charset=utf-8", Content::Whole(format!("{text}\n").into()))
+    typed(status, "text/plain; charset=utf-8", format!("{text}\n").into())
+}
+
+pub(super) fn not_found() -> Response {
+    plain(StatusCode::NOT_FOUND, "not found; the routes are POST /mcp, GET /tools and GET /healthz")
 }
 
 pub(super) fn unavailable(Unrecorded: Unrecorded) -> Response {
@@ -98,69 +90,18 @@ pub(super) fn unavailable(Unrecorded: Unrecorded) -> Response {
 }
 
 pub(super) fn empty(status: StatusCode) -> Response {
-    untyped(status, Content::Whole(Bytes::new()))
-}
-
-pub(super) fn emptied(mut response: Response) -> Response {
-    response.headers_mut().remove(CONTENT_TYPE);
-    response.body_mut().content = Content::Whole(Bytes::new());
-    response
-}
-
-fn typed(status: StatusCode, media_type: &'static str, content: Content) -> Response {
-    let mut response = untyped(status, content);
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
-    response
-}
-
-fn untyped(status: StatusCode, content: Content) -> Response {
-    let mut response = Response::new(ResponseBody { content, interest: None });
+    let mut response = Response::default();
     *response.status_mut() = status;
     response
 }
 
-impl ResponseBody {
-    pub(super) fn holding(mut self, interest: Interest) -> Self {
-        self.interest = Some(interest);
-        self
-    }
+pub(super) fn emptied(mut response: Response) -> Response {
+    response.headers_mut().remove(CONTENT_TYPE);
+    response.map(|_| Body::empty())
 }
 
-impl Body for ResponseBody {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let next = match &mut self.content {
-            Content::Whole(bytes) => Poll::Ready(match bytes.len() {
-                0 => None,
-                1..=MAX_FRAME => Some(std::mem::take(bytes)),
-                _ => Some(bytes.split_to(MAX_FRAME)),
-            }),
-            Content::Events(events) => {
-                events.poll_next_unpin(context).map(|text| text.map(Bytes::from))
-            }
-        };
-        next.map(|bytes| bytes.map(|bytes| Ok(Frame::data(bytes))))
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.size_hint().exact() == Some(0)
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        match &self.content {
-            Content::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
-            Content::Events(_) => SizeHint::default(),
-        }
-    }
-}
-
-impl fmt::Debug for ResponseBody {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("ResponseBody").finish_non_exhaustive()
-    }
+fn typed(status: StatusCode, media_type: &'static str, body: Body) -> Response {
+    let mut response = empty(status).map(|_| body);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response
 }

@@ -14,7 +14,7 @@ use tokio::task::{self, JoinSet};
 
 pub(crate) use streams::Streams;
 
-use crate::server::pipeline::{Interest, Sender};
+use crate::server::pipeline::{CancelOnDrop, Sender};
 use crate::server::protocol::{Endpoint, Envelope, Id, Revision, Work};
 
 /// Serves until the input ends and all is answered, or until the output breaks.
@@ -46,7 +46,7 @@ struct Session {
     settled: &'static Revision,
     tasks: JoinSet<()>,
     /// The calls of each task. Removing one cancels it.
-    calls: HashMap<task::Id, Vec<(Id, Interest)>>,
+    calls: HashMap<task::Id, Vec<(Id, CancelOnDrop)>>,
     max_tasks: usize,
 }
 
@@ -66,7 +66,7 @@ impl Session {
 
     /// What a line settles or cancels takes effect before the next is read.
     fn take(&mut self, line: &[u8]) {
-        let mut work = self.endpoint.read(&self.sender, Envelope::Line(self.settled), line);
+        let mut work = Work::read(&self.endpoint, &self.sender, Envelope::Line(self.settled), line);
         self.settled = work.settles().unwrap_or(self.settled);
         for cancelled in work.cancels() {
             for calls in self.calls.values_mut() {
@@ -74,8 +74,8 @@ impl Session {
             }
         }
         let calls = work.cancel_by_id();
-        work.pack();
-        let (endpoint, sender) = (Arc::clone(&self.endpoint), self.sender.clone());
+        let endpoint = Arc::clone(&self.endpoint);
+        let sender = self.sender.clone();
         let task = self.tasks.spawn(answer(work, endpoint, sender, self.outbox.clone()));
         self.calls.insert(task.id(), calls);
     }

@@ -13,7 +13,7 @@ use super::Step;
 const FEW_KEYS: usize = 16;
 
 #[derive(Debug, Default)]
-pub(crate) enum Lent<'a> {
+pub(crate) enum BorrowedJson<'a> {
     #[default]
     Null,
     Bool(bool),
@@ -26,7 +26,7 @@ pub(crate) enum Lent<'a> {
     Digits(Number),
 }
 
-impl Lent<'_> {
+impl BorrowedJson<'_> {
     pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         let Self::Object(members) = self else { return None };
         members.iter().find(|(name, _)| name == key).map(|(_, member)| member)
@@ -47,12 +47,7 @@ impl Lent<'_> {
     }
 
     /// The path to a key that stands twice in its object. An outer one hides those within.
-    #[inline]
     pub(crate) fn repeated(&self) -> Option<Vec<Step>> {
-        if matches!(self, Self::Array(_) | Self::Object(_)) { self.repeated_within() } else { None }
-    }
-
-    fn repeated_within(&self) -> Option<Vec<Step>> {
         let beneath = |step, path: Vec<Step>| std::iter::once(step).chain(path).collect();
         match self {
             Self::Array(items) => items.iter().enumerate().find_map(|(index, item)| {
@@ -71,7 +66,7 @@ impl Lent<'_> {
     pub(crate) fn into_value(self) -> Value {
         match self {
             Self::Null => Value::Null,
-            Self::Bool(is_so) => Value::Bool(is_so),
+            Self::Bool(value) => Value::Bool(value),
             Self::Number(number) | Self::Digits(number) => Value::Number(number),
             Self::Text(text) => Value::String(text.into_owned()),
             Self::Array(items) => Value::Array(items.into_iter().map(Self::into_value).collect()),
@@ -86,7 +81,7 @@ impl Lent<'_> {
     }
 }
 
-fn repeated_key<'a>(members: &'a [(Cow<'_, str>, Lent<'_>)]) -> Option<&'a str> {
+fn repeated_key<'a>(members: &'a [(Cow<'_, str>, BorrowedJson<'_>)]) -> Option<&'a str> {
     let mut keys = members.iter().map(|(key, _)| &**key);
     if members.len() > FEW_KEYS {
         let mut seen = HashSet::new();
@@ -97,56 +92,56 @@ fn repeated_key<'a>(members: &'a [(Cow<'_, str>, Lent<'_>)]) -> Option<&'a str> 
         .map(|(_, key)| key)
 }
 
-impl<'de> Deserialize<'de> for Lent<'de> {
+impl<'de> Deserialize<'de> for BorrowedJson<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(LentVisitor)
+        deserializer.deserialize_any(BorrowedJsonVisitor)
     }
 }
 
 #[derive(serde::Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-struct LentVisitor;
+struct BorrowedJsonVisitor;
 
-impl<'de> Visitor<'de> for LentVisitor {
-    type Value = Lent<'de>;
+impl<'de> Visitor<'de> for BorrowedJsonVisitor {
+    type Value = BorrowedJson<'de>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("JSON")
     }
 
     fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(Lent::Null)
+        Ok(BorrowedJson::Null)
     }
 
-    fn visit_bool<E>(self, is_so: bool) -> Result<Self::Value, E> {
-        Ok(Lent::Bool(is_so))
+    fn visit_bool<E>(self, value: bool) -> Result<Self::Value, E> {
+        Ok(BorrowedJson::Bool(value))
     }
 
     fn visit_u64<E>(self, number: u64) -> Result<Self::Value, E> {
-        Ok(Lent::Number(number.into()))
+        Ok(BorrowedJson::Number(number.into()))
     }
 
     fn visit_i64<E>(self, number: i64) -> Result<Self::Value, E> {
-        Ok(Lent::Number(number.into()))
+        Ok(BorrowedJson::Number(number.into()))
     }
 
     fn visit_f64<E>(self, number: f64) -> Result<Self::Value, E> {
-        Ok(Number::from_f64(number).map_or(Lent::Null, Lent::Number))
+        Ok(Number::from_f64(number).map_or(BorrowedJson::Null, BorrowedJson::Number))
     }
 
     fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
-        Ok(Lent::Text(text.into()))
+        Ok(BorrowedJson::Text(text.into()))
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Lent::Text(text.to_owned().into()))
+        Ok(BorrowedJson::Text(text.to_owned().into()))
     }
 
     // The parser lends every string that was sent, so an owned one is never the sender's.
     fn visit_string<E: de::Error>(self, digits: String) -> Result<Self::Value, E> {
         let number = digits.parse().ok().and_then(Number::from_f64);
-        number.map(Lent::Digits).ok_or_else(|| E::custom("number out of range"))
+        number.map(BorrowedJson::Digits).ok_or_else(|| E::custom("number out of range"))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Self::Value, A::Error> {
@@ -154,17 +149,17 @@ impl<'de> Visitor<'de> for LentVisitor {
         while let Some(item) = sequence.next_element()? {
             items.push(item);
         }
-        Ok(Lent::Array(items))
+        Ok(BorrowedJson::Array(items))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
         let mut members = Vec::new();
         while let Some(Key(key)) = entries.next_key()? {
             match entries.next_value()? {
-                Lent::Digits(number) => return Ok(Lent::Number(number)),
+                BorrowedJson::Digits(number) => return Ok(BorrowedJson::Number(number)),
                 member => members.push((key, member)),
             }
         }
-        Ok(Lent::Object(members))
+        Ok(BorrowedJson::Object(members))
     }
 }

@@ -1,0 +1,30 @@
+//! Where a request came from.
+
+use std::net::IpAddr;
+
+use serde::Serialize;
+
+use super::trace::TraceParent;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Transport {
+    Http,
+    Stdio,
+    Cli,
+    Test,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Origin {
+    pub(crate) transport: Transport,
+    pub(crate) peer: Option<IpAddr>,
+    pub(crate) trace: Option<TraceParent>,
+}
+
+impl Origin {
+    /// Within this machine, with no socket between.
+    pub(crate) fn local(transport: Transport) -> Self {
+        Self { transport, peer: None, trace: None }
+    }
+}

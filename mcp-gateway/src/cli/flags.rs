@@ -1,0 +1,42 @@
+//! The flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+
+use crate::access::{Caller, Origin, Transport};
+use crate::audit::Who;
+use crate::server::pipeline::Sender;
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// The TOML configuration
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(super) config: Option<PathBuf>,
+    /// Where the audit trail and the keys are kept [default: systemd's, or the user's state directory]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub(super) state_dir: Option<PathBuf>,
+    /// List a tool `a.b` as `a_b`, for clients that refuse a dot in a name
+    #[arg(long, global = true)]
+    pub(super) portable_names: bool,
+}
+
+// The OS user, for the commands that need no credentials.
+#[derive(clap::Args)]
+pub(super) struct LocalCaller {
+    /// The tenant to call as
+    #[arg(long, value_name = "T", value_parser = NonEmptyStringValueParser::new())]
+    pub(super) tenant: Option<String>,
+}
+
+impl LocalCaller {
+    pub(super) fn sender(self, transport: Transport) -> Sender {
+        let caller = self.tenant.into_iter().fold(Caller::os_user(), Caller::with_tenant);
+        Sender { caller, origin: Origin::local(transport) }
+    }
+}
+
+/// Whoever runs this command, for the record of a change.
+pub(super) fn operator() -> Who {
+    Who::new(Some(&Caller::os_user()), Origin::local(Transport::Cli))
+}

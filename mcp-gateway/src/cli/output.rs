@@ -1,0 +1,48 @@
+//! Where a command writes: results to standard output, and all else to standard error.
+
+use std::io::{self, StdoutLock, Write};
+
+use crate::telemetry::log;
+use crate::util::text;
+
+/// Standard output, which discards what is written once its reader has gone, as `head` does.
+///
+/// The command then runs to its end, so its exit code is the same as if all had been read.
+pub(super) struct Stdout(Option<StdoutLock<'static>>);
+
+pub(super) fn stdout() -> Stdout {
+    Stdout(Some(io::stdout().lock()))
+}
+
+impl Stdout {
+    fn unless_closed(
+        &mut self,
+        act: impl FnOnce(&mut StdoutLock<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        match self.0.as_mut().map_or(Ok(()), act) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                self.0 = None;
+                Ok(())
+            }
+            result => result,
+        }
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.unless_closed(|out| out.write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.unless_closed(|out| out.flush())
+    }
+}
+
+/// Prints a line for the operator. Unlike `eprintln!`, it survives a closed standard error.
+pub(super) fn tell(message: &str) {
+    if log::is_json() {
+        return tracing::info!(target: log::OPERATOR_TARGET, "{message}");
+    }
+    let _ = io::stderr().write_all(format!("{}\n", text::printable(message)).as_bytes());
+}

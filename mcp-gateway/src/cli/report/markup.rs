@@ -1,0 +1,41 @@
+//! Puts other people's text into the page as text.
+
+use maud::{Markup, html};
+
+use crate::util::text;
+
+/// Other people's text, with whatever could hide or reorder its neighbours spelled out.
+pub(super) fn plain(text: &str) -> Markup {
+    html! { (text::printable_line(text)) }
+}
+
+pub(super) fn name(text: &str) -> Markup {
+    html! { code { bdi { (plain(text)) } } }
+}
+
+pub(super) fn sentence(text: &str) -> Markup {
+    let (first, rest) = text.split_at_checked(1).unwrap_or(("", text));
+    html! { (first.to_uppercase()) (prose(rest)) "." }
+}
+
+/// A message of the gateway's, with what it has between backticks set as code.
+pub(super) fn prose(text: &str) -> Markup {
+    let mut parts = Vec::new();
+    let mut rest = text;
+    while let Some((before, from_code)) = rest.split_once('`')
+        && let Some((code, after)) = from_code.split_once('`')
+    {
+        parts.push((before, code));
+        rest = after;
+    }
+    html! { @for (before, code) in parts { (plain(before)) (name(code)) } (plain(rest)) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_pair_of_backticks_marks_code_and_a_lone_one_stays() {
+        let markup = super::prose("`<a>`: now ` b").into_string();
+        assert_eq!(markup, "<code><bdi>&lt;a&gt;</bdi></code>: now ` b");
+    }
+}

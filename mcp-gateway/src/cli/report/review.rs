@@ -1,0 +1,19 @@
+//! All that the page says.
+
+use anyhow::Result;
+
+use super::offered::Offered;
+use super::tally::Tally;
+use crate::audit::read::Verdict;
+use crate::cli::grants::Grant;
+use crate::util::times::{Clock, Period};
+
+pub(super) struct Review<'a> {
+    pub(super) clock: &'a Clock,
+    pub(super) period: Period,
+    pub(super) offered: Offered,
+    pub(super) grants: Result<Vec<Grant>>,
+    pub(super) tally: Tally<'a>,
+    /// Of the whole trail, or why it could not be checked.
+    pub(super) verdict: Result<Verdict>,
+}

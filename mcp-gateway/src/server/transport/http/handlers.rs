@@ -1,0 +1,200 @@
+//! What each route does, and the order of the checks before it.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use axum::extract::Request;
+use axum::response::Response;
+use http::request::Parts;
+use http::{Method, StatusCode};
+
+use super::body::UnreadBody;
+use super::connections::Connection;
+use super::gate::Gate;
+use super::refusal::Refusal;
+use super::run_to_end::RunToEnd;
+use super::{cors, headers, response};
+use crate::access::oauth::OAuth;
+use crate::access::{Origin, Transport};
+use crate::audit::{Outcome, Recorded, Unrecorded, Who};
+use crate::server::pipeline::{Cancellation, Sender};
+use crate::server::protocol::{self, Endpoint, Envelope, Work};
+
+/// Finds the address that a request came from, which only the server that accepted it knows.
+pub(crate) type FindPeer = Arc<dyn Fn(&Parts) -> Option<IpAddr> + Send + Sync>;
+
+/// The state that the routes share.
+pub(crate) struct HttpGateway {
+    pub(super) endpoint: Endpoint,
+    gate: Gate,
+    find_peer: Option<FindPeer>,
+    pub(super) is_draining: AtomicBool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    Mcp,
+    Tools,
+}
+
+impl HttpGateway {
+    pub(crate) fn new(endpoint: Endpoint, gate: Gate, find_peer: Option<FindPeer>) -> Arc<Self> {
+        Arc::new(Self { endpoint, gate, find_peer, is_draining: AtomicBool::new(false) })
+    }
+
+    /// Dropping the future, or a streamed body, tells the request that its client has left.
+    /// The request runs on regardless, until it has a record.
+    pub(super) async fn respond(self: Arc<Self>, route: Route, request: Request) -> Response {
+        let (cancel_on_drop, disconnect) = Cancellation::new();
+        let response = RunToEnd::new(self.check_and_serve(route, request, disconnect)).await;
+        response::keeping_while_streamed(response, cancel_on_drop)
+    }
+
+    async fn check_and_serve(
+        self: Arc<Self>,
+        route: Route,
+        request: Request,
+        disconnect: Cancellation,
+    ) -> Response {
+        let (head, body) = request.into_parts();
+        let mut body = UnreadBody::new(body, &head.headers);
+        let origin = Origin {
+            transport: Transport::Http,
+            peer: self.gate.client_address(self.peer(&head), &head.headers),
+            trace: headers::trace(&head.headers),
+        };
+        if let Err(refusal) = self.gate.check_site(&head) {
+            return self.refuse(Who::new(None, origin), refusal, &mut body).await;
+        }
+        // A browser sends no credentials with a preflight request.
+        if let Some(permission) = cors::preflight(&head) {
+            return permission;
+        }
+        let page = cors::page(&head.headers);
+        let response = match self.gate.identify(&head, origin.peer).await {
+            Err((caller, refusal)) => {
+                self.refuse(Who::new(caller.as_ref(), origin), refusal, &mut body).await
+            }
+            Ok(caller) => {
+                let sender = Sender { caller, origin };
+                let served = match route {
+                    Route::Mcp => self.mcp(&sender, head, &mut body, disconnect).await,
+                    Route::Tools => self.tools(&sender, &head).await,
+                };
+                match served {
+                    Ok(response) => response,
+                    Err(refusal) => self.refuse(sender.who(), refusal, &mut body).await,
+                }
+            }
+        };
+        cors::readable(response, page)
+    }
+
+    fn peer(&self, head: &Parts) -> Option<IpAddr> {
+        let peer = match &self.find_peer {
+            Some(find) => find(head),
+            None => head.extensions.get::<Arc<Connection>>().map(|connection| connection.peer),
+        };
+        peer.map(|peer| peer.to_canonical())
+    }
+
+    async fn mcp(
+        self: &Arc<Self>,
+        sender: &Sender,
+        mut head: Parts,
+        body: &mut UnreadBody,
+        disconnect: Cancellation,
+    ) -> Result<Response, Refusal> {
+        if head.method != Method::POST {
+            return Err(Refusal::Method { allowed: "POST" });
+        }
+        headers::check_content_type(&head.headers)?;
+        body.check_declared_length()?;
+        headers::check_accept(&head.headers)?;
+        let envelope =
+            Envelope::Http { headers: &head.headers, is_public: self.gate.authenticator.is_off() };
+        let mut work = Work::read(&self.endpoint, sender, envelope, &body.read().await?);
+        if let Some(scopes) = work.scopes_to_ask_for(&self.endpoint, &sender.caller) {
+            let forbidding = Box::pin(work.forbid(&self.endpoint, sender, Refusal::Scope(scopes)));
+            return Ok(self.refused(forbidding.await));
+        }
+
+        let serving = head.extensions.remove::<Arc<Connection>>().map(Connection::serve);
+        work.cancel_on(disconnect);
+        let notifications = work.notifications_if(|| headers::accepts_events(&head.headers));
+        // The head keeps alive the buffer that the request was read into.
+        drop(head);
+        let Some(notifications) = notifications else {
+            return Ok(response::answer(work.answer(&self.endpoint, sender).await));
+        };
+        // The call gets its own task, so that a client which does not read cannot stall the tool.
+        let gateway = Arc::clone(self);
+        let sender = sender.clone();
+        let answering = tokio::spawn(async move {
+            let _serving = serving;
+            work.answer(&gateway.endpoint, &sender).await
+        });
+        Ok(response::events(notifications, answering))
+    }
+
+    async fn tools(&self, sender: &Sender, head: &Parts) -> Result<Response, Refusal> {
+        if !matches!(head.method, Method::GET | Method::HEAD) {
+            return Err(Refusal::Method { allowed: "GET, HEAD" });
+        }
+        Ok(match self.endpoint.all_tools(sender).await {
+            Ok(Ok(tools)) => response::json(StatusCode::OK, tools),
+            Ok(Err(refusal)) => response::plain(StatusCode::TOO_MANY_REQUESTS, &refusal),
+            Err(unrecorded) => response::unavailable(unrecorded),
+        })
+    }
+
+    /// This route has no checks, because probes use a pod's address and have no credentials.
+    pub(super) fn health(&self) -> Response {
+        if self.is_draining.load(Ordering::Relaxed) {
+            return response::plain(StatusCode::SERVICE_UNAVAILABLE, "the gateway is stopping");
+        }
+        match self.endpoint.pipeline.trail.ready() {
+            Ok(()) => response::json(StatusCode::OK, r#"{"status":"ok"}"#.into()),
+            Err(unrecorded) => response::unavailable(unrecorded),
+        }
+    }
+
+    pub(super) fn oauth_metadata(&self, request: Request) -> Response {
+        match self.oauth().and_then(|oauth| oauth.metadata_at(request.uri().path())) {
+            Some(metadata) => cors::published(&request.into_parts().0, metadata),
+            None => response::not_found(),
+        }
+    }
+
+    /// Records a request that was not HTTP, which hyper has answered itself.
+    pub(super) async fn record_unreadable(&self, peer: IpAddr) {
+        let origin = Origin { transport: Transport::Http, peer: Some(peer), trace: None };
+        // A failure is logged, and there is no reply left to withhold.
+        let _ = self
+            .endpoint
+            .pipeline
+            .refuse(Who::new(None, origin), None, Outcome::Malformed, ())
+            .await;
+    }
+
+    pub(super) fn oauth(&self) -> Option<&OAuth> {
+        self.gate.authenticator.oauth.as_ref()
+    }
+
+    fn refused(&self, recorded: Result<Recorded<Refusal>, Unrecorded>) -> Response {
+        recorded.map_or_else(response::unavailable, |recorded| {
+            Refusal::response(recorded, self.oauth())
+        })
+    }
+
+    async fn refuse(&self, who: Who, refusal: Refusal, body: &mut UnreadBody) -> Response {
+        let recorded = self.endpoint.pipeline.refuse(who, None, refusal.outcome(), refusal).await;
+        let response = self.refused(recorded);
+        // JSON-RPC forbids a reply to a notification, so that gets the status alone.
+        match body.read_if_small().await {
+            Some(bytes) if protocol::is_only_notifications(&bytes) => response::emptied(response),
+            _ => response,
+        }
+    }
+}

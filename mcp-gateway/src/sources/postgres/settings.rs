@@ -1,0 +1,22 @@
+//! A `Postgres` source's table in the configuration.
+
+use serde::Deserialize;
+
+use crate::sources::bounds::{self, Timeout};
+
+#[derive(Deserialize)]
+pub(super) struct Settings {
+    pub(super) url: String,
+    pub(super) password: Option<String>,
+    pub(super) ca_file: Option<std::path::PathBuf>,
+    pub(super) tenant_setting: Option<String>,
+    #[serde(default)]
+    pub(super) tenant_exempt: Vec<String>,
+    pub(super) connections: Option<std::num::NonZeroU8>,
+    #[serde(default)]
+    pub(super) timeout: Timeout,
+    #[serde(default = "bounds::max_rows")]
+    pub(super) max_rows: usize,
+    #[serde(default = "bounds::max_bytes")]
+    pub(super) max_bytes: usize,
+}

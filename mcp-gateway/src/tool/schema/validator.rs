@@ -1,0 +1,16 @@
+//! Compiles a schema with the options that every check shares.
+
+use jsonschema::{PatternOptions, Validator};
+use serde_json::Value;
+
+pub(in crate::tool) fn compile(
+    schema: &Value,
+) -> Result<Validator, jsonschema::ValidationError<'static>> {
+    jsonschema::draft202012::options()
+        .offline()
+        .with_pattern_options(PatternOptions::regex())
+        .should_validate_formats(true)
+        // What schemars calls `IpAddr`'s format; the standard has only one for each version.
+        .with_format("ip", |text: &str| text.parse::<std::net::IpAddr>().is_ok())
+        .build(schema)
+}

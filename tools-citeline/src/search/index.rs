@@ -1,0 +1,33 @@
+//! A corpus's passages, indexed by their exact terms.
+
+use super::lexical::Lexical;
+use super::passages::{self, Passage};
+use super::wording::Wording;
+use crate::corpus::Corpus;
+
+pub(crate) struct Index {
+    /// In the corpus's order.
+    pub(super) passages: Vec<Passage>,
+    pub(super) lexical: Lexical,
+    pub(super) titles: Lexical,
+    pub(super) wording: Wording,
+}
+
+impl Index {
+    pub(crate) fn of(corpus: &Corpus) -> Self {
+        let sections = corpus.sections.iter().enumerate();
+        let passages: Vec<_> =
+            sections.flat_map(|(position, section)| passages::of(position, section)).collect();
+        let lexical = Lexical::of(passages.iter().map(|passage| &*passage.indexed));
+        Self {
+            titles: Lexical::of(corpus.sections.iter().map(|section| &*section.title)),
+            wording: Wording::of(&passages, &lexical, corpus.has_drinking_water()),
+            lexical,
+            passages,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.passages.len()
+    }
+}
