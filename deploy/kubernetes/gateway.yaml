@@ -27,7 +27,7 @@ spec:
           env:
             - { name: LISTEN, value: "0.0.0.0:8812" }
             - { name: METRICS, value: "0.0.0.0:9812" }
-            # One large request can cost a thread 130 MB, and by default there is one for each of the node's cores.
+            # By default there is a worker thread for each of the node's cores, and each may keep the memory of a large request.
             - { name: TOKIO_WORKER_THREADS, value: "2" }
             # Narrow this to the ingress's addresses: any within it may say who the client is.
             - { name: INGRESS_NETWORK, value: 10.0.0.0/8 }
