@@ -10,7 +10,7 @@ use crate::config::{Setup, SetupError};
 use crate::server::service::{GatewayService, ServiceError, ServiceOptions};
 use crate::tool::{Catalog, Sources, Tools};
 
-/// A named list of tools, with the commands that every gateway gets.
+/// A named list of tools, with the commands that every gateway has.
 ///
 /// ```no_run
 #[doc = include_str!("../examples/orders.rs")]
@@ -26,8 +26,8 @@ pub struct Gateway<S = ()> {
 }
 
 impl<S: Send + Sync + 'static> Gateway<S> {
-    /// A gateway that serves these tools and no others. Clients see its name, which also names the
-    /// default state directory.
+    /// Creates a gateway that serves exactly these tools. `name` is shown to clients, and also names
+    /// the default state directory.
     ///
     /// ```
     /// # use mcp_gateway::{Gateway, tools};
@@ -43,7 +43,7 @@ impl<S: Send + Sync + 'static> Gateway<S> {
         }
     }
 
-    /// Sets the version that clients see. The default is that of the package that lists the tools.
+    /// Sets the version that clients see. The default is the version of the package that lists the tools.
     ///
     /// ```
     /// # use mcp_gateway::{Gateway, tools};
@@ -65,9 +65,10 @@ impl<S: Send + Sync + 'static> Gateway<S> {
         self
     }
 
-    /// Adds a subcommand of your own, which runs in place of the set-up, and is not audited.
+    /// Adds a custom subcommand, which does not run the set-up and is not audited.
     ///
-    /// It gets the words after its name, without `--config` and `--state-dir`, to parse as it likes.
+    /// `run` receives the arguments after the subcommand's name, unparsed. The global flags
+    /// `--config`, `--state-dir` and `--portable-names` are removed first.
     ///
     /// ```
     /// # use mcp_gateway::{Gateway, tools};
@@ -96,11 +97,13 @@ impl<S: Send + Sync + 'static> Gateway<S> {
         self
     }
 
-    /// Runs the command on the command line, with the sources that `set_up` returns.
+    /// Runs the command given on the command line, with the sources that `set_up` returns.
     ///
-    /// They are a tuple of up to 12, which must hold each source that a tool takes, or an `Arc` or
-    /// `Box` of it. Two of one type need newtypes. Only commands that run tools run the set-up.
-    /// This starts its own Tokio runtime, so call it from a plain `fn main`.
+    /// `set_up` returns a tuple of up to 12 sources. The tuple must contain each source that a tool
+    /// takes, or an `Arc` or `Box` of it. Two sources of the same type need newtypes. `set_up` runs
+    /// only for `check` and the commands that run tools.
+    ///
+    /// This method starts its own Tokio runtime, so call it from a plain `fn main`.
     ///
     /// ```no_run
     /// # use mcp_gateway::{Gateway, Reach, ReadOnly, tools};
@@ -122,10 +125,11 @@ impl<S: Send + Sync + 'static> Gateway<S> {
         cli::main(self.catalog(), set_up, commands)
     }
 
-    /// Runs `set_up` on your runtime, and gives the HTTP routes as a tower `Service`.
+    /// Runs `set_up` on your runtime, and returns the HTTP routes as a tower `Service`.
     ///
-    /// Every guard of a call stays, and so does the trail. Your application takes over the rest:
-    /// the commands, the log and its panic hook, the bounds on connections, and stopping.
+    /// Calls are checked and audited as they are under `serve`, but tools run without the sandbox.
+    /// Your application is responsible for the commands, the log and its panic hook, connection
+    /// limits and shutdown.
     ///
     /// ```no_run
     /// # use mcp_gateway::{Gateway, Reach, ReadOnly, ServiceError, ServiceOptions, tools};
@@ -142,7 +146,7 @@ impl<S: Send + Sync + 'static> Gateway<S> {
     ///
     /// # Errors
     ///
-    /// For whatever would stop `serve` from starting.
+    /// Returns an error for any problem that would stop `serve` from starting.
     pub async fn into_service_with(
         self,
         options: ServiceOptions,
@@ -158,7 +162,7 @@ impl<S: Send + Sync + 'static> Gateway<S> {
 }
 
 impl Gateway {
-    /// Runs the command on the command line, for tools that take no source.
+    /// Runs the command given on the command line, for tools that take no source.
     ///
     /// ```no_run
     /// # use mcp_gateway::{Gateway, tools};
@@ -171,7 +175,7 @@ impl Gateway {
         self.run_with(async |_| Ok(()))
     }
 
-    /// As [`into_service_with`](Self::into_service_with), for tools that take no source.
+    /// Works like [`into_service_with`](Self::into_service_with), for tools that take no source.
     ///
     /// ```no_run
     /// # use mcp_gateway::{Gateway, ServiceOptions, tools};
@@ -183,7 +187,7 @@ impl Gateway {
     ///
     /// # Errors
     ///
-    /// For whatever would stop `serve` from starting.
+    /// Returns an error for any problem that would stop `serve` from starting.
     #[expect(clippy::missing_panics_doc, reason = "only a set-up can wait")]
     pub fn into_service(self, options: ServiceOptions) -> Result<GatewayService, ServiceError> {
         let starting = self.into_service_with(options, async |_| Ok(()));

@@ -29,8 +29,9 @@ pub use config::{Setup, SetupError};
 pub use gateway::Gateway;
 /// Turns a function into a tool.
 ///
-/// The doc comment is the description that the model reads. The function stays callable, beside a
-/// struct of the same name that [`tools!`] refers to; so it clashes with a module of that name.
+/// The function's doc comment is the description that the model reads. The function stays callable.
+/// The macro adds a struct of the same name for [`tools!`] to refer to, so a module cannot share that
+/// name.
 ///
 /// ```
 /// use mcp_gateway::{Caller, ToolError, tool};
@@ -53,12 +54,12 @@ pub use gateway::Gateway;
 /// |---|---|---|
 /// | `read_only` | Your statement that the tool changes nothing | required |
 /// | `name = "a.b"` | 1 to 64 of `A-Z a-z 0-9 _ - .` | the function's name |
-/// | `title = ".."` | A name for people | none |
+/// | `title = ".."` | A human-readable name | none |
 /// | `timeout = "300ms"` | In `ms` or `s`, at most 300 s | 10 s |
-/// | `concurrency = 8` | Calls at once; one more is refused | 256, or 32 for a plain `fn` |
+/// | `concurrency = 8` | The most concurrent calls; any more are refused | 256, or 32 for a plain `fn` |
 /// | `max_output = "1MiB"` | The largest result, at most 64 MiB | 256 KiB |
-/// | `review = ".."` | Who approved it, for the manifest | none |
-/// | `all_tenants` | Every tenant may see what the tool gives | off |
+/// | `review = ".."` | Who approved the tool, for the manifest | none |
+/// | `all_tenants` | Every tenant may see what the tool returns | off |
 /// | `raw_schema` | Publish and enforce the schema as schemars wrote it | off |
 ///
 /// **Parameters**, in any order: at most one by value, a struct that is `Deserialize + JsonSchema`;
@@ -68,11 +69,11 @@ pub use gateway::Gateway;
 /// **Result:** `Result<T, ToolError>`, where `T` is a `String`, a [`Reply`], or any other type that
 /// is `Serialize + JsonSchema`.
 ///
-/// **Blocking:** a plain `fn` runs on a thread pool, and keeps its slot until it returns, even past
-/// its timeout. An `async fn` that blocks cannot be timed out, and holds up other calls.
+/// **Blocking:** a plain `fn` runs on a thread pool, and keeps its concurrency slot until it returns,
+/// even after its timeout. An `async fn` that blocks cannot be timed out, and delays other calls.
 ///
 pub use mcp_gateway_macros::tool;
-/// Gives several tools one name, for another crate's [`tools!`] list.
+/// Groups several tools under one name, for another crate's [`tools!`] list.
 ///
 /// ```
 /// # use mcp_gateway::{Gateway, ToolError, tool, tool_group, tools};
@@ -91,7 +92,7 @@ pub use mcp_gateway_macros::tool;
 /// ```
 ///
 pub use mcp_gateway_macros::tool_group;
-/// Lists the tools and [groups](tool_group) that a gateway serves. Nothing else can add one.
+/// Lists the tools and [groups](tool_group) that a gateway serves. There is no other way to add a tool.
 ///
 /// ```
 /// # use mcp_gateway::{Gateway, ToolError, tool, tools};
@@ -107,7 +108,7 @@ pub use server::service::{GatewayService, ServiceError, ServiceOptions};
 pub use sources::{Reach, ReadOnly};
 pub use tool::{Progress, Reply, Resource, ToolError, Tools};
 
-/// Checks an agent's action against a system of record before it runs, by `ActionRail`'s rules.
+/// Checks an agent's action against a system of record before the action runs, using `ActionRail`'s rules.
 ///
 /// ```no_run
 /// # async fn example() -> Result<(), mcp_gateway::SetupError> {
@@ -127,7 +128,7 @@ pub mod grounding {
     pub use crate::sources::grounding::{Decision, Grounding, Verdict};
 }
 
-/// What the macros' output names. It may change in any release.
+/// The items that macro-generated code refers to. They may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::tool::glue::*;

@@ -44,7 +44,7 @@ use crate::telemetry;
 use crate::tool::{Catalog, Progress, Sources, Tools};
 use crate::util::json::Document;
 
-/// What a set-up is given, from the text of a configuration, for opening real sources in a test.
+/// Builds a [`Setup`] from the text of a configuration, so that a test can open real sources.
 ///
 /// ```
 /// let setup = mcp_gateway::testing::setup("[sources.stock]\ntin = 12");
@@ -53,7 +53,7 @@ use crate::util::json::Document;
 ///
 /// # Panics
 ///
-/// When the text is not a configuration.
+/// Panics if `toml` is not a valid configuration.
 #[track_caller]
 #[must_use]
 pub fn setup(toml: &str) -> Setup {
@@ -65,9 +65,12 @@ pub fn setup(toml: &str) -> Setup {
 
 const IN_MEMORY: &str = "memory takes every write";
 
-/// A gateway in memory. It has every guard but the rate limit, folds no floods, and logs to the test's output.
+/// An in-memory gateway for tests.
 ///
-/// A result that breaks its output schema fails its call, since a client would refuse it.
+/// The gateway applies every check on a call except the rate limit, and logs to the test's output.
+/// Floods of refusals are recorded one by one, not merged into summaries.
+///
+/// A result that violates its output schema fails the call, because a client would reject it.
 ///
 /// ```
 /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
@@ -85,7 +88,7 @@ pub struct TestGateway {
 struct Shared {
     endpoint: Endpoint,
     trail: Memory,
-    /// For blocking calls. It outlives each, as a source may leave tasks on it.
+    /// The runtime for synchronous calls. It is kept between calls, because a source may leave tasks on it.
     runtime: OnceLock<Runtime>,
 }
 
@@ -100,7 +103,7 @@ impl TestGateway {
     ///
     /// # Panics
     ///
-    /// When a tool's arguments, or a source, would stop a real gateway from starting.
+    /// Panics if a tool's arguments or a source would stop a real gateway from starting.
     #[track_caller]
     #[must_use]
     pub fn new<S: Send + Sync + 'static>(tools: Tools<S>, sources: S) -> Self {
@@ -122,7 +125,7 @@ impl TestGateway {
         Self { shared: Arc::new(Shared { endpoint, trail, runtime: OnceLock::new() }), sender }
     }
 
-    /// The same gateway, with the same trail, as another caller sees it.
+    /// Returns a handle to the same gateway and trail that makes its calls as `caller`.
     ///
     /// ```
     /// # use mcp_gateway::{Caller, testing::TestGateway, tools};
@@ -136,7 +139,7 @@ impl TestGateway {
         }
     }
 
-    /// Calls a tool, and waits for it. `arguments` is JSON text, or a `serde_json::Value`.
+    /// Calls a tool and waits for the result. `arguments` is JSON text or a `serde_json::Value`.
     ///
     /// ```
     /// # use mcp_gateway::{testing::TestGateway, tools};
@@ -146,7 +149,7 @@ impl TestGateway {
     ///
     /// # Panics
     ///
-    /// When `arguments` is not a JSON object.
+    /// Panics if `arguments` is not a JSON object.
     #[track_caller]
     pub fn call(&self, tool: &str, arguments: impl fmt::Display) -> TestResult {
         self.wait_for(self.call_async(tool, arguments))
@@ -160,12 +163,13 @@ impl TestGateway {
                 .build()
                 .expect("a runtime starts")
         });
-        // On a thread of its own, so that it works within an async test too.
+        // Block on a separate thread, because `block_on` would panic inside an async test.
         let joined = std::thread::scope(|scope| scope.spawn(|| runtime.block_on(work)).join());
         joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    /// As [`call`](Self::call), on the test's own Tokio runtime. Use it when a source needs that one.
+    /// Works like [`call`](Self::call), but on the test's own Tokio runtime. Use this method when a
+    /// source needs that runtime.
     ///
     /// ```
     /// # use mcp_gateway::{testing::TestGateway, tools};
@@ -177,7 +181,7 @@ impl TestGateway {
     ///
     /// # Panics
     ///
-    /// When `arguments` is not a JSON object.
+    /// Panics if `arguments` is not a JSON object.
     #[track_caller]
     pub fn call_async<A: fmt::Display>(
         &self,
@@ -190,7 +194,7 @@ impl TestGateway {
         };
         let (reporter, reports) = mpsc::channel();
         let progress = Progress::to(move |done, total| {
-            // A plain `fn` may report after its call has timed out.
+            // A send error is ignored, because a plain `fn` may report after its call has timed out.
             let _ = reporter.send((done, total));
         });
         let gateway = self.clone();
@@ -208,7 +212,7 @@ impl TestGateway {
         }
     }
 
-    /// The tools that this caller may call, as `tools/list` gives them.
+    /// Returns the tools that this caller may call, as `tools/list` describes them.
     ///
     /// ```
     /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
@@ -226,8 +230,8 @@ impl TestGateway {
         serde_json::from_value(listed["tools"].take()).expect("`tools` is a list")
     }
 
-    /// The reply to raw bytes, as over HTTP with these headers or else over stdio. It is for this
-    /// project's fuzzing, and may change in any release.
+    /// Returns the reply to raw bytes, as if sent over HTTP with `headers`, or over stdio if that is
+    /// `None`. This method exists for the project's fuzzing, and may change in any release.
     #[doc(hidden)]
     pub async fn __reply(&self, headers: Option<&http::HeaderMap>, bytes: &[u8]) -> Option<String> {
         let envelope = headers.map_or(Envelope::Line(Revision::UNNAMED), |headers| {
@@ -237,7 +241,7 @@ impl TestGateway {
         Some(work.answer(&self.shared.endpoint, &self.sender).await?.json)
     }
 
-    /// The audit record of each call so far, by any caller.
+    /// Returns the audit record of each call so far, from all callers.
     ///
     /// ```
     /// # use mcp_gateway::{testing::TestGateway, tools};
@@ -247,12 +251,12 @@ impl TestGateway {
     /// ```
     #[must_use]
     pub fn records(&self) -> Vec<Value> {
-        // A call that was dropped as it ended has left its record queued.
+        // Flush first, because a call that was dropped as it ended leaves its record queued.
         self.shared.endpoint.pipeline.trail.flush();
         self.shared.trail.records().into_iter().filter(|record| record["event"] == "call").collect()
     }
 
-    /// The `outcome` of each of those records.
+    /// Returns the `outcome` of each call so far, from all callers.
     ///
     /// ```
     /// # use mcp_gateway::{testing::TestGateway, tools};
@@ -280,14 +284,14 @@ impl fmt::Debug for TestGateway {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        // A plain drop would wait for a stuck tool, and panic within an async test.
+        // Dropping the runtime normally would wait for a stuck tool, and would panic inside an async test.
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
     }
 }
 
-/// What a client would get from a call.
+/// The result that a client would get from a call.
 ///
 /// ```
 /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
@@ -305,7 +309,7 @@ pub struct TestResult {
 }
 
 impl TestResult {
-    /// Whether the call failed or was refused, also as unknown or forbidden.
+    /// Returns whether the call failed or was refused, including for an unknown or forbidden tool.
     ///
     /// ```
     /// # use mcp_gateway::{testing::TestGateway, tools};
@@ -316,7 +320,7 @@ impl TestResult {
         self.is_error
     }
 
-    /// The text that the model reads.
+    /// Returns the text that the model reads.
     ///
     /// ```
     /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
@@ -329,7 +333,7 @@ impl TestResult {
         &self.text
     }
 
-    /// The `structuredContent`, or null where there is none.
+    /// Returns the result's `structuredContent`, or null if there is none.
     ///
     /// ```
     /// # use mcp_gateway::{ToolError, testing::TestGateway, tool, tools};
@@ -342,8 +346,8 @@ impl TestResult {
         &self.whole["structuredContent"]
     }
 
-    /// Every block of the `content`, as MCP writes it: the text; then images, sound and resources;
-    /// and last a text that names the arguments that were ignored, if any were.
+    /// Returns every block of the result's `content` in MCP's format. The text comes first, then
+    /// images, audio and resources. If any arguments were ignored, a final text block names them.
     ///
     /// ```
     /// # use mcp_gateway::{Reply, ToolError, testing::TestGateway, tool, tools};
@@ -357,7 +361,7 @@ impl TestResult {
         self.whole["content"].as_array().map_or(&[], Vec::as_slice)
     }
 
-    /// Each report of [`Progress`]: the steps done, and the total.
+    /// Returns each [`Progress`] report, as the number of steps done and the total.
     ///
     /// ```
     /// # use mcp_gateway::{Progress, ToolError, testing::TestGateway, tool, tools};

@@ -1,4 +1,4 @@
-//! `call`: one call through the pipeline, as the OS user.
+//! The `call` command, which makes one call through the pipeline as the OS user.
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -68,7 +68,7 @@ async fn call(
         }
     };
     let answer = pipeline.call(sender, &mut Call::new(tool.into(), arguments)).await;
-    // The OS user can list every tool, so there is no hidden one to give away.
+    // The OS user can list every tool, so a specific error does not reveal a hidden one.
     protocol::call_result(answer.map_err(unrecorded)?).map_err(|_| {
         match pipeline.catalog.find(tool) {
             Some(_) if sender.caller.tenant().is_some() => {

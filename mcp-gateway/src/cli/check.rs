@@ -1,4 +1,5 @@
-//! `check`: everything that `serve` does before it listens; then what each tool can reach, and who may call it.
+//! The `check` command, which runs the start-up checks of `serve`, then prints what each tool can
+//! reach and who may call it.
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -53,7 +54,7 @@ pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A heading with its lines indented beneath it, or nothing if there are none.
+/// Returns a heading with `lines` indented beneath it, or nothing if `lines` is empty.
 fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
     let lines: Vec<_> = lines.into_iter().map(|line| format!("  {line}")).collect();
     if lines.is_empty() { lines } else { [vec![String::new(), heading.into()], lines].concat() }

@@ -1,4 +1,4 @@
-//! `client-config`: the entry to paste into a desktop client or an editor.
+//! The `client-config` command, which prints the entry to paste into a desktop client or an editor.
 
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -18,12 +18,12 @@ use crate::util::text;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// Have the client start this gateway itself, and not connect to a running one
+    /// Make the client start this gateway itself, instead of connecting to a running one
     #[arg(long)]
     stdio: bool,
     #[command(flatten)]
     caller: LocalCaller,
-    /// The address that `serve` is given, if it is not the configuration's
+    /// The address passed to `serve`, if it differs from the configured one
     #[arg(long, value_name = "ADDR", conflicts_with = "stdio")]
     listen: Option<String>,
 }
@@ -56,7 +56,7 @@ fn over_stdio(caller: LocalCaller, flags: &Flags, catalog: &Catalog) -> Result<V
             arguments.extend([flag.into(), absolute(path)?]);
         }
     }
-    // Some desktop clients hide every tool if one name has a dot.
+    // Some desktop clients hide every tool if any tool's name contains a dot.
     if flags.portable_names || catalog.tools().any(|tool| tool.name().contains('.')) {
         arguments.push("--portable-names".into());
     }
@@ -65,7 +65,7 @@ fn over_stdio(caller: LocalCaller, flags: &Flags, catalog: &Catalog) -> Result<V
     Ok(json!({ "command": absolute(&program)?, "args": arguments }))
 }
 
-/// A client starts the gateway in a folder of its own choosing.
+/// Makes a path absolute, because a client may start the gateway in any working directory.
 fn absolute(path: &Path) -> Result<String> {
     let path = std::path::absolute(path)?;
     let text = path.to_str().map(String::from);
@@ -86,7 +86,7 @@ fn over_http(Exposure { address, gate }: &Exposure) -> Result<Value> {
     if let Some(host) = gate.public_host() {
         tell(&format!("for a client on another machine, change the URL to the one at {host}"));
     }
-    // Never the real one: this output gets pasted into files that are shared.
+    // Never print a real credential, because this output is pasted into shared files.
     if gate.authenticator.oauth.is_some() {
         tell(
             "the client signs in by OAuth; to use a key instead, add an `Authorization: Bearer` header",

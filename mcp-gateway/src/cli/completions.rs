@@ -1,4 +1,4 @@
-//! `completions`.
+//! The `completions` command, which prints a shell completion script.
 
 use std::io::Write;
 use std::path::Path;
@@ -15,10 +15,10 @@ pub(super) struct Options {
 }
 
 pub(super) fn run(options: &Options, cli: &mut clap::Command) -> Result<ExitCode> {
-    // A shell knows the program by its file's name, which need not be the gateway's.
+    // A shell identifies the program by its file name, which may differ from the gateway's name.
     let program = std::env::args_os().next().unwrap_or_default();
     let program = Path::new(&program).file_stem().unwrap_or_default().to_string_lossy();
-    // Not straight to the output, where a closed pipe would be a panic.
+    // The script is buffered because `generate` would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(options.shell, cli, program, &mut script);
     stdout().write_all(&script)?;

@@ -10,18 +10,18 @@ use crate::server::pipeline::Sender;
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
-    /// The TOML configuration
+    /// The TOML configuration file
     #[arg(long, global = true, value_name = "FILE")]
     pub(super) config: Option<PathBuf>,
     /// Where the audit trail and the keys are kept [default: systemd's, or the user's state directory]
     #[arg(long, global = true, value_name = "DIR")]
     pub(super) state_dir: Option<PathBuf>,
-    /// List a tool `a.b` as `a_b`, for clients that refuse a dot in a name
+    /// List a tool `a.b` as `a_b`, for clients that reject dots in names
     #[arg(long, global = true)]
     pub(super) portable_names: bool,
 }
 
-// The OS user, for the commands that need no credentials.
+// The flags of the commands that call as the OS user and so need no credentials.
 #[derive(clap::Args)]
 pub(super) struct LocalCaller {
     /// The tenant to call as
@@ -36,7 +36,7 @@ impl LocalCaller {
     }
 }
 
-/// Whoever runs this command, for the record of a change.
+/// Returns the OS user who is running this command, for the audit record of a change.
 pub(super) fn operator() -> Who {
     Who::new(Some(&Caller::os_user()), Origin::local(Transport::Cli))
 }

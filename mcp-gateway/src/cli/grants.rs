@@ -1,4 +1,4 @@
-//! Who may call what, in words, for `check` and `report`.
+//! Describes who may call which tools, for the `check` and `report` commands.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -19,13 +19,13 @@ const EXPIRES_SOON: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 pub(super) struct Grant {
     pub(super) who: String,
-    /// Such as its tenant.
+    /// The conditions of the grant, such as its tenant or expiry.
     pub(super) terms: Vec<String>,
     pub(super) tools: String,
     pub(super) warnings: Vec<String>,
 }
 
-/// The keys, and which of them the trail has yet to show in use.
+/// The key file, and the ids of the current keys that have not been seen in use in the trail.
 pub(super) struct Grants {
     file: Option<KeyFile>,
     unused: HashSet<String>,
@@ -50,7 +50,8 @@ impl Grants {
         }
     }
 
-    /// `unused` is what to say of a key that was not seen in use, if the trail was at hand.
+    /// Lists every grant. `unused` is the warning for a key that was not seen in use, or `None` if
+    /// the trail was not available.
     pub(super) fn list(
         &self,
         Instance { catalog, config, .. }: &Instance,
@@ -134,14 +135,14 @@ impl Grant {
     }
 }
 
-/// One for each set of scopes that some tool needs.
+/// Returns one grant for each distinct set of OAuth scopes that a tool requires.
 fn of_tokens(settings: &Settings, catalog: &Catalog) -> Result<Vec<Grant>> {
     let scopes = configured_scopes(settings, &catalog.offer())?;
-    let mut by_need = BTreeMap::<_, HashSet<_>>::new();
+    let mut by_scopes = BTreeMap::<_, HashSet<_>>::new();
     for tool in
         catalog.tools().filter(|tool| settings.tenant_claim.is_some() || tool.tenancy.admits(false))
     {
-        by_need
+        by_scopes
             .entry(scopes.needed_for(tool.name()).collect::<Vec<_>>())
             .or_default()
             .insert(tool.name());
@@ -168,16 +169,16 @@ fn of_tokens(settings: &Settings, catalog: &Catalog) -> Result<Vec<Grant>> {
         }
         grant
     };
-    Ok(by_need.into_iter().map(grant).collect())
+    Ok(by_scopes.into_iter().map(grant).collect())
 }
 
 fn names(catalog: &Catalog, is_allowed: impl Fn(&Tool) -> bool) -> String {
-    let (allowed, barred): (Vec<_>, Vec<_>) = catalog.tools().partition(|tool| is_allowed(tool));
+    let (allowed, forbidden): (Vec<_>, Vec<_>) = catalog.tools().partition(|tool| is_allowed(tool));
     let names = |tools: Vec<&Tool>| listed(&tools.into_iter().map(Tool::name).collect::<Vec<_>>());
-    match (allowed.len(), barred.len()) {
+    match (allowed.len(), forbidden.len()) {
         (0, _) => "nothing".into(),
         (_, 0) => "all tools".into(),
-        (many, few) if many > 2 * few + 3 => format!("all tools but {}", names(barred)),
+        (many, few) if many > 2 * few + 3 => format!("all tools but {}", names(forbidden)),
         _ => names(allowed),
     }
 }

@@ -1,4 +1,4 @@
-//! `keys`: making, listing, rotating and revoking the callers' keys.
+//! The `keys` command, which creates, lists, rotates and revokes callers' keys.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -18,13 +18,13 @@ use crate::util::times::Clock;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Make a key for a new caller, and print it, once
+    /// Create a key for a new caller, and print it once
     Add(Add),
-    /// List the keys, which are never shown again
+    /// List the keys, without their secret values
     List,
-    /// Give a caller a new key, and print it; the old one lasts for a grace period
+    /// Create and print a new key for a caller; the old key works for a grace period
     Rotate(Rotate),
-    /// End all of a caller's keys now
+    /// Revoke all of a caller's keys now
     Revoke {
         /// The caller's name
         name: String,
@@ -33,19 +33,19 @@ pub(super) enum Command {
 
 #[derive(clap::Args)]
 pub(super) struct Add {
-    /// The caller's name, as the trail will have it
+    /// The caller's name, as it will appear in the audit trail
     #[arg(value_parser = keys::check_name)]
     name: String,
-    /// The tools that it may call, like 'orders.get,billing.*' [default: all]
+    /// The tools that the caller may call, like 'orders.get,billing.*' [default: all]
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     tools: Vec<ToolPattern>,
-    /// The tenant that it belongs to
+    /// The tenant that the caller belongs to
     #[arg(long, value_name = "T")]
     tenant: Option<String>,
-    /// How long it lasts, like 90d, or its last day [default: for good]
+    /// The key's lifetime, like 90d, or its last valid day [default: no expiry]
     #[arg(long, value_name = "WHEN")]
     expires: Option<String>,
-    /// Let it name the person that it acts for, in X-On-Behalf-Of
+    /// Allow the caller to name the person it acts for, in X-On-Behalf-Of
     #[arg(long)]
     delegate: bool,
 }
@@ -54,10 +54,10 @@ pub(super) struct Add {
 pub(super) struct Rotate {
     /// The caller's name
     name: String,
-    /// How long the old key still works; 0 ends it now
+    /// How long the old key still works; 0 expires it now
     #[arg(long, value_name = "SPAN", default_value = "24h")]
     grace: String,
-    /// How long the new key lasts, or its last day [default: as long as the old one was given]
+    /// The new key's lifetime, or its last valid day [default: the old key's lifetime]
     #[arg(long, value_name = "WHEN")]
     expires: Option<String>,
 }
@@ -128,9 +128,9 @@ impl Keys<'_> {
 
     fn notes_on(&self, patterns: &[ToolPattern], has_tenant: bool) -> Vec<String> {
         let tools = || self.instance.catalog.tools();
-        let idle =
+        let unmatched =
             patterns.iter().filter(|pattern| !tools().any(|tool| pattern.matches(tool.name())));
-        let mut notes: Vec<_> = idle
+        let mut notes: Vec<_> = unmatched
             .map(|pattern| {
                 format!("warning: `{pattern}` matches no tool; the `tools` command lists them")
             })
@@ -142,14 +142,14 @@ impl Keys<'_> {
         }
         let is_allowed =
             |name| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
-        let barred: Vec<_> = tools()
+        let forbidden: Vec<_> = tools()
             .filter(|tool| !tool.tenancy.admits(has_tenant) && is_allowed(tool.name()))
             .map(crate::tool::Tool::name)
             .collect();
-        match (listed(&barred), has_tenant) {
-            _ if barred.is_empty() => {}
+        match (listed(&forbidden), has_tenant) {
+            _ if forbidden.is_empty() => {}
             (tools, false) => notes.push(format!("without --tenant this key cannot call {tools}")),
-            // Only the open sources can tell which tools that setting confines.
+            // This command opens no sources, so it cannot tell which tools a `tenant_setting` confines.
             (_, true) if self.instance.config.has_tenant_setting() => {}
             (tools, true) => {
                 notes.push(format!("with --tenant this key cannot call {tools}; `check` says why"));
@@ -252,7 +252,7 @@ impl Keys<'_> {
         KeyChange { key_name: name, key_expires, .. }: &KeyChange,
         text: &str,
     ) -> Result<()> {
-        // A closed pipe is an error here, since the key is then lost.
+        // A closed pipe must be an error here, because the key cannot be shown again.
         writeln!(io::stdout(), "{text}").map_err(|error| anyhow!("the key was made and could not be printed ({error}); make another with `keys rotate {name}`"))?;
         let expiry = key_expires.map_or("does not expire".into(), |time| {
             format!("expires on {}", self.clock.shown(time))

@@ -1,4 +1,4 @@
-//! Gives a command's gateway its runtimes and its sandbox, and stops it cleanly.
+//! Runs a command's gateway with its runtimes and sandbox, and stops it cleanly.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,12 +13,12 @@ use crate::server::pipeline::Pipeline;
 use crate::server::startup::{self, Prepared, Purpose};
 use crate::tool::{Catalog, Sources};
 
-/// Blocking threads for what tools start themselves, such as name resolution.
+/// The number of extra blocking threads for work that tools start themselves, such as name resolution.
 const SPARE_BLOCKING_THREADS: usize = 512;
-/// How long a stuck thread may hold up the exit.
-const SHUT_DOWN_WITHIN: Duration = Duration::from_secs(1);
+/// The longest time that a runtime's shutdown waits for a stuck thread.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// The author's set-up, with the type of its sources erased.
+/// The author's set-up function, with the type of its sources erased.
 pub(crate) type SetUp<'a> =
     Box<dyn FnOnce(Arc<Setup>) -> LocalBoxFuture<'a, Result<Sources, SetupError>> + 'a>;
 
@@ -28,7 +28,7 @@ pub(super) struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// Runs `work` within the sandbox, between the first and the last record of a run.
+    /// Runs `work` inside the sandbox, between the first and last audit records of a run.
     pub(super) fn run<T: Send>(
         self,
         purpose: Purpose<'_>,
@@ -45,8 +45,8 @@ impl Launch<'_> {
                     super::signals::ignore_file_size_signal()?;
                     work(Arc::clone(&pipeline)).await
                 });
-                // This drops the calls still in flight, each of which records that it was cancelled.
-                runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
+                // Shutting down drops the calls still in flight, and each is recorded as cancelled.
+                runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
                 result
             });
             let stopped =
@@ -61,11 +61,11 @@ impl Launch<'_> {
         purpose: Purpose<'_>,
         work: impl FnOnce(Prepared) -> Result<T>,
     ) -> Result<T> {
-        // This runtime stays alive for the tasks that sources start, such as a pool's upkeep.
+        // The set-up runtime outlives `work`, because sources run tasks on it, such as pool maintenance.
         on_set_up_runtime(|runtime| {
             let prepared =
                 runtime.block_on(startup::prepare(self.instance, purpose, self.set_up))?;
-            // A source may need its runtime in order to close.
+            // A source may need its runtime when it is dropped.
             let _inside = runtime.enter();
             work(prepared)
         })
@@ -80,16 +80,17 @@ pub(super) fn on_set_up_runtime<T>(work: impl FnOnce(&Runtime) -> Result<T>) -> 
     let runtime =
         Builder::new_multi_thread().worker_threads(1).thread_name("set-up").enable_all().build()?;
     let result = work(&runtime);
-    runtime.shutdown_timeout(SHUT_DOWN_WITHIN);
+    runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
     result
 }
 
-/// It has a thread for every slot of every plain `fn`, so that one tool never waits for another's.
+/// Configures the runtime that serves calls. Every concurrency slot of every blocking tool gets a
+/// thread, so that one tool never waits for another's threads.
 fn serving_runtime(catalog: &Catalog) -> Builder {
     let slots: usize =
         catalog.tools().filter(|tool| tool.is_blocking()).map(|tool| tool.concurrency).sum();
     let mut builder = Builder::new_multi_thread();
-    // Counted here, since within the sandbox a container's quota cannot be read.
+    // Count the CPUs now, because a container's CPU quota cannot be read inside the sandbox.
     if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
         builder.worker_threads(std::thread::available_parallelism().map_or(1, usize::from));
     }

@@ -1,4 +1,4 @@
-//! `manifest`: the tools as a file that a reviewer approves.
+//! The `manifest` command, which prints the tools for a reviewer to approve, or checks them against a file.
 
 use std::io::Write;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The commands that every gateway gets. Results go to standard output, all else to standard error.
+//! The commands that every gateway has. Results go to standard output, and everything else to standard error.
 
 mod audit;
 mod call;
@@ -61,16 +61,16 @@ enum Command {
     Manifest(manifest::Options),
     /// Validate the configuration, open the sources, and print what each tool can reach
     Check,
-    /// Make, list, rotate and revoke the callers' keys
+    /// Create, list, rotate and revoke callers' keys
     #[command(subcommand)]
     Keys(keys::Command),
     /// Query, verify and prune the audit trail
     #[command(subcommand)]
     Audit(audit::Command),
-    /// Write one self-contained page for a security review
+    /// Write a self-contained HTML page for a security review
     #[command(after_help = audit::options::TIMES)]
     Report(report::Options),
-    /// Print the script that completes these commands in a shell
+    /// Print a shell completion script
     Completions(completions::Options),
 }
 
@@ -98,7 +98,7 @@ fn run(catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<Exit
     let flags = Flags::from_arg_matches(&matches)?;
     let mut config = Config::load(flags.config.as_deref())?;
     config.portable_names |= flags.portable_names;
-    // The other commands are read by a person.
+    // Only `serve` and `stdio` use the configured log format, because a person reads the other commands.
     match matches.subcommand_name() {
         None | Some("serve") => log::init(Verbosity::Information, config.telemetry.log),
         Some("stdio") => log::init(Verbosity::WarningsAndCheckpoints, config.telemetry.log),

@@ -1,13 +1,13 @@
-//! Where a command writes: results to standard output, and all else to standard error.
+//! Writes a command's results to standard output, and everything else to standard error.
 
 use std::io::{self, StdoutLock, Write};
 
 use crate::telemetry::log;
 use crate::util::text;
 
-/// Standard output, which discards what is written once its reader has gone, as `head` does.
+/// A handle to standard output that discards writes once the reader, such as `head`, has closed the pipe.
 ///
-/// The command then runs to its end, so its exit code is the same as if all had been read.
+/// The command still runs to completion, so a closed pipe does not change its exit code.
 pub(super) struct Stdout(Option<StdoutLock<'static>>);
 
 pub(super) fn stdout() -> Stdout {
@@ -39,7 +39,7 @@ impl Write for Stdout {
     }
 }
 
-/// Prints a line for the operator. Unlike `eprintln!`, it survives a closed standard error.
+/// Prints a line for the operator. Unlike `eprintln!`, this does not panic if standard error is closed.
 pub(super) fn tell(message: &str) {
     if log::is_json() {
         return tracing::info!(target: log::OPERATOR_TARGET, "{message}");

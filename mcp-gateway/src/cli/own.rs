@@ -1,4 +1,4 @@
-//! Subcommands of the author's own.
+//! The custom subcommands that an author adds with `Gateway::command`.
 
 use std::ffi::OsString;
 use std::fmt;
@@ -33,7 +33,7 @@ impl OwnCommand {
             );
             let arguments =
                 Arg::new(ARGUMENTS).num_args(0..).allow_hyphen_values(true).trailing_var_arg(true);
-            // `--help` is for the author's own parser to answer.
+            // The help flag is disabled so that the author's own parser receives `--help`.
             Ok(cli.subcommand(
                 clap::Command::new(name).about(about).disable_help_flag(true).arg(arguments),
             ))
@@ -54,7 +54,7 @@ impl fmt::Debug for OwnCommand {
     }
 }
 
-/// Moves the flags that every command takes to the front, where an author's command cannot swallow them.
+/// Moves the global flags to the front, so that a custom subcommand does not take them as its arguments.
 pub(super) fn with_shared_flags_first(
     mut arguments: impl Iterator<Item = OsString>,
 ) -> Vec<OsString> {

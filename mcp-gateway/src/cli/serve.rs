@@ -1,4 +1,4 @@
-//! `serve`.
+//! The `serve` command, which serves the tools over HTTP.
 
 use std::net::SocketAddr;
 use std::process::ExitCode;
@@ -26,7 +26,7 @@ pub(super) struct Options {
     listen: Option<String>,
 }
 
-/// Where a gateway listens, and whom it serves.
+/// The address that a gateway listens on, and the gate that decides who is served.
 pub(super) struct Exposure {
     pub(super) address: SocketAddr,
     pub(super) gate: Gate,
@@ -49,7 +49,7 @@ pub(super) fn run(options: Options, launch: Launch<'_>) -> Result<ExitCode> {
     let Exposure { address, gate } = exposure(options.listen, &launch.instance)?;
     let calls_in_flight = launch.instance.config.limits.calls_in_flight;
     let drain_delay = launch.instance.config.drain_delay.0;
-    // Now, since the sandbox forbids it, and so that a port in use is told before a long set-up.
+    // Bind now, because the sandbox forbids binding and a busy port should be reported before a slow set-up.
     let listener = bind(address).with_context(|| {
         format!("cannot listen on {address}; choose another address with `serve --listen`")
     })?;

@@ -1,8 +1,9 @@
-//! The signals that a gateway handles: the request to stop, and that of a file which is too large.
+//! Handles the stop signals and the file size limit signal.
 
 use std::io;
 
-/// SIGTERM or Ctrl-C. It listens from the moment that it is called, so that none is missed before the first poll.
+/// Returns a future that completes on SIGTERM or Ctrl-C. The handlers are installed immediately, so a
+/// signal that arrives before the first poll is not missed.
 #[cfg(unix)]
 pub(super) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
@@ -25,9 +26,9 @@ pub(super) fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Makes a write past `ulimit -f` fail as one to a full disk does, where it would end the process.
+/// Makes a write that exceeds `ulimit -f` return an error, as on a full disk, instead of killing the process.
 #[cfg(unix)]
 pub(super) fn ignore_file_size_signal() -> io::Result<()> {
-    // The handler stays for good, whether or not anyone listens.
+    // Tokio never removes a signal handler, so the listener can be dropped.
     tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into()).map(drop)
 }

@@ -1,4 +1,4 @@
-//! `stdio`: serves the program that started this one, as the OS user.
+//! The `stdio` command, which serves the parent program and treats it as the OS user.
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -14,12 +14,12 @@ use crate::server::startup::Purpose;
 use crate::server::transport::stdio::{self, Streams};
 
 pub(super) fn run(caller: LocalCaller, launch: Launch<'_>) -> Result<ExitCode> {
-    // Before the set-up, which may print too.
+    // Claim the streams before the set-up runs, because the set-up may print.
     let streams = Streams::claim().context("cannot take over standard input and output")?;
     let sender = caller.sender(Transport::Stdio);
     let calls_in_flight = launch.instance.config.limits.calls_in_flight;
     launch.run(Purpose::Stdio, async |pipeline| {
-        // A client signals only once it has stopped waiting for answers, so nothing is drained.
+        // A client sends a signal only after it has stopped waiting for answers, so calls are not drained.
         let stop = signals::stop_requested()?;
         tokio::select! {
             served = stdio::serve(streams, Endpoint::new(pipeline), sender, calls_in_flight) => match served {

@@ -1,4 +1,4 @@
-//! Tables for a terminal.
+//! Formats tables for a terminal.
 
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 
@@ -10,7 +10,8 @@ use crate::util::text;
 
 const MAX_IN_MEMORY: usize = 4 << 20;
 
-/// In quotes where it could pose as no value, or as several columns.
+/// Formats a cell, with `-` for no value. Text is quoted if it could be mistaken for no value or for
+/// several columns.
 pub(super) fn cell(text: Option<&str>) -> String {
     match text {
         None => "-".into(),
@@ -27,9 +28,9 @@ pub(super) fn cell(text: Option<&str>) -> String {
     }
 }
 
-/// A table whose columns are as wide as their widest cell. Many rows wait in a temporary file.
+/// A table whose columns are as wide as their widest cell. A large table is buffered in a temporary file.
 pub(super) struct Table<const COLUMNS: usize> {
-    /// One line for each row, with tabs between its cells. A printable cell has no tab of its own.
+    /// The rows, one per line, with tabs between cells. Tabs within a cell have been escaped.
     rows: BufWriter<SpooledTempFile>,
     widths: [usize; COLUMNS],
     right_aligned: Option<usize>,

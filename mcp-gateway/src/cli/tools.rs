@@ -1,4 +1,4 @@
-//! `tools`: what can be called, and with what.
+//! The `tools` command, which lists the tools and their arguments.
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -36,12 +36,12 @@ fn described(Entry { tool, listed_name, .. }: &Entry) -> String {
 
 pub(super) struct Argument<'a> {
     pub(super) name: &'a str,
-    /// Such as `integer, 1 to 10, optional`.
+    /// A summary of the argument's constraints, such as `integer, 1 to 10, optional`.
     pub(super) rules: String,
     schema: &'a Value,
 }
 
-/// The required ones first.
+/// Returns the arguments in an input schema, with the required ones first.
 pub(super) fn arguments(input_schema: &Value) -> impl Iterator<Item = Argument<'_>> {
     let required = input_schema["required"].as_array().map_or(&[][..], Vec::as_slice);
     let is_required = |name: &String| required.iter().any(|required| required == name);
@@ -54,7 +54,7 @@ pub(super) fn arguments(input_schema: &Value) -> impl Iterator<Item = Argument<'
     })
 }
 
-/// Such as `integer, 1 to 10, default 5`.
+/// Summarises a schema's constraints, such as `integer, 1 to 10, default 5`.
 fn summary(schema: &Value) -> String {
     let mut parts = vec![schema["type"].as_str().unwrap_or("one of several forms").to_owned()];
     parts.extend(schema.get("enum").map(|values| format!("one of {values}")));

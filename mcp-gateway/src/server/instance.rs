@@ -1,4 +1,4 @@
-//! A gateway as it is installed: its tools, its configuration and its state directory.
+//! An installed gateway: its tools, its configuration and its state directory.
 
 use std::sync::Arc;
 
@@ -9,11 +9,11 @@ use crate::audit::{AuditKey, Event, Files, Trail};
 use crate::config::{Config, StateDir, Syncing};
 use crate::tool::Catalog;
 
-/// What every command works on, whether or not it runs tools.
+/// The installed gateway that every command operates on, whether or not the command runs tools.
 pub(crate) struct Instance {
     pub(crate) catalog: Catalog,
     pub(crate) config: Arc<Config>,
-    /// The test kit has no state directory, and neither has a user with no home.
+    /// The state directory, or `None` in the test kit and for a user with no home directory.
     pub(crate) state_dir: Option<StateDir>,
 }
 
@@ -36,7 +36,7 @@ impl Instance {
         key.transpose().context("`audit.key`").with_context(|| self.config.place())
     }
 
-    /// The configured key, or else the state directory's, which is made if there is none.
+    /// Returns the configured audit key or else the state directory's key, which is created on first use.
     pub(crate) fn writing_key(&self) -> Result<AuditKey> {
         if let Some(key) = self.configured_key()? {
             return Ok(key);
@@ -46,7 +46,8 @@ impl Instance {
         AuditKey::load_or_create(&state.audit_key(), state.has_records())
     }
 
-    /// The key for a trail on standard output. A key that the gateway made would be lost with its container.
+    /// Returns the audit key for a trail on standard output. The key must be configured, because a
+    /// generated one would be lost with the gateway's container.
     pub(crate) fn stream_key(&self) -> Result<AuditKey> {
         let earlier_key = self.state()?.audit_key();
         self.configured_key()?.with_context(|| {
@@ -60,7 +61,7 @@ impl Instance {
         })
     }
 
-    /// Records an operator's act, in a run of its own. The act must wait for this to succeed.
+    /// Records an operator's action in a run of its own. Perform the action only after this succeeds.
     pub(crate) fn record_in_files(&self, key: AuditKey, act: Event) -> Result<()> {
         let start = Event::Start {
             gateway: self.catalog.name.clone(),

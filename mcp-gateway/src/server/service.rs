@@ -1,4 +1,4 @@
-//! A gateway within an application that has a server of its own.
+//! A gateway mounted in an application that has its own server.
 
 use std::convert::Infallible;
 use std::fmt;
@@ -22,7 +22,7 @@ use super::transport::http::{self as routes, FindPeer, Gate, HttpGateway};
 use crate::config::{Config, Setup, SetupError, StateDir};
 use crate::tool::{Catalog, Sources};
 
-/// What a [`GatewayService`] is told in place of a command line.
+/// The options for a [`GatewayService`], which take the place of command-line flags.
 ///
 /// ```
 /// let options = mcp_gateway::ServiceOptions::new().config("gateway.toml").state_dir("state");
@@ -36,7 +36,7 @@ pub struct ServiceOptions {
 }
 
 impl ServiceOptions {
-    /// No configuration file, and the default state directory.
+    /// Creates options with no configuration file and the default state directory.
     ///
     /// ```
     /// let options = mcp_gateway::ServiceOptions::new();
@@ -45,7 +45,7 @@ impl ServiceOptions {
         Self::default()
     }
 
-    /// The TOML configuration, as `--config` takes it. Its `listen` is not used.
+    /// Sets the TOML configuration file, like `--config`. The file's `listen` setting is not used.
     ///
     /// ```
     /// let options = mcp_gateway::ServiceOptions::new().config("/etc/shop/gateway.toml");
@@ -55,7 +55,7 @@ impl ServiceOptions {
         self
     }
 
-    /// Where the audit trail and its key are kept, as `--state-dir` takes it.
+    /// Sets the directory for the audit trail and its key, like `--state-dir`.
     ///
     /// ```
     /// let options = mcp_gateway::ServiceOptions::new().state_dir("/var/lib/shop/gateway");
@@ -65,10 +65,11 @@ impl ServiceOptions {
         self
     }
 
-    /// How to find the address that a request came from, which only your server knows.
+    /// Sets the function that finds a request's peer address, which only your server knows.
     ///
-    /// Without it no address is recorded, callers without a key or a token share one rate limit,
-    /// and a gateway with no credentials does not start, since it could not keep to loopback.
+    /// Without this function, no address is recorded, and callers without a key or token share one
+    /// rate limit. A gateway with no credentials also refuses to start, because it could not restrict
+    /// itself to loopback.
     ///
     /// ```
     /// use axum::extract::ConnectInfo;
@@ -85,8 +86,8 @@ impl ServiceOptions {
 
 /// A gateway's HTTP routes, from [`Gateway::into_service`](crate::Gateway::into_service).
 ///
-/// It serves `/mcp`, `/tools` and `/healthz` beneath wherever it is mounted, and MCP at that path
-/// itself. The run of its audit trail ends when the last clone is dropped.
+/// The service serves `/mcp`, `/tools` and `/healthz` beneath its mount path, and also serves MCP at
+/// the mount path itself. Its run in the audit trail ends when the last clone is dropped.
 ///
 /// ```no_run
 #[doc = include_str!("../../examples/mounted.rs")]
@@ -125,7 +126,7 @@ impl GatewayService {
         Ok(Self { router: routes::with_not_found(router), gateway })
     }
 
-    /// Gives `/mcp`, `/tools` and `/healthz` as an axum router, to `merge` or to `nest`.
+    /// Returns `/mcp`, `/tools` and `/healthz` as an axum router, to `merge` or `nest`.
     ///
     /// The router has no route for `/` and no fallback, so it leaves those to your application.
     ///
@@ -149,7 +150,7 @@ where
     type Error = Infallible;
     type Future = Pin<Box<dyn Future<Output = Result<Response, Infallible>> + Send>>;
 
-    /// The service is always ready, since a call past a limit is refused and not queued.
+    /// The service is always ready, because a call that exceeds a limit is refused, not queued.
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
         Poll::Ready(Ok(()))
     }
@@ -159,7 +160,8 @@ where
     }
 }
 
-/// Why a gateway could not become a service, with the setting at fault and the fix.
+/// An error that stopped a gateway from starting as a service. The message names the setting at fault
+/// and the fix.
 ///
 /// ```
 /// # use mcp_gateway::{Gateway, ServiceOptions, tools};

@@ -1,4 +1,4 @@
-//! The one start-up sequence, for the commands, the mounted service and the test kit.
+//! The start-up sequence shared by the commands, the mounted service and the test kit.
 //!
 //! A new start-up check belongs in [`prepare`].
 
@@ -21,33 +21,34 @@ use crate::tool::{Sources, manifest};
 use crate::util::net::listen;
 use crate::util::text;
 
-/// What a gateway is started for.
+/// The reason why a gateway is being started.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose<'a> {
     /// Serving HTTP, from `serve` or within an application.
     Http {
         authenticator: &'a Authenticator,
-        /// Gives standard output. It is called only if the trail goes there.
+        /// A function that returns standard output. It is called only if the audit trail is written there.
         stdout: fn() -> std::io::Result<Box<dyn Write + Send>>,
-        /// A mounted gateway's tools run on the application's threads, which cannot be confined.
+        /// Whether the gateway is mounted in an application, whose threads run the tools and cannot
+        /// be sandboxed.
         is_mounted: bool,
     },
-    /// The checks of `serve`, with nothing written and no port bound.
+    /// Running the checks of `serve`, without writing anything or binding a port.
     Check,
     Stdio,
     Call,
-    /// The test kit, whose trail is kept in this memory.
+    /// Running in the test kit, which keeps its trail in this `Memory`.
     Test(&'a Memory),
 }
 
-/// A gateway that has passed every check, and has yet to write its first record.
+/// A gateway that has passed every start-up check but has not yet written its first record.
 pub(crate) struct Prepared {
     pub(crate) instance: Instance,
-    /// All that the tools' sources reach.
+    /// The combined reach of all the tools' sources.
     pub(crate) reach: Reach,
     pub(crate) sandbox: Sandbox,
     sources: Sources,
-    /// `check` opens no trail.
+    /// The audit trail, or `None` for `check`, which opens none.
     trail: Option<OpenTrail>,
     shared_limit: Option<SharedLimit>,
     metrics: Option<TcpListener>,
@@ -57,11 +58,11 @@ pub(crate) struct Prepared {
 struct OpenTrail {
     key: AuditKey,
     sink: Box<dyn Sink>,
-    /// Where the records go, for messages.
+    /// A description of where the records go, for use in messages.
     location: String,
 }
 
-/// Checks and opens all that a gateway needs. The author's set-up comes late, since it may be slow.
+/// Checks and opens everything that a gateway needs. The author's set-up runs late, because it may be slow.
 pub(crate) async fn prepare<F: Future<Output = Result<Sources, SetupError>>>(
     mut instance: Instance,
     purpose: Purpose<'_>,
@@ -111,7 +112,7 @@ impl Prepared {
     }
 }
 
-/// Refuses tools that differ from those that were approved.
+/// Fails if the tools differ from the approved manifest, when one is configured.
 fn check_manifest(Instance { catalog, config, .. }: &Instance) -> Result<()> {
     if let Some(file) = config.manifest()? {
         let drift = manifest::drift(catalog, &file)?;
@@ -207,7 +208,7 @@ fn open_trail(instance: &Instance, purpose: Purpose<'_>) -> Result<Option<OpenTr
     Ok(Some(trail))
 }
 
-/// Refuses a source whose paths include the gateway's own files.
+/// Fails if a source's paths include the gateway's own files.
 fn keep_secrets_from_tools(
     Instance { config, state_dir, .. }: &Instance,
     reach: &Reach,

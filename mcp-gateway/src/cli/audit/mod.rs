@@ -1,4 +1,4 @@
-//! `audit`: querying, verifying and pruning the trail.
+//! The `audit` command, which queries, verifies and prunes the audit trail.
 
 pub(super) mod options;
 mod prune;
@@ -17,11 +17,11 @@ pub(super) enum Command {
     /// Print the call records, oldest first
     #[command(after_help = options::TIMES)]
     Query(Box<query::Options>),
-    /// Check that no record was changed, removed or moved, and exit 1 if one was
+    /// Check that no record was changed, removed or reordered, and exit 1 if any was
     Verify(options::Verifying),
-    /// Print each run's last record, to keep elsewhere for `verify --checkpoint`
+    /// Print each run's last record, to store elsewhere for `verify --checkpoint`
     Checkpoint(options::Verifying),
-    /// Remove old records, so that what remains still verifies
+    /// Remove old records in a way that lets the rest still verify
     #[command(after_help = options::TIMES)]
     Prune(prune::Options),
 }

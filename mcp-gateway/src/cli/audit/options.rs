@@ -1,4 +1,4 @@
-//! The flags that the commands which read a trail share.
+//! The flags shared by the commands that read an audit trail.
 
 use std::path::PathBuf;
 
@@ -14,13 +14,13 @@ pub(in crate::cli) const TIMES: &str = "A TIME is like 2026-12-22, \"2026-12-22 
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Times {
-    /// Only from this time on
+    /// Include only calls at or after this time
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
-    /// Only before this time; a day is taken in whole
+    /// Include only calls before this time; a date includes that whole day
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
-    /// Only on this day
+    /// Include only calls on this day
     #[arg(long, value_name = "DAY", conflicts_with_all = ["since", "until"])]
     on: Option<String>,
 }
@@ -53,13 +53,13 @@ impl Times {
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Keys {
-    /// The audit key that the trail was written with, in place of this gateway's; repeat it for several
+    /// The audit key that the trail was written with, instead of this gateway's; may be repeated
     #[arg(long = "key", value_name = "FILE")]
     files: Vec<PathBuf>,
 }
 
 impl Keys {
-    /// At least one. A reader never makes a key.
+    /// Loads at least one audit key, or fails. Reading a trail never creates a key.
     pub(in crate::cli) fn load(&self, instance: &Instance) -> Result<Vec<AuditKey>> {
         if !self.files.is_empty() {
             return self.files.iter().map(|file| AuditKey::load(file)).collect();
@@ -109,7 +109,7 @@ pub(super) fn own_trail(instance: &Instance, advice: &str) -> Result<Source> {
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Checkpoints {
-    /// What `audit checkpoint` printed, or a log that holds checkpoints
+    /// The output of `audit checkpoint`, or a log that contains checkpoints
     #[arg(long = "checkpoint", value_name = "FILE")]
     file: Option<PathBuf>,
 }
@@ -129,7 +129,7 @@ impl Checkpoints {
 pub(in crate::cli) struct Verifying {
     #[command(flatten)]
     checkpoints: Checkpoints,
-    /// The export is a slice of time, so runs may begin before it
+    /// Accept an export that covers only a time range, so runs may have begun before it
     #[arg(long, requires = "from")]
     partial: bool,
     #[command(flatten)]

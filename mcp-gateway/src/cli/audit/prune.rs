@@ -1,4 +1,4 @@
-//! `audit prune`.
+//! The `audit prune` command, which removes old records.
 
 use std::process::ExitCode;
 
@@ -15,7 +15,7 @@ use crate::util::times::{self, Clock, Period};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Options {
-    /// Remove the records from before this time; of a day, from before its start
+    /// Remove records older than this time; a date means the start of that day
     #[arg(long, value_name = "TIME")]
     before: String,
     #[command(flatten)]
@@ -29,7 +29,7 @@ pub(super) fn run(options: &Options, instance: &Instance) -> Result<ExitCode> {
         cfg!(unix),
         "`audit prune` needs Unix, where a lock shows which trail files are still being written"
     );
-    // Taken as minutes, a retention of `6m` would cost six months of records.
+    // Reading `6m` as minutes when months were meant would delete six months of records.
     ensure!(
         !times::has_bare_unit(&options.before, 'm'),
         "--before: `{}` is ambiguous: write `min` for minutes, or `mo` for months",

@@ -1,4 +1,4 @@
-//! `audit query`.
+//! The `audit query` command, which prints the call records that match a filter.
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -20,28 +20,28 @@ use crate::util::times::Clock;
 pub(in crate::cli) struct Options {
     #[command(flatten)]
     times: Times,
-    /// Only this caller: a name, or as the table shows it
+    /// Include only this caller, by name or as the table shows it
     #[arg(long, value_name = "NAME")]
     caller: Option<String>,
-    /// Only calls made for this person
+    /// Include only calls made on behalf of this person
     #[arg(long, value_name = "ID")]
     subject: Option<String>,
-    /// Only calls within this tenant
+    /// Include only calls in this tenant
     #[arg(long, value_name = "T")]
     tenant: Option<String>,
-    /// Only calls to this tool
+    /// Include only calls to this tool
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// Only these outcomes, with commas between them
+    /// Include only these outcomes, separated by commas
     #[arg(long, value_delimiter = ',', value_parser = outcomes())]
     outcome: Vec<Outcome>,
-    /// Only calls with exactly these arguments, in any order and spacing
+    /// Include only calls with exactly these arguments, ignoring key order and spacing
     #[arg(long, value_name = "JSON")]
     arguments: Option<String>,
-    /// Only calls whose tool noted this id with `Reply::touched`
+    /// Include only calls whose tool recorded this id with `Reply::touched`
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     touched: Option<String>,
-    /// Print each record whole, as JSON Lines
+    /// Print complete records, as JSON Lines
     #[arg(long)]
     json: bool,
     /// Print CSV, for a spreadsheet
@@ -75,7 +75,8 @@ pub(super) fn run(options: Options, instance: &Instance) -> Result<ExitCode> {
     let mut filter =
         Filter { period, caller, subject, tenant, tool, outcomes: outcome, ..Filter::default() };
     if arguments.is_some() || touched.is_some() {
-        let arguments = arguments.as_deref().map(as_sent).transpose().context("--arguments")?;
+        let arguments =
+            arguments.as_deref().map(parse_arguments).transpose().context("--arguments")?;
         filter = filter.with_hashes(
             &reading.keys.load(instance)?,
             arguments.as_ref(),
@@ -93,7 +94,7 @@ pub(super) fn run(options: Options, instance: &Instance) -> Result<ExitCode> {
         tell(&format!("calls {}", clock.described(period)));
     }
     let mut rows = Rows::new(form, clock.zone())?;
-    // A table is printed only at the end.
+    // A table is printed only after the query ends, so it cannot collide with the progress bar.
     let mut must_clear_progress_bar = form != Form::Table && io::stdout().is_terminal();
     let uncertainty = read::query(&source, &filter, &mut |record| {
         if std::mem::take(&mut must_clear_progress_bar) {
@@ -107,7 +108,7 @@ pub(super) fn run(options: Options, instance: &Instance) -> Result<ExitCode> {
     Ok(explain(&uncertainty))
 }
 
-fn as_sent(text: &str) -> Result<serde_json::Value> {
+fn parse_arguments(text: &str) -> Result<serde_json::Value> {
     let document = Document::object(text).map_err(anyhow::Error::msg)?;
     anyhow::ensure!(
         document.repeated.is_none(),

@@ -1,4 +1,4 @@
-//! Prints call records as a table, JSON Lines or CSV. In each, a caller's text stays text.
+//! Prints call records as a table, JSON Lines or CSV. Every format escapes text that a caller supplied.
 
 use std::borrow::Cow;
 use std::io::{BufWriter, Write};
@@ -83,7 +83,7 @@ impl<'a> Rows<'a> {
         Ok(())
     }
 
-    /// Gives the number of rows.
+    /// Writes any remaining output, and returns the number of rows.
     pub(super) fn finish(self) -> Result<u64> {
         match self.out {
             Out::Table(table) => table.print(stdout())?,
@@ -141,11 +141,12 @@ fn write_csv_row(out: &mut csv::Writer<impl Write>, record: &StoredRecord<'_>) -
         Some(&touched),
         record.mac.as_deref(),
     ];
-    out.write_record(fields.map(|field| without_formulas(field.unwrap_or(""))))
+    out.write_record(fields.map(|field| escape_formulas(field.unwrap_or(""))))
 }
 
-/// Puts an apostrophe before what a spreadsheet would compute, also one that splits at semicolons.
-fn without_formulas(field: &str) -> String {
+/// Prefixes an apostrophe to text that a spreadsheet would evaluate as a formula. Each part after a
+/// semicolon is checked too, because some spreadsheets split fields there.
+fn escape_formulas(field: &str) -> String {
     fn guarded(part: &str) -> Cow<'_, str> {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
         if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
@@ -170,7 +171,7 @@ mod tests {
             ("\t=1", "\\u0009=1"),
             ("a-b=c", "a-b=c"),
         ] {
-            assert_eq!(without_formulas(field), guarded);
+            assert_eq!(escape_formulas(field), guarded);
         }
     }
 }

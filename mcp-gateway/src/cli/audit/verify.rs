@@ -1,4 +1,4 @@
-//! `audit verify` and `audit checkpoint`.
+//! The `audit verify` and `audit checkpoint` commands.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
@@ -39,7 +39,8 @@ pub(super) fn print_checkpoints(options: &Verifying, instance: &Instance) -> Res
     Ok(tell_faults(&verdict, "these runs have no checkpoint"))
 }
 
-/// No trail is not a sound trail: the folder may be the wrong one, or wiped.
+/// Verifies the trail. An empty trail is an error, because the folder may be the wrong one or may
+/// have been wiped.
 fn verified(
     source: &Source,
     evidence: &Evidence,
@@ -54,7 +55,7 @@ fn verified(
     Ok(verdict)
 }
 
-/// For a command that did its work on the sound runs alone.
+/// Prints the verdict's faults and returns the exit code, for a command that skips invalid runs.
 pub(super) fn tell_faults(verdict: &Verdict, consequence: &str) -> ExitCode {
     if verdict.is_valid() {
         return ExitCode::SUCCESS;

@@ -1,4 +1,4 @@
-//! The page's account of who may call what.
+//! The report section that shows who may call which tools.
 
 use maud::{Markup, html};
 
@@ -14,9 +14,9 @@ pub(super) fn of(Review { grants, .. }: &Review<'_>) -> Markup {
         @match grants {
             Err(error) => p.missing { "This is not shown: " (prose(&format!("{error:#}"))) "." },
             Ok(grants) => {
-                // In a long list, those that need attention must not be the ones left out.
-                @let quiet = grants.iter().filter(|grant| grant.warnings.is_empty());
-                @let shown = grants.iter().filter(|grant| !grant.warnings.is_empty()).chain(quiet).take(MAX_ROWS);
+                // Grants with warnings come first, so that a long list drops the others before them.
+                @let without_warnings = grants.iter().filter(|grant| grant.warnings.is_empty());
+                @let shown = grants.iter().filter(|grant| !grant.warnings.is_empty()).chain(without_warnings).take(MAX_ROWS);
                 table #access {
                     thead { tr { th { "Caller" } th { "May call" } th { "Notes" } } }
                     @for grant in shown {

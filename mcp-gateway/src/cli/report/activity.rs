@@ -1,4 +1,4 @@
-//! The page's account of the calls: by whom, with what outcome, and how fast.
+//! The report section that shows the calls by tool and caller, with their outcomes and latency.
 
 use indicatif::HumanCount;
 use maud::{Markup, html};

@@ -1,4 +1,4 @@
-//! The timeline as stacked bars, in SVG.
+//! Draws the timeline as an SVG chart of stacked bars.
 
 use indicatif::HumanCount;
 use maud::{Markup, html};
@@ -6,21 +6,21 @@ use maud::{Markup, html};
 use super::outcomes::Split;
 use super::timeline::Timeline;
 
-// In the picture's own units, which are fine enough to be whole numbers.
+// Lengths are in SVG user units, which are small enough that integers give sufficient precision.
 const LEFT: usize = 700;
 const WIDTH: usize = 8700;
 const TOP: u64 = 100;
 const HEIGHT: u64 = 1700;
-const WIDEST_BAR: usize = 500;
-/// So that one refusal among a million calls can be seen.
-const LOWEST_PART: u64 = 12;
+const MAX_BAR_WIDTH: usize = 500;
+/// The minimum height of a bar segment, so that one refusal among a million calls is visible.
+const MIN_SEGMENT_HEIGHT: u64 = 12;
 const LABELS: usize = 6;
 
 pub(super) fn of(timeline: &Timeline<'_>) -> Markup {
     let bars = timeline.bars();
     let most = round_up(bars.iter().map(|(_, calls)| calls.total()).max().unwrap_or(0));
     let step = WIDTH / bars.len().max(1);
-    let width = (step * 4 / 5).min(WIDEST_BAR);
+    let width = (step * 4 / 5).min(MAX_BAR_WIDTH);
     let scaled = |count: u64| {
         u64::try_from(u128::from(count) * u128::from(HEIGHT) / u128::from(most)).unwrap_or(HEIGHT)
     };
@@ -28,7 +28,7 @@ pub(super) fn of(timeline: &Timeline<'_>) -> Markup {
         let mut top = TOP + HEIGHT;
         Split::PARTS.into_iter().zip(calls.0).filter(|(_, count)| *count > 0).map(
             move |(part, count)| {
-                let height = scaled(count).max(LOWEST_PART);
+                let height = scaled(count).max(MIN_SEGMENT_HEIGHT);
                 top = top.saturating_sub(height);
                 (part, count, top, height)
             },
@@ -66,7 +66,7 @@ pub(super) fn of(timeline: &Timeline<'_>) -> Markup {
     }
 }
 
-/// A round, even number that is at least this.
+/// Returns a round, even number that is at least `count`.
 fn round_up(count: u64) -> u64 {
     let power = 10_u64.pow(count.checked_ilog10().unwrap_or(0));
     let round = [2, 4, 6, 8, 10].into_iter().map(|digit| power.saturating_mul(digit));

@@ -1,10 +1,10 @@
-//! Percentiles of durations, to two significant digits.
+//! Computes percentiles of durations, to two significant digits.
 
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(super) struct Latency {
-    /// By microseconds, rounded.
+    /// The number of calls for each duration in microseconds, rounded to two significant digits.
     counts: BTreeMap<u64, u64>,
     pub(super) calls: u64,
 }
@@ -16,7 +16,7 @@ impl Latency {
         self.calls += 1;
     }
 
-    /// By nearest rank.
+    /// Returns the nearest-rank percentile in microseconds, or `None` if there are no calls.
     pub(super) fn percentile(&self, percent: u64) -> Option<u64> {
         let rank = (self.calls * percent).div_ceil(100);
         let mut passed = 0;

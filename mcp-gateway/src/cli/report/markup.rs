@@ -1,10 +1,10 @@
-//! Puts other people's text into the page as text.
+//! Escapes untrusted text for the report page.
 
 use maud::{Markup, html};
 
 use crate::util::text;
 
-/// Other people's text, with whatever could hide or reorder its neighbours spelled out.
+/// Renders untrusted text, escaping any character that could hide or reorder the text around it.
 pub(super) fn plain(text: &str) -> Markup {
     html! { (text::printable_line(text)) }
 }
@@ -18,7 +18,7 @@ pub(super) fn sentence(text: &str) -> Markup {
     html! { (first.to_uppercase()) (prose(rest)) "." }
 }
 
-/// A message of the gateway's, with what it has between backticks set as code.
+/// Renders one of the gateway's messages, with the text between backticks formatted as code.
 pub(super) fn prose(text: &str) -> Markup {
     let mut parts = Vec::new();
     let mut rest = text;

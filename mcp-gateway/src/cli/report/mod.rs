@@ -1,4 +1,4 @@
-//! `report`: one self-contained page for a security review.
+//! The `report` command, which writes a self-contained HTML page for a security review.
 
 mod access;
 mod activity;
@@ -32,7 +32,7 @@ use tally::Tally;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// The page to write, or `-` for standard output
+    /// The HTML file to write, or `-` for standard output
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[command(flatten)]
@@ -68,7 +68,7 @@ pub(super) fn run(options: &Options, instance: &mut Instance) -> Result<ExitCode
     let verdict = key_error.filter(|_| verdict.records > 0).map_or(Ok(verdict), Err);
     let offered = starts.finish(&instance.catalog);
     admit_tenants_as_recorded(instance, &offered);
-    // The secret is in the server's environment, which need not be this command's.
+    // The shared secret may be set only in the server's environment, so look for its use in the trail too.
     let has_secret = crate::access::has_secret() || tally.callers.named.contains_key("secret");
     let grants = grants.and_then(|grants| {
         let is_elsewhere = options.verifying.reading.is_export()
@@ -98,8 +98,10 @@ pub(super) fn run(options: &Options, instance: &mut Instance) -> Result<ExitCode
     Ok(ExitCode::SUCCESS)
 }
 
-/// This command opens no source, so the trail says which tools a `tenant_setting` confines. A tool
-/// that it does not know is taken to be confined, so that the page never shows too little access.
+/// Marks tools as open to tenants according to the reach recorded in the trail.
+///
+/// This command opens no sources, so only the trail shows which tools a `tenant_setting` confines. A
+/// tool missing from the trail is assumed to be confined, so that the page never understates access.
 fn admit_tenants_as_recorded(instance: &mut Instance, offered: &Offered) {
     if !instance.config.has_tenant_setting() {
         return;

@@ -1,4 +1,4 @@
-//! The tools that were on offer, as the runs' own `start` records have them.
+//! Reconstructs the tools that the gateway offered, from the runs' `start` records.
 
 use std::collections::HashSet;
 
@@ -18,16 +18,16 @@ pub(super) struct Offered {
     pub(super) gateway: String,
     pub(super) version: String,
     pub(super) manifest: Value,
-    /// Null unless `recorded` is set.
+    /// The reach of each tool's sources, or null if `recorded` is `None`.
     pub(super) reach: Value,
     pub(super) sandbox: Option<Sandbox>,
-    /// When the run began that this comes from. Without one, it comes from this program.
+    /// The start time of the run that this data comes from, or `None` if it comes from the running program.
     pub(super) recorded: Option<Timestamp>,
-    /// What changed within the period, and when, also if it was changed back.
+    /// Each change within the period and its time, including changes that were later reverted.
     pub(super) changes: Vec<(Timestamp, String)>,
 }
 
-/// The manifest and the reach stay text, since nearly every start is passed over.
+/// One `start` record. The manifest and reach are left unparsed, because nearly every start is skipped.
 struct Start {
     time: Timestamp,
     gateway: String,
@@ -39,15 +39,15 @@ struct Start {
 
 pub(super) struct Starts {
     period: Period,
-    /// The last before the period, or else the first within it.
+    /// The last start before the period or, if there is none, the first start within it.
     baseline: Option<Start>,
-    /// The first within the period of each manifest and reach.
+    /// The first start within the period for each distinct manifest, reach and sandbox gap.
     versions: Vec<Start>,
-    /// When the first was seen that there was no room for.
+    /// The time of the first start that did not fit in `versions`.
     overflow: Option<Timestamp>,
     latest: Option<Start>,
     names: HashSet<String>,
-    named_from: String,
+    last_parsed_manifest: String,
 }
 
 impl Starts {
@@ -60,7 +60,7 @@ impl Starts {
             overflow: None,
             latest: None,
             names,
-            named_from: String::new(),
+            last_parsed_manifest: String::new(),
         }
     }
 
@@ -70,9 +70,9 @@ impl Starts {
         if self.period.until.is_some_and(|until| until <= time) {
             return;
         }
-        if self.named_from != manifest.get() && self.names.len() < MAX_NAMES {
-            manifest.get().clone_into(&mut self.named_from);
-            let manifest = parsed(&self.named_from);
+        if self.last_parsed_manifest != manifest.get() && self.names.len() < MAX_NAMES {
+            manifest.get().clone_into(&mut self.last_parsed_manifest);
+            let manifest = parsed(&self.last_parsed_manifest);
             self.names.extend(
                 tools_of(&manifest).iter().filter_map(|tool| Some(tool["name"].as_str()?.into())),
             );

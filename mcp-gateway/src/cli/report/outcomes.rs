@@ -1,17 +1,17 @@
-//! Counts of calls by their outcome.
+//! Counts calls by outcome.
 
 use crate::audit::Outcome;
 
-/// A count for each of `Outcome::ALL`, and last for those that a later version added.
+/// One count for each of `Outcome::ALL`, followed by one for outcomes that this version does not know.
 #[derive(Default, Clone, Copy)]
 pub(super) struct Outcomes([u64; Outcome::ALL.len() + 1]);
 
-/// Calls that were answered, that ran and gave no result, and that were refused.
+/// The numbers of calls that were answered, that ran without a result, and that were refused.
 #[derive(Default, Clone, Copy)]
 pub(super) struct Split(pub(super) [u64; 3]);
 
 impl Outcomes {
-    /// `count` calls with one outcome, which is `None` if a later version added it.
+    /// Counts `count` calls with one outcome. `None` stands for an outcome that this version does not know.
     pub(super) fn single(outcome: Option<Outcome>, count: u64) -> Self {
         let mut calls = Self::default();
         calls.0[outcome.map_or(Outcome::ALL.len(), |outcome| outcome as usize)] = count;
@@ -30,7 +30,7 @@ impl Outcomes {
         self.split().total()
     }
 
-    /// Each outcome that occurred, with its count.
+    /// Returns the name and count of each outcome that occurred.
     pub(super) fn occurred(&self) -> impl Iterator<Item = (&'static str, u64)> {
         let names = Outcome::ALL.into_iter().map(Outcome::name).chain(["other"]);
         names.zip(self.0).filter(|(_, count)| *count > 0)
@@ -47,7 +47,7 @@ impl Outcomes {
 }
 
 impl Split {
-    /// The class in the page's style, and the name, of each part.
+    /// The CSS class and the label of each part of a `Split`.
     pub(super) const PARTS: [(&'static str, &'static str); 3] =
         [("answered", "Answered"), ("failed", "Ran, no result"), ("refused", "Refused")];
 
@@ -60,7 +60,7 @@ impl Split {
     }
 }
 
-/// A forged `count` may be any number.
+/// Adds each count to its sum. The addition saturates, because a forged record can have any `count`.
 fn add_each(sums: &mut [u64], counts: &[u64]) {
     sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum = sum.saturating_add(*count));
 }

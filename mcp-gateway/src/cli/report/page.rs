@@ -1,4 +1,4 @@
-//! The page, laid out by the four questions of a review. `maud` escapes all that is put into it.
+//! Lays out the report page around a review's four questions. `maud` escapes every interpolated value.
 
 use indicatif::HumanCount;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -12,7 +12,7 @@ use crate::audit::Outcome;
 use crate::cli::tools;
 use crate::util::text::counted;
 
-/// No script runs and nothing is fetched, even if some markup did get in.
+/// The Content Security Policy, which blocks scripts and fetches even if markup were injected.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
 pub(super) fn of(review: &Review<'_>) -> Markup {

@@ -1,4 +1,4 @@
-//! The page's account of each tool: what it reaches, its limits, and who approved it.
+//! The report section that shows each tool's reach, limits and approval.
 
 use indicatif::BinaryBytes;
 use maud::{Markup, html};

@@ -1,4 +1,4 @@
-//! All that the page says.
+//! The data that the report page shows.
 
 use anyhow::Result;
 
@@ -14,6 +14,6 @@ pub(super) struct Review<'a> {
     pub(super) offered: Offered,
     pub(super) grants: Result<Vec<Grant>>,
     pub(super) tally: Tally<'a>,
-    /// Of the whole trail, or why it could not be checked.
+    /// The result of verifying the whole trail, or the reason why it could not be verified.
     pub(super) verdict: Result<Verdict>,
 }

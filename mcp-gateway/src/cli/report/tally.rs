@@ -1,4 +1,4 @@
-//! Counts a period's calls, in memory that no caller can make grow past a bound.
+//! Counts a period's calls in bounded memory, whatever callers have sent.
 
 use std::collections::HashMap;
 
@@ -20,10 +20,10 @@ pub(super) struct Tally<'a> {
     period: Period,
     pub(super) all: Outcomes,
     pub(super) tools: Groups<OfTool>,
-    /// Requests that named no tool, or none that was ever on offer.
+    /// The requests that named no tool, or a tool that was never offered.
     pub(super) without_tool: Outcomes,
     pub(super) callers: Groups<Outcomes>,
-    /// Requests that were refused before their caller was known.
+    /// The requests that were refused before their caller was identified.
     pub(super) without_caller: Outcomes,
     pub(super) unknown_names: Groups<Outcomes>,
     pub(super) timeline: Timeline<'a>,
@@ -33,21 +33,21 @@ pub(super) struct Tally<'a> {
 #[derive(Default)]
 pub(super) struct OfTool {
     pub(super) outcomes: Outcomes,
-    /// Of the calls that ran.
+    /// The latency of the calls that ran, which excludes refusals.
     pub(super) latency: Latency,
 }
 
 #[derive(Default)]
 pub(super) struct Groups<T> {
     pub(super) named: HashMap<String, T>,
-    /// All those that came once there were too many names.
+    /// The combined group for all new names seen after `named` reached `MAX_GROUPS`.
     pub(super) rest: T,
 }
 
 impl<'a> Tally<'a> {
     pub(super) fn new(period: Period, zone: &'a TimeZone) -> Self {
         let mut timeline = Timeline::new(zone);
-        // So that the chart shows the quiet ends of the period too.
+        // Add empty bars at both ends, so that the chart covers the whole period.
         let last =
             period.until.and_then(|until| until.checked_sub(SignedDuration::from_nanos(1)).ok());
         period.since.into_iter().chain(last).for_each(|end| timeline.add(end, Split::default()));
@@ -106,7 +106,7 @@ impl<T: Default> Groups<T> {
         self.named.get_mut(&*name).unwrap_or(&mut self.rest)
     }
 
-    /// The largest by `size` first, without those of none.
+    /// Returns the named groups in descending order of `size`, omitting those whose size is zero.
     pub(super) fn ranked(&self, size: impl Fn(&T) -> u64) -> Vec<(&str, &T)> {
         let mut ranked: Vec<_> = self
             .named

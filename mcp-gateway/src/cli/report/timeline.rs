@@ -1,4 +1,4 @@
-//! Calls over time, in bars that widen as the span grows.
+//! Groups calls over time into bars, which widen as the time span grows.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,8 @@ use super::outcomes::Split;
 
 const MAX_BARS: i64 = 100;
 const DAY: i64 = 86_400;
-/// Each divides the next, so that bars can be merged. The last spans all of time in `MAX_BARS`.
+/// The bar widths in seconds, with their labels. Each width divides the next, so that bars can be
+/// merged. The last width covers every possible timestamp within `MAX_BARS` bars.
 const WIDTHS: [(i64, &str); 16] = [
     (1, "second"),
     (5, "5 seconds"),
@@ -32,9 +33,9 @@ const WIDTHS: [(i64, &str); 16] = [
 
 pub(super) struct Timeline<'a> {
     zone: &'a TimeZone,
-    /// An index into `WIDTHS`.
+    /// The current bar width, as an index into `WIDTHS`.
     width: usize,
-    /// By their start, in seconds of the local clock, so that a day's bar starts at midnight.
+    /// The bars, keyed by start time in local seconds so that a day's bar starts at local midnight.
     bars: BTreeMap<i64, Split>,
 }
 
@@ -54,7 +55,7 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    /// Every bar from the first to the last, empty ones too, with its local start.
+    /// Returns every bar from the first to the last, including empty ones, with its local start time.
     pub(super) fn bars(&self) -> Vec<(DateTime, Split)> {
         let Some((first, last)) = self.span() else { return Vec::new() };
         let starts =
@@ -71,7 +72,7 @@ impl<'a> Timeline<'a> {
         WIDTHS[self.width].1
     }
 
-    /// The `strftime` form that tells one bar from the next.
+    /// Returns a `strftime` format that is precise enough to distinguish adjacent bars.
     pub(super) fn label_form(&self) -> &'static str {
         match self.seconds() {
             ..60 => "%H:%M:%S",

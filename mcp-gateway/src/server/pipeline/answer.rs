@@ -1,4 +1,4 @@
-//! For each way that a call can end: what the trail says, and what the model reads.
+//! Maps each way that a call can end to its audit outcome and to the text that the model reads.
 
 use std::time::Duration;
 
@@ -8,17 +8,18 @@ use crate::tool::{Mistakes, Output};
 #[derive(Debug)]
 pub(crate) enum Answer {
     Result {
-        /// An error is text that is safe for the model, in a result with `isError`.
+        /// The tool's output, or error text that is safe for the model and is sent with `isError`.
         result: Result<Output, String>,
-        /// The gateway's own words to the model, which follow the result in a block of their own.
+        /// A message from the gateway to the model, sent in a separate block after the result.
         notice: Option<String>,
     },
     UnknownTool,
-    /// The caller no longer wants one.
+    /// The call was cancelled, so the caller no longer wants an answer.
     Cancelled,
 }
 
-/// An unexpected error's text is logged where it arises, and so is not here to be leaked.
+/// The reason why a call gave no output. An unexpected error's text is logged where it occurs and is
+/// not stored here, so it cannot leak.
 #[derive(Debug)]
 pub(crate) enum Failure {
     RateLimited(Duration),
@@ -73,7 +74,7 @@ impl Failure {
     }
 }
 
-/// It names no tool, so that it is the same for one that is hidden or unknown.
+/// Returns the rate limit message. The message names no tool, so hidden and unknown tools look the same.
 pub(super) fn retry_in(wait: Duration) -> String {
     format!("rate limit exceeded; retry in {} s", wait.as_secs() + 1)
 }

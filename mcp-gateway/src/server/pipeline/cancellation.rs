@@ -1,15 +1,15 @@
-//! How a transport tells the pipeline that nobody wants a call's answer any more.
+//! Lets a transport tell the pipeline that a call's answer is no longer wanted.
 
 use std::convert::Infallible;
 
 use tokio::sync::oneshot;
 
-/// Held for as long as the answer is wanted. Dropping it cancels the call.
+/// A guard that cancels its call when dropped. Keep it for as long as the answer is wanted.
 pub(crate) struct CancelOnDrop {
     _sender: oneshot::Sender<Infallible>,
 }
 
-/// `Cancellation::default()` never fires.
+/// The signal that a call has been cancelled. `Cancellation::default()` never fires.
 #[derive(Default)]
 pub(crate) struct Cancellation(Option<oneshot::Receiver<Infallible>>);
 

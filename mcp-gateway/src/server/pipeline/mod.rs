@@ -1,4 +1,4 @@
-//! The one way to a tool. Every transport enters here, and [`Pipeline::call`] is the whole path.
+//! The only path to a tool. Every transport enters here, and [`Pipeline::call`] contains every step.
 
 mod answer;
 mod cancellation;
@@ -26,26 +26,28 @@ use crate::util::json::Document;
 use crate::util::text;
 
 const MIN_LISTINGS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(600).unwrap();
-/// An unknown tool's name is the caller's text. No real one is longer than this.
+/// The length at which an unknown tool's name is truncated in the trail, since the caller chooses
+/// that text. No real tool has a longer name.
 const MAX_TOOL_NAME: usize = 64;
-/// Past this many bytes a result is not kept waiting for others, so that few are in memory at once.
+/// The result size in bytes above which a call's record is written at once, without waiting to share
+/// a write. This keeps few large results in memory at a time.
 const LARGE_OUTPUT: usize = 16 << 10;
 
-/// Tools that a caller may call.
+/// One page of the tools that a caller may call.
 pub(crate) struct Page<'a> {
     pub(crate) entries: Vec<&'a Entry>,
-    /// The first of the next page.
+    /// The first tool of the next page, if there is one.
     pub(crate) next: Option<&'a Entry>,
 }
 
-/// A page, or why the caller is not told.
+/// A page of tools, or the message that explains why the listing was refused.
 pub(crate) type Listing<'a> = Result<Page<'a>, String>;
 
 pub(crate) struct Pipeline {
     pub(crate) catalog: Catalog,
     sources: Sources,
     rate_limit: RateLimit,
-    /// Apart from calls, so that a client which lists often does not spend its calls.
+    /// The rate limit for listings. It is separate so that frequent listing does not use up a client's calls.
     listing_limit: RateLimit,
     in_flight: Semaphore,
     pub(crate) trail: Arc<Trail>,
@@ -53,8 +55,8 @@ pub(crate) struct Pipeline {
     hidden_tools_warning: Once,
 }
 
-/// An identified caller, and where this request came from. A transport identifies before it reads
-/// a request's body, so that a stranger costs little.
+/// An identified caller and the origin of its request. A transport identifies the caller before it
+/// reads the body, so that an unauthenticated request costs little.
 #[derive(Clone)]
 pub(crate) struct Sender {
     pub(crate) caller: Caller,
@@ -69,7 +71,7 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    /// A call whose progress nobody follows, and that nobody can cancel.
+    /// Creates a call that reports no progress and whose cancellation never fires.
     pub(crate) fn new(name: String, arguments: Document) -> Self {
         Self {
             name,
@@ -87,7 +89,7 @@ impl Sender {
 }
 
 impl Pipeline {
-    /// Starts a run of the trail, whose first record says what can be called and what it reaches.
+    /// Starts a run in the audit trail. The run's first record lists the tools and what they can reach.
     pub(crate) fn start(
         catalog: Catalog,
         sources: Sources,
@@ -121,8 +123,10 @@ impl Pipeline {
         })
     }
 
-    /// Limit, find and authorise, validate, run, cap, record. Dropping the future cancels the call,
-    /// and that is recorded too. It takes the arguments out of `call`.
+    /// Handles one call: applies the rate limit, finds and authorises the tool, validates the
+    /// arguments, runs the tool, caps its output and records the outcome.
+    ///
+    /// The arguments are moved out of `call`. Dropping the future cancels the call, which is also recorded.
     pub(crate) async fn call(
         &self,
         sender: &Sender,
@@ -153,7 +157,7 @@ impl Pipeline {
                 Arc::clone(&self.sources),
                 sender.caller.clone(),
                 progress.clone(),
-                // These are where an author tries a tool, and no client is there to check it.
+                // Authors try tools through these transports, where no client checks the output schema.
                 matches!(sender.origin.transport, Transport::Cli | Transport::Test),
             );
             run::guarded(&entry.tool, accepted.arguments, context, slot, cancellation).await
@@ -165,12 +169,13 @@ impl Pipeline {
         finish(record, listed_name, result, notice).await
     }
 
-    /// For a transport that can hold no more than this. It is told before any call.
+    /// Lowers the limit on calls in flight to what a transport can support. Use this before any call starts.
     pub(crate) fn lower_calls_in_flight(&self, calls: usize) {
         self.in_flight.forget_permits(self.in_flight.available_permits().saturating_sub(calls));
     }
 
-    /// Whether the caller may call the tool. The caller is not told why not, so the log is, once.
+    /// Returns whether the caller may call the tool. A tenant is not told that a tool is hidden from
+    /// it, so the first such case logs a warning for the operator.
     fn allows(&self, caller: &Caller, tool: &Tool) -> bool {
         if tool.tenancy == Tenancy::Forbidden && caller.tenant().is_some() {
             self.hidden_tools_warning.call_once(|| {
@@ -180,12 +185,12 @@ impl Pipeline {
         caller.may_call(tool)
     }
 
-    /// The tool of this name, if the caller may call it.
+    /// Returns the tool with this name, if the caller may call it.
     pub(crate) fn callable(&self, caller: &Caller, name: &str) -> Option<&Entry> {
         self.catalog.find(name).filter(|entry| caller.may_call(&entry.tool))
     }
 
-    /// Up to `size` tools from the position `start` on, by the same check that guards the call.
+    /// Lists up to `size` tools from position `start`, using the same access check as a call.
     pub(crate) async fn list(
         &self,
         sender: &Sender,
@@ -206,14 +211,14 @@ impl Pipeline {
             .await
     }
 
-    /// Records a call that is refused along with the whole request that it came in.
+    /// Records a call as forbidden because the whole request that contains it was refused.
     pub(crate) async fn forbid<T>(
         &self,
         sender: &Sender,
         call: &Call,
         refusal: T,
     ) -> Result<Recorded<T>, Unrecorded> {
-        // It spends the allowance as any call does, and is refused either way.
+        // The call counts against the rate limit like any other, but is refused whatever the result.
         let _ = self.rate_limit.admit(&sender.caller, sender.origin).await;
         let record = self.begin(sender, self.catalog.find(&call.name), call);
         record.finish(Outcome::Forbidden, refusal).await
@@ -244,12 +249,12 @@ impl Pipeline {
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        // A service has no other end. A failure is logged.
+        // A mounted service ends its run only by being dropped. `stop` logs its own failure.
         let _ = self.trail.stop();
     }
 }
 
-/// A tool's name as declared, or the start of one that no tool has.
+/// Returns the name to record: a known tool's declared name, or else the name that was sent, truncated.
 fn recorded_name(found: Option<&Entry>, sent: &str) -> Cow<'static, str> {
     found.map_or_else(
         || text::bounded(sent, MAX_TOOL_NAME).into_owned().into(),
@@ -275,7 +280,7 @@ fn finish<'a>(
     }
 }
 
-/// Each tool's sources, and what they can get at.
+/// Returns each tool's sources and what they can reach, as JSON.
 fn reach(catalog: &Catalog) -> Value {
     let of_tool = |tool: &Tool| -> Value {
         tool.reaches

@@ -1,4 +1,4 @@
-//! Runs an author's code, under its deadline and the panic guard.
+//! Runs a tool's code with its timeout, and catches its panics.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -31,7 +31,7 @@ pub(super) async fn guarded(
     let scope = CallScope::new(context.caller.clone(), tool.timeout);
     match tool.body {
         Body::Async(body) => {
-            // The guard is outermost, because a future can also panic as it is dropped unfinished.
+            // `catch_unwind` is outermost, because a future can also panic when it is dropped unfinished.
             let running = until_timeout_or_cancel(tool, cancellation, move || {
                 scope.around(body(arguments, context))
             });
@@ -40,7 +40,8 @@ pub(super) async fn guarded(
             settle(ended.map_err(|panic| panicked(name, &*panic))??)
         }
         Body::Blocking(body) => {
-            // A thread cannot be stopped, so it holds the slot, and logs its own failure however late.
+            // A thread cannot be stopped, so it keeps the slot until the tool returns, and logs its
+            // own failure even after a timeout.
             let on_a_thread = move || {
                 let ended = catch_unwind(AssertUnwindSafe(|| {
                     scope.around_blocking(|| body(arguments, context))
@@ -55,7 +56,8 @@ pub(super) async fn guarded(
     }
 }
 
-/// Gives up at the tool's timeout, or when the call is cancelled; if it is already, nothing starts.
+/// Runs the future from `start` until it completes, the tool times out or the call is cancelled. If
+/// the call is already cancelled, `start` is not called.
 async fn until_timeout_or_cancel<F: Future>(
     tool: &Tool,
     cancellation: &mut Cancellation,
@@ -71,7 +73,7 @@ async fn until_timeout_or_cancel<F: Future>(
     }
 }
 
-// Causes are logged as fields, which are escaped, so that a caller's text within one cannot forge a line of the log.
+// Causes are logged as fields, which are escaped, so that a caller's text cannot forge a log line.
 fn failure(tool: &str, max_output: usize, fault: Fault) -> Failure {
     match fault {
         Fault::Arguments(mistakes) => Failure::InvalidArguments(mistakes),

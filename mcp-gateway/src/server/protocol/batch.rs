@@ -1,18 +1,18 @@
-//! Joins the replies to a batch, within a limit on the memory that all such replies use.
+//! Joins the responses to a batch into one reply, within a memory limit that all batches share.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// The most bytes in all replies to batches that are being built or sent.
-const MAX_REPLIES: usize = 128 << 20;
-/// A reply may always grow to this size, so clients that do not read cannot block a small batch.
+/// The limit on the total bytes of all batch replies that are being built or sent.
+const MAX_TOTAL_BYTES: usize = 128 << 20;
+/// The size that a reply may always reach, so that clients that do not read cannot block a small batch.
 const SMALL_REPLY: usize = 64 << 10;
 
-/// The number of bytes in all replies to batches.
+/// The total number of bytes in all batch replies.
 #[derive(Debug, Default, Clone)]
 pub(super) struct MemoryInUse(Arc<AtomicUsize>);
 
-/// One reply's bytes, which are released when this is dropped.
+/// One reply's share of `MemoryInUse`, which is released on drop.
 #[derive(Debug)]
 pub(super) struct Reservation {
     total: MemoryInUse,
@@ -31,7 +31,7 @@ impl Reply {
 
     pub(super) fn has_room(&self) -> bool {
         self.json.len() < SMALL_REPLY
-            || self.reservation.total.0.load(Ordering::Relaxed) < MAX_REPLIES
+            || self.reservation.total.0.load(Ordering::Relaxed) < MAX_TOTAL_BYTES
     }
 
     pub(super) fn add(&mut self, member: &str) {
@@ -40,7 +40,7 @@ impl Reply {
         self.reservation.bytes += member.len();
     }
 
-    /// Returns `None` if no member had an answer.
+    /// Returns the reply's JSON and its reservation, or `None` if no member of the batch had a response.
     pub(super) fn finish(self) -> Option<(String, Reservation)> {
         (!self.json.is_empty()).then(|| (self.json + "]", self.reservation))
     }

@@ -1,4 +1,4 @@
-//! A call's result, which is built only from a written record.
+//! A call's result, which can be built only after its audit record is written.
 
 use std::borrow::Cow;
 
@@ -21,7 +21,7 @@ pub(crate) struct CallResult {
 
 #[derive(Debug)]
 pub(crate) enum NoResult {
-    /// An error of the protocol.
+    /// The tool is unknown or forbidden, which is reported as a JSON-RPC error.
     UnknownTool,
     Cancelled,
 }
@@ -47,13 +47,13 @@ impl CallResult {
         self.result.as_ref().map_or(&[], |output| &output.blocks)
     }
 
-    /// The whole result, for a caller that speaks no revision.
+    /// Serialises the whole result for a caller that has no MCP revision, such as the `call` command.
     pub(crate) fn to_json(&self) -> String {
         json::to_string(&self.in_revision(Revision::NEWEST_WITH_HANDSHAKE))
     }
 
     pub(super) fn in_revision(&self, revision: &Revision) -> CallToolResult<'_> {
-        // Model APIs refuse an empty text, so it is sent only where there would be no block at all.
+        // Model APIs reject empty text blocks, so one is sent only if there would otherwise be no content.
         let has_text =
             !self.text().is_empty() || (self.blocks().is_empty() && self.notice.is_none());
         let text = has_text.then(|| Content::Text { text: self.text().into() });
@@ -71,7 +71,7 @@ impl CallResult {
     }
 }
 
-/// A call's result as MCP writes it.
+/// A call's result in MCP's wire format.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct CallToolResult<'a> {

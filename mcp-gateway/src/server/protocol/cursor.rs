@@ -1,8 +1,10 @@
-//! A listing's cursor names the first tool of its page, so it holds across restarts and replicas.
+//! Pagination cursors. A cursor names the first tool of its page, so it stays valid across restarts
+//! and replicas.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
-/// More than a model can be given at once, so a client that never pages still sees all it can use.
+/// The number of tools per page. This is more than a model can be given at once, so a client that
+/// never paginates still sees as many tools as it can use.
 pub(super) const PAGE_SIZE: usize = 500;
 const PREFIX: &str = "from:";
 

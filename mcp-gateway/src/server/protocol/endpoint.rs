@@ -1,4 +1,4 @@
-//! A gateway's tools, as MCP presents them.
+//! Presents a gateway's tools through MCP.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::audit::Unrecorded;
 use crate::server::pipeline::{Pipeline, Sender};
 use crate::util::json;
 
-/// What all requests share, on any transport.
+/// The state that all requests share, on any transport.
 pub(crate) struct Endpoint {
     pub(crate) pipeline: Arc<Pipeline>,
     pub(super) server: Server,

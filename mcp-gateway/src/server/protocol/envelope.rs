@@ -1,4 +1,4 @@
-//! What a transport knows of a message, and the revision that follows from that and the message.
+//! Determines a message's MCP revision from the message and from what its transport knows.
 
 use http::{HeaderMap, HeaderName};
 
@@ -14,10 +14,10 @@ static VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-versio
 pub(crate) enum Envelope<'a> {
     Http {
         headers: &'a HeaderMap,
-        /// Whether every caller is shown the same, so that a shared cache may keep a listing.
+        /// Whether every caller sees the same tools, so that a shared cache may store a listing.
         is_public: bool,
     },
-    /// A line of a stream, on which `initialize` has settled this revision.
+    /// A line on a stream, with the stream's current revision, which `initialize` negotiates.
     Line(&'static Revision),
 }
 
@@ -33,7 +33,7 @@ impl<'a> Envelope<'a> {
         matches!(self, Self::Http { is_public: true, .. })
     }
 
-    /// The revision of a message that names none itself.
+    /// Returns the revision for a message that does not name one itself.
     pub(super) fn revision(self) -> Result<&'static Revision, RpcError> {
         match (self, self.version_header()?) {
             (Self::Line(settled), _) => Ok(settled),
@@ -41,14 +41,14 @@ impl<'a> Envelope<'a> {
         }
     }
 
-    /// Decides a request's revision. The first rule that fits wins.
+    /// Determines a request's revision. The first rule that matches applies.
     pub(super) fn revision_of(self, request: &Request<'_>) -> Result<&'static Revision, RpcError> {
         if let Some(named) = request.meta(META_VERSION) {
-            return self.revision_named_within(named, request);
+            return self.revision_from_meta(named, request);
         }
-        let outside = self.revision();
+        let from_transport = self.revision();
         if request.known_method() == Some(Method::Discover)
-            || outside.as_ref().is_ok_and(|revision| revision.is_stateless)
+            || from_transport.as_ref().is_ok_and(|revision| revision.is_stateless)
         {
             return Err(RpcError::missing_meta(META_VERSION, "a string"));
         }
@@ -56,10 +56,10 @@ impl<'a> Envelope<'a> {
             self.version_header()?;
             return Ok(request.negotiated());
         }
-        outside
+        from_transport
     }
 
-    fn revision_named_within(
+    fn revision_from_meta(
         self,
         named: &BorrowedJson<'_>,
         request: &Request<'_>,

@@ -18,14 +18,14 @@ const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
 const HEADER_MISMATCH: i32 = -32020;
 const UNSUPPORTED_VERSION: i32 = -32022;
-/// MCP assigns no code for this, so it lies outside the reserved range.
+/// The code that asks a client to retry later. MCP defines none, so this is outside the reserved range.
 const TRY_LATER: i32 = 429;
 
 #[derive(Debug, Serialize)]
 pub(super) struct RpcError {
     #[serde(skip)]
     status: Status,
-    /// What the trail says of a request that is refused with it.
+    /// The outcome to record for a request that is refused with this error.
     #[serde(skip)]
     pub(super) outcome: Outcome,
     pub(super) code: i32,
@@ -77,7 +77,7 @@ impl RpcError {
         Self::new(Status::Answered, INVALID_PARAMS, message)
     }
 
-    /// It names no tool, so it is the same for one that the caller may not see.
+    /// Returns the error for an unknown tool. The error names no tool, so a hidden tool looks the same.
     pub(super) fn unknown_tool() -> Self {
         Self::invalid_params("unknown tool; tools/list names those that you may call")
     }
@@ -95,7 +95,7 @@ impl RpcError {
         self.response_with(Some(id.as_value()))
     }
 
-    /// For a message whose `id` cannot be read, and whose revision may be unknown.
+    /// Builds the response to a message whose `id` cannot be read, and whose revision may be unknown.
     pub(super) fn response_without_id(&self, revision: Option<&Revision>) -> Response {
         let is_left_out = revision.is_some_and(|revision| revision.omits_unreadable_id);
         self.response_with(if is_left_out { None } else { Some(&Value::Null) })

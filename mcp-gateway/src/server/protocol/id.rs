@@ -1,11 +1,11 @@
-//! A request's `id`.
+//! JSON-RPC request ids.
 
 use serde::{Serialize, de};
 use serde_json::Value;
 
 use crate::util::json::BorrowedJson;
 
-/// A string or an integer.
+/// A request's `id`, which is a string or an integer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub(crate) struct Id(Value);
 
@@ -14,7 +14,7 @@ impl Id {
         &self.0
     }
 
-    /// A progress token has the same form.
+    /// Reads an `id` or a progress token, which has the same form.
     pub(super) fn of(value: &BorrowedJson<'_>) -> Option<Self> {
         match value {
             BorrowedJson::Text(text) => Some(Self((**text).into())),
@@ -25,8 +25,8 @@ impl Id {
         }
     }
 
-    /// The `id` of a message that is too long, or has a value that cannot be read, such as half of
-    /// a surrogate pair. All else is passed over.
+    /// Extracts the `id` from a message that is too long or contains an unreadable value, such as
+    /// half of a surrogate pair. All other fields are skipped.
     pub(super) fn within(bytes: &[u8]) -> Option<Self> {
         fn id_as<T: de::DeserializeOwned + Into<Value>>(bytes: &[u8]) -> Option<Value> {
             #[derive(serde::Deserialize)]
@@ -35,7 +35,7 @@ impl Id {
             }
             serde_json::from_slice(bytes).ok().map(|With::<T> { id }| id.into())
         }
-        // Serde would also read the struct from a batch's array.
+        // Require an object, because serde would also deserialise the struct from a batch's array.
         bytes.trim_ascii_start().starts_with(b"{").then_some(())?;
         id_as::<u64>(bytes)
             .or_else(|| id_as::<i64>(bytes))

@@ -1,4 +1,4 @@
-//! Reads a body into JSON-RPC messages.
+//! Parses a request body into JSON-RPC messages.
 
 use std::borrow::Cow;
 
@@ -8,10 +8,11 @@ use super::revision::{Method, Revision};
 use crate::util::json::{self, BorrowedJson, Step};
 use crate::util::text;
 
-/// The largest request that is served.
+/// The maximum size of a request, in bytes.
 pub(crate) const MAX_REQUEST: usize = 1 << 20;
 const MAX_BATCH: usize = 100;
-/// A parsed value can take 650 bytes, so this bounds a request's memory at 13 MB.
+/// The maximum number of JSON values in a request. A parsed value can take 650 bytes, so this limits
+/// a request's memory to 13 MB.
 const MAX_VALUES: usize = 20_000;
 pub(super) const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 
@@ -22,13 +23,13 @@ pub(super) enum Body<'a> {
 
 pub(super) enum Message<'a> {
     Request(Request<'a>),
-    /// A `tools/call` without an `id`: it is recorded, and not run.
+    /// A `tools/call` without an `id`, which is recorded but not run.
     UnanswerableCall {
         tool: Option<String>,
     },
-    /// `notifications/cancelled`, for the request of this `id`.
+    /// A `notifications/cancelled` for the request with this `id`.
     Cancel(Id),
-    /// Any other notification, or a client's response.
+    /// A notification that needs no action, or a response from the client.
     Unanswered,
     Invalid {
         id: Option<Id>,
@@ -39,13 +40,13 @@ pub(super) enum Message<'a> {
 pub(super) struct Request<'a> {
     pub(super) id: Id,
     pub(super) method: Cow<'a, str>,
-    /// Absent ones are an empty object.
+    /// The request's `params`, or an empty object if they are absent or null.
     pub(super) params: BorrowedJson<'a>,
-    /// The path to a key that stands twice within `params.arguments`.
+    /// The path to a duplicate key within `params.arguments`, if there is one.
     pub(super) repeated_argument: Option<Vec<Step>>,
 }
 
-/// Whether nothing at all may be said in reply to these bytes.
+/// Returns whether the bytes contain only notifications and client responses, which must get no reply.
 pub(crate) fn is_only_notifications(bytes: &[u8]) -> bool {
     let is_notification = |document| {
         !matches!(Message::read(document), Message::Request(_) | Message::Invalid { .. })
@@ -91,7 +92,7 @@ impl<'a> Message<'a> {
             }
             (Some(id), _) if let Some(id) = Id::of(id) => Some(id),
             (None, _) => None,
-            // A client's error response has a null `id` when it could not read ours.
+            // A client's error response has a null `id` if the client could not read the gateway's `id`.
             (Some(BorrowedJson::Null), _) if has("error") => None,
             (Some(_), _) => return invalid(None, "`id` must be a string or an integer"),
         };
@@ -151,13 +152,13 @@ impl<'a> Request<'a> {
         Method::named(&self.method)
     }
 
-    /// The revision that this settles, if it is an `initialize`.
+    /// Returns the revision that this request negotiates, assuming that it is an `initialize`.
     pub(super) fn negotiated(&self) -> &'static Revision {
         Revision::negotiate(self.params.get("protocolVersion").and_then(BorrowedJson::as_str))
     }
 }
 
-/// The revision that a message names within itself, however malformed the rest of it is.
+/// Returns the revision named in a message's `_meta`, even if the rest of the message is malformed.
 pub(super) fn revision_within(message: &BorrowedJson<'_>) -> Option<&'static Revision> {
     Revision::named(message.get("params")?.get("_meta")?.get(META_VERSION)?.as_str()?)
 }

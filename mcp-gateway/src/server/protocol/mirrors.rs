@@ -1,4 +1,4 @@
-//! The headers that repeat parts of a request. They must agree with the body, so that a proxy and
+//! Checks the headers that mirror parts of a request's body. The two must agree, so that a proxy and
 //! the gateway never see different calls.
 
 use std::borrow::Cow;
@@ -15,10 +15,11 @@ use crate::util::json::BorrowedJson;
 
 static METHOD: HeaderName = HeaderName::from_static("mcp-method");
 static NAME: HeaderName = HeaderName::from_static("mcp-name");
-/// Past this, two numbers that differ can be one float.
+/// The magnitude (2^53) from which two different integers can convert to the same `f64`.
 const MAX_EXACT_FLOAT: f64 = 9_007_199_254_740_992.0;
 
-/// `arguments` are those of the tool that is called, if the caller may call it.
+/// Checks that the mirror headers agree with the body. `arguments` lists the called tool's mirrored
+/// arguments, and is empty if the caller may not call that tool.
 pub(super) fn check(
     headers: &HeaderMap,
     revision: &Revision,
@@ -46,12 +47,12 @@ pub(super) fn check(
             .get("arguments")
             .and_then(|arguments| path.iter().try_fold(arguments, |object, key| object.get(key)))
             .unwrap_or(&BorrowedJson::Null);
-        // A list or an object has no form in a header, and is left for the schema to refuse.
+        // An array or object cannot be sent in a header, so schema validation is left to reject it.
         let is_required = matches!(
             value,
             BorrowedJson::Text(_) | BorrowedJson::Number(_) | BorrowedJson::Bool(_)
         );
-        let agrees = decoded(headers, header)?.map(|sent| spells(&sent, value));
+        let agrees = decoded(headers, header)?.map(|sent| header_matches(&sent, value));
         compare(header, is_required, agrees)?;
     }
     Ok(())
@@ -86,7 +87,7 @@ fn decoded<'a>(
     Ok(Some(text.into()))
 }
 
-fn spells(text: &str, value: &BorrowedJson<'_>) -> bool {
+fn header_matches(text: &str, value: &BorrowedJson<'_>) -> bool {
     match value {
         BorrowedJson::Text(string) => text == string,
         BorrowedJson::Bool(boolean) => text.parse() == Ok(*boolean),

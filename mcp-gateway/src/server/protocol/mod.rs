@@ -1,7 +1,7 @@
-//! JSON-RPC and MCP: bytes in, bytes out. This module does no I/O.
+//! JSON-RPC and MCP, from request bytes to response bytes. This module does no I/O.
 //!
-//! [`Work::read`] checks what was sent, and [`Work::answer`] acts on it. Between the two, a
-//! transport asks whether to stream, and says what cancels a call.
+//! [`Work::read`] parses and checks a request, and [`Work::answer`] carries it out. Between the two,
+//! a transport decides whether to stream, and sets up cancellation.
 
 mod batch;
 mod content;

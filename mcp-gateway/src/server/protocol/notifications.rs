@@ -1,4 +1,4 @@
-//! The messages that come before a request's response.
+//! The notifications that are sent before a request's response.
 
 use serde_json::json;
 use tokio::sync::broadcast::{self, error::RecvError};
@@ -7,10 +7,11 @@ use super::id::Id;
 use crate::tool::Progress;
 
 const META_SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
-/// A client that falls further behind loses the oldest reports, and never holds up the tool.
+/// The number of progress reports to buffer. A client that falls further behind loses the oldest
+/// reports, and never blocks the tool.
 const REPORTS_KEPT: usize = 64;
 
-/// They end when their request does.
+/// The stream of notifications for one request, which ends no later than the request does.
 pub(crate) struct Notifications(Kind);
 
 enum Kind {
@@ -21,7 +22,7 @@ enum Kind {
 impl Notifications {
     pub(super) fn of_progress(token: Id) -> (Progress, Self) {
         let (reporter, reports) = broadcast::channel(REPORTS_KEPT);
-        // It fails only when the client has left.
+        // Sending fails only if the client has disconnected.
         let progress = Progress::to(move |done, total| drop(reporter.send((done, total))));
         (progress, Self(Kind::Progress { token, reports }))
     }
@@ -30,7 +31,7 @@ impl Notifications {
         Self(Kind::Acknowledgement { subscription: Some(id) })
     }
 
-    /// Dropping this future loses nothing.
+    /// Returns the next notification as JSON. Dropping the future loses no notification.
     pub(crate) async fn next(&mut self) -> Option<String> {
         let (method, params) = match &mut self.0 {
             Kind::Progress { token, reports } => {
@@ -47,7 +48,7 @@ impl Notifications {
                 }
                 ("notifications/progress", params)
             }
-            // The list of tools is fixed, so no kind of notification is agreed to.
+            // The tool list never changes, so the acknowledgement accepts no notification types.
             Kind::Acknowledgement { subscription } => {
                 let id = subscription.take()?;
                 let params = json!({ "_meta": { META_SUBSCRIPTION: id }, "notifications": {} });

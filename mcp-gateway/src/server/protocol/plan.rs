@@ -1,4 +1,4 @@
-//! Decides what to do about each message, without doing any of it.
+//! Decides how to handle each message, without carrying anything out.
 
 use super::envelope::Envelope;
 use super::error::RpcError;
@@ -23,7 +23,7 @@ pub(super) struct Step {
 pub(super) enum Action {
     Ignore,
     Cancel(Id),
-    /// Record a `tools/call` that has no `id`.
+    /// Records a `tools/call` that has no `id`.
     RecordUnanswerable {
         tool: Option<String>,
     },
@@ -41,7 +41,7 @@ pub(super) enum Action {
 }
 
 impl Action {
-    /// What becomes of a member of a batch whose reply may grow no further.
+    /// Turns a request in a batch into a refusal, for when the batch's reply has reached the memory limit.
     pub(super) fn refused_for_memory(self) -> Self {
         let Self::Serve { id, revision, task } = self else { return self };
         let error = RpcError::no_room_in_batch();
@@ -60,7 +60,7 @@ pub(super) enum Task {
     List {
         start: usize,
     },
-    /// The token is kept only for a tool that may run.
+    /// A tool call. `progress_token` is kept only if the caller may call the tool.
     Call {
         call: Call,
         progress_token: Option<Id>,
@@ -93,7 +93,7 @@ pub(super) struct Planner<'a> {
 impl Planner<'_> {
     pub(super) fn plan(&self, bytes: &[u8]) -> Plan {
         if bytes.len() > MAX_REQUEST {
-            // The `id` lets the client learn at once which request failed.
+            // Including the `id` tells the client immediately which request failed.
             let error = RpcError::invalid_request("the request is larger than 1 MiB");
             return self.refusal(Id::within(bytes), error);
         }
@@ -114,7 +114,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Refuses the whole of what was sent.
+    /// Returns a plan that refuses the whole message or batch.
     fn refusal(&self, id: Option<Id>, error: RpcError) -> Plan {
         let revision = self.envelope.revision().ok();
         Plan::Single(Step {
@@ -123,16 +123,16 @@ impl Planner<'_> {
         })
     }
 
-    /// `batch` is the revision of the batch that the message is in.
+    /// Plans one message. `batch` is the revision of the enclosing batch, if there is one.
     fn step(&self, document: BorrowedJson<'_>, batch: Option<&'static Revision>) -> Step {
-        let named_within = message::revision_within(&document);
+        let from_meta = message::revision_within(&document);
         let mut trace = None;
         let action = match Message::read(document) {
             Message::Unanswered => Action::Ignore,
             Message::Cancel(id) => Action::Cancel(id),
             Message::UnanswerableCall { tool } => Action::RecordUnanswerable { tool },
             Message::Invalid { id, error } => {
-                let revision = batch.or(named_within).or_else(|| self.envelope.revision().ok());
+                let revision = batch.or(from_meta).or_else(|| self.envelope.revision().ok());
                 Action::Refuse { error, id, revision, tool: None }
             }
             Message::Request(mut request) => {
@@ -150,7 +150,7 @@ impl Planner<'_> {
         Step { action, trace }
     }
 
-    /// The checks of a request, in their order: revision, headers, method, parameters.
+    /// Checks a request's revision, headers, method and parameters, in that order, and returns its task.
     fn task(
         &self,
         request: &mut Request<'_>,
@@ -160,7 +160,7 @@ impl Planner<'_> {
             Some(batch) => revision_in_batch(request, batch)?,
             None => self.envelope.revision_of(request)?,
         };
-        // A tool that is hidden from the caller must not show through the headers that it wants.
+        // Use only a callable tool, so that errors about required headers cannot reveal a hidden one.
         let tool =
             request.tool().and_then(|name| self.pipeline.callable(&self.sender.caller, name));
         if let Some(headers) = self.envelope.headers() {

@@ -7,7 +7,7 @@ pub(crate) struct Response {
     pub(crate) status: Status,
     /// A JSON-RPC response, or a batch of them, on one line.
     pub(crate) json: String,
-    /// A batch's reply counts against the limit until the transport drops the response.
+    /// The reservation that counts a batch reply against the memory limit until the transport drops it.
     _reservation: Option<Reservation>,
 }
 
@@ -30,7 +30,7 @@ impl AsRef<[u8]> for Response {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {
     Answered,
-    /// The message could not be taken up at all.
+    /// The message was rejected before it could be dispatched to a method.
     Rejected,
     NoSuchMethod,
 }

@@ -1,4 +1,4 @@
-//! MCP's results, apart from that of a call.
+//! The results of every MCP method except `tools/call`.
 
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
@@ -13,14 +13,14 @@ use crate::server::pipeline::Listing;
 use crate::tool::{Catalog, Entry};
 use crate::util::json;
 
-/// The time is short, so that a client soon sees the tools of a new deployment.
+/// How long a client may cache a result. The time is short so that a new deployment's tools appear soon.
 const CACHE_FOR_MS: u32 = 60_000;
 
-/// What a gateway says of itself and its tools.
+/// The information that a gateway publishes about itself and its tools.
 pub(super) struct Server {
     info: Value,
     instructions: Option<String>,
-    /// Each tool's description, serialised once, by the tool's position in the catalog.
+    /// Each tool's description, serialised once and indexed by the tool's position in the catalog.
     tools: Vec<Box<RawValue>>,
 }
 
@@ -78,7 +78,7 @@ struct WholeResult<'a, T> {
     stateless: Option<StatelessFields<'a>>,
 }
 
-/// What every result has in a revision without `initialize`.
+/// The fields that every result has in a stateless revision, which has no `initialize`.
 #[derive(Serialize)]
 struct StatelessFields<'a> {
     #[serde(rename = "resultType")]
@@ -138,7 +138,7 @@ impl Server {
         })
     }
 
-    /// `result` must serialise as an object, or as `()` for an empty one.
+    /// Builds a success response. `result` must serialise as an object, or be `()` for an empty object.
     pub(super) fn response(
         &self,
         id: &Id,
@@ -174,7 +174,8 @@ pub(super) fn cacheable<T>(result: T, revision: &Revision, is_public: bool) -> C
     Cacheable { result, hints: revision.has_caching_hints.then_some(hints) }
 }
 
-/// The same in every revision: the oldest lacks `title` and `outputSchema`, but allows extras.
+/// Describes a tool for `tools/list`. The description is the same in every revision, because the
+/// oldest allows extra fields although it does not define `title` or `outputSchema`.
 fn described(Entry { tool, listed_name, .. }: &Entry) -> Value {
     let mut described = json!({
         "name": listed_name,

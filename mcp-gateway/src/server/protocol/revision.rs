@@ -1,23 +1,25 @@
-//! The revisions of MCP, and all that differs between them. Elsewhere, code asks for a trait of a
-//! revision and never for its date.
+//! The MCP revisions and every difference between them. Other code checks a revision's properties,
+//! never its date.
 
 #[derive(Debug, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "a row of a table")]
 pub(crate) struct Revision {
     pub(super) name: &'static str,
-    /// The methods that it has besides `tools/list` and `tools/call`.
+    /// The methods that the revision has besides `tools/list` and `tools/call`.
     methods: &'static [Method],
-    /// Each request names the revision and the client's capabilities, and each result the server.
-    /// Without this, `initialize` settles all that.
+    /// Whether each request names the revision and the client's capabilities, and each result names
+    /// the server. Otherwise `initialize` exchanges these once.
     pub(super) is_stateless: bool,
-    /// `Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` are owed, and not only checked where they are sent.
+    /// Whether `Mcp-Method`, `Mcp-Name` and `Mcp-Param-*` are required. Otherwise they are checked
+    /// only if sent.
     pub(super) requires_mirror_headers: bool,
     pub(super) has_caching_hints: bool,
     pub(super) has_batches: bool,
     pub(super) has_resource_links: bool,
-    /// Otherwise such an error's `id` is `null`, as in plain JSON-RPC.
+    /// Whether an error omits `id` if the request's was unreadable. Otherwise `id` is `null`, as in
+    /// plain JSON-RPC.
     pub(super) omits_unreadable_id: bool,
-    /// Otherwise HTTP gives 200 with the error.
+    /// Whether an unknown method gets HTTP 404. Otherwise the error is sent with HTTP 200.
     pub(super) unknown_method_is_404: bool,
     pub(super) disconnect_cancels: bool,
 }
@@ -52,13 +54,13 @@ const V2026_07_28: Revision = Revision {
     ..V2025_11_25
 };
 
-/// Newest first.
+/// The supported revisions, newest first.
 const ALL: [&Revision; 4] = [&V2026_07_28, &V2025_11_25, &V2025_06_18, &V2025_03_26];
 
 impl Revision {
-    /// For a request that names none, such as bare curl's.
+    /// The revision assumed for a request that names none, such as a plain curl request.
     pub(crate) const UNNAMED: &Self = &V2025_03_26;
-    /// The newest that `initialize` can settle.
+    /// The newest revision that `initialize` can negotiate.
     pub(super) const NEWEST_WITH_HANDSHAKE: &Self = &V2025_11_25;
 
     pub(super) fn names() -> Vec<&'static str> {
@@ -69,7 +71,8 @@ impl Revision {
         ALL.into_iter().find(|revision| revision.name == name)
     }
 
-    /// The answer to `initialize`, which is never an error.
+    /// Chooses the revision for an `initialize`. This never fails: if the requested revision is unknown
+    /// or stateless, the result is `NEWEST_WITH_HANDSHAKE`.
     pub(super) fn negotiate(requested: Option<&str>) -> &'static Self {
         let supported = requested.and_then(Self::named).filter(|revision| !revision.is_stateless);
         supported.unwrap_or(Self::NEWEST_WITH_HANDSHAKE)

@@ -1,4 +1,4 @@
-//! Carries out a plan, and says what the transport must know beforehand.
+//! Carries out a plan, and tells the transport what it needs to know beforehand.
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -18,12 +18,12 @@ use crate::server::pipeline::{Call, CancelOnDrop, Cancellation, Sender};
 use crate::telemetry::{Ending, Request};
 use crate::tool::Entry;
 
-/// A message or a batch that is read and checked, and not yet answered.
+/// A message or batch that has been parsed and checked, but not yet answered.
 #[must_use = "refusals and calls are recorded only when `answer` is awaited"]
 pub(crate) struct Work {
     plan: Plan,
     is_public: bool,
-    /// A shared stream keeps a subscription open, where HTTP ends it at once.
+    /// Whether the message came on a shared stream, which keeps a subscription open. HTTP ends one at once.
     is_on_a_stream: bool,
 }
 
@@ -42,7 +42,7 @@ impl Work {
         }
     }
 
-    /// The revision that an `initialize` in it settles.
+    /// Returns the revision that the last `initialize` in this work negotiates, if there is one.
     pub(crate) fn settles(&mut self) -> Option<&'static Revision> {
         self.actions().rev().find_map(|action| match action {
             Action::Serve { task: Task::Initialize { settled }, .. } => Some(*settled),
@@ -50,7 +50,7 @@ impl Work {
         })
     }
 
-    /// The requests that it asks to have cancelled.
+    /// Returns the ids of the requests that this work asks to cancel.
     pub(crate) fn cancels(&mut self) -> impl Iterator<Item = &Id> {
         self.actions().filter_map(|action| match action {
             Action::Cancel(id) => Some(&*id),
@@ -68,7 +68,7 @@ impl Work {
         self.calls().map(make_cancellable).collect()
     }
 
-    /// Has `disconnect` cancel its call, if that is how the call's revision has it.
+    /// Makes `disconnect` cancel the call, if the call's revision treats a disconnect as cancellation.
     pub(crate) fn cancel_on(&mut self, disconnect: Cancellation) {
         if let Some((.., call)) = self.calls().find(|(_, revision, _)| revision.disconnect_cancels)
         {
@@ -76,7 +76,8 @@ impl Work {
         }
     }
 
-    /// What is to be sent before the response, for a transport that can. A batch has nothing.
+    /// Returns the notifications to send before the response, if the transport can send them. A batch
+    /// has no notifications.
     pub(crate) fn notifications_if(
         &mut self,
         can_be_sent: impl FnOnce() -> bool,
@@ -97,7 +98,8 @@ impl Work {
         }
     }
 
-    /// If a broader token would let one of its calls through, all the scopes that they need.
+    /// Returns all the scopes that the calls require, if a token with more scopes would allow a call
+    /// that is now forbidden.
     pub(crate) fn scopes_to_ask_for(
         &mut self,
         endpoint: &Endpoint,
@@ -119,7 +121,7 @@ impl Work {
         is_lacking.then(|| needed.into_iter().collect::<Vec<_>>().join(" "))
     }
 
-    /// Records each of its calls as forbidden, and runs none. The client sends it all again.
+    /// Records every call as forbidden and runs none, because the client will resend the whole request.
     pub(crate) async fn forbid<T: Clone>(
         mut self,
         endpoint: &Endpoint,
@@ -134,7 +136,8 @@ impl Work {
         recorded
     }
 
-    /// `None` when nothing is owed, as for a notification or a cancelled call.
+    /// Carries out the work. Returns `None` if no response is required, as for a notification or a
+    /// cancelled call.
     pub(crate) async fn answer(mut self, endpoint: &Endpoint, sender: &Sender) -> Option<Response> {
         let Self { plan, is_public, is_on_a_stream } = &mut self;
         let worker =
@@ -171,7 +174,7 @@ struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    /// In turn, so that a batch holds no more of a tool's slots than one call does.
+    /// Runs a batch's steps one at a time, so that a batch uses no more of a tool's slots than one call does.
     async fn run_batch(&self, steps: Vec<Step>) -> Option<Response> {
         let mut reply = batch::Reply::within(&self.endpoint.batch_replies);
         for mut step in steps {
@@ -179,13 +182,13 @@ impl Worker<'_> {
                 step.action = step.action.refused_for_memory();
             }
             self.run_step(&mut step).await.inspect(|response| reply.add(&response.json));
-            // Requests that never wait would otherwise keep the thread for the whole batch.
+            // Yield, because requests that never wait would otherwise occupy the thread for the whole batch.
             tokio::task::yield_now().await;
         }
         reply.finish().map(Response::of_batch)
     }
 
-    /// The step is borrowed, since each future would otherwise keep a copy of it.
+    /// Runs one step. The step is borrowed, because each nested future would otherwise store a copy of it.
     async fn run_step(&self, Step { action, trace }: &mut Step) -> Option<Response> {
         let pipeline = &self.endpoint.pipeline;
         let mut sender = self.sender.clone();

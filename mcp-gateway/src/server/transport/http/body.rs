@@ -1,4 +1,4 @@
-//! Reads a request's body, within bounds on size and time.
+//! Reads a request's body, within limits on size and time.
 
 use std::time::Duration;
 
@@ -13,25 +13,27 @@ use tokio::time::timeout;
 use super::refusal::Refusal;
 use crate::server::protocol::MAX_REQUEST;
 
-const READ_WITHIN: Duration = Duration::from_secs(30);
-const DISCARD_WITHIN: Duration = Duration::from_secs(2);
-/// All that is spent on looking into a request that is refused already.
-const SMALL: u64 = 4096;
-const SMALL_WITHIN: Duration = Duration::from_millis(250);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+const DISCARD_TIMEOUT: Duration = Duration::from_secs(2);
+/// The largest body that is read from an already refused request, to see whether it is a notification.
+const MAX_REFUSED_BODY: u64 = 4096;
+/// The longest time spent reading the body of an already refused request.
+const REFUSED_BODY_TIMEOUT: Duration = Duration::from_millis(250);
 
-/// A body that, if dropped unread, is discarded in the background for a moment. Closing on a client
-/// that is still sending would reset the connection, and it would never see why it was refused.
+/// A request body that is briefly drained in the background if it is dropped unread. Closing while
+/// the client is still sending would reset the connection, and the client would never see the
+/// refusal.
 pub(super) struct UnreadBody {
     incoming: Option<Body>,
-    /// A client that sent `Expect: 100-continue` waits to be asked for its body.
+    /// Whether the client is sending the body. A client that sent `Expect: 100-continue` waits to be asked.
     is_being_sent: bool,
-    is_begun: bool,
+    has_started_reading: bool,
 }
 
 impl UnreadBody {
     pub(super) fn new(incoming: Body, headers: &HeaderMap) -> Self {
         let is_being_sent = !headers.contains_key(EXPECT);
-        Self { incoming: Some(incoming), is_being_sent, is_begun: false }
+        Self { incoming: Some(incoming), is_being_sent, has_started_reading: false }
     }
 
     pub(super) fn check_declared_length(&self) -> Result<(), Refusal> {
@@ -41,15 +43,15 @@ impl UnreadBody {
 
     pub(super) async fn read(&mut self) -> Result<Bytes, Refusal> {
         self.is_being_sent = true;
-        self.is_begun = true;
-        // Most bodies come whole with their head, and need neither a timer nor a copy.
+        self.has_started_reading = true;
+        // Most bodies arrive complete with the request head, and need neither a timer nor a copy.
         let first = match self.next().now_or_never().transpose()? {
             Some(first) if self.incoming.is_none() && first.len() <= MAX_REQUEST => {
                 return Ok(first);
             }
             first => first.unwrap_or_default(),
         };
-        let gathering = Box::pin(timeout(READ_WITHIN, self.gather(first.into())));
+        let gathering = Box::pin(timeout(READ_TIMEOUT, self.gather(first.into())));
         gathering.await.map_err(|_| Refusal::BodyStalled)?
     }
 
@@ -63,7 +65,7 @@ impl UnreadBody {
         Err(Refusal::TooLarge)
     }
 
-    /// The data of a frame, which may be none.
+    /// Returns the data of the next frame, which may be empty.
     async fn next(&mut self) -> Result<Bytes, Refusal> {
         let Some(incoming) = &mut self.incoming else { return Ok(Bytes::new()) };
         let frame = incoming.frame().await.transpose().map_err(|_| Refusal::BodyBroken)?;
@@ -73,10 +75,10 @@ impl UnreadBody {
 
     pub(super) async fn read_if_small(&mut self) -> Option<Bytes> {
         let declared = self.incoming.as_ref()?.size_hint().exact()?;
-        if declared > SMALL || self.is_begun || !self.is_being_sent {
+        if declared > MAX_REFUSED_BODY || self.has_started_reading || !self.is_being_sent {
             return None;
         }
-        timeout(SMALL_WITHIN, self.read()).await.ok()?.ok()
+        timeout(REFUSED_BODY_TIMEOUT, self.read()).await.ok()?.ok()
     }
 }
 
@@ -87,7 +89,7 @@ impl Drop for UnreadBody {
         if let (Some(mut incoming), Ok(runtime)) = (unread, tokio::runtime::Handle::try_current()) {
             let discarding =
                 async move { while incoming.frame().await.is_some_and(|frame| frame.is_ok()) {} };
-            runtime.spawn(timeout(DISCARD_WITHIN, discarding));
+            runtime.spawn(timeout(DISCARD_TIMEOUT, discarding));
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Bounds the open connections. At the bound, the one that has waited longest for its client makes
-//! way, so that idle and slow clients cannot keep another out.
+//! Limits the number of open connections. At the limit, the connection that has waited longest for
+//! its client is evicted, so that idle and slow clients cannot lock others out.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::timeout;
 
-/// A connection that was told to make way may have taken up a request just then.
+/// The delay before retrying an eviction, since the chosen connection may have just started a request.
 const EVICT_AGAIN_AFTER: Duration = Duration::from_millis(10);
 const WARN_EVERY: Duration = Duration::from_mins(1);
 
@@ -21,20 +21,21 @@ pub(super) struct Connections {
     open: Open,
     admitted: u64,
     warned: Option<Instant>,
-    /// Each [`Connection`] holds a receiver, so the channel closes when all their requests have ended.
+    /// The shutdown signal. Each [`Connection`] has a receiver, so the channel closes when all
+    /// connections and their requests have ended.
     stopping: watch::Sender<bool>,
 }
 
-/// Shared by a socket's task and its requests, which may outlive the socket.
+/// The state shared by a socket's task and its requests, which may outlive the socket.
 pub(super) struct Connection {
     pub(super) peer: IpAddr,
-    /// `None` while the gateway is working on a request, and not waiting to read or write.
+    /// The time when the gateway began waiting to read or write, or `None` while it is working on a request.
     waiting_since: Mutex<Option<Instant>>,
     evict: Notify,
     stopping: watch::Receiver<bool>,
 }
 
-/// A socket's place within the bound.
+/// A socket's slot within the connection limit, which is released on drop.
 pub(super) struct ConnectionSlot {
     pub(super) connection: Arc<Connection>,
     key: u64,
@@ -42,7 +43,7 @@ pub(super) struct ConnectionSlot {
     _permit: OwnedSemaphorePermit,
 }
 
-/// While this lives, its connection does not make way.
+/// A guard that protects its connection from eviction until it is dropped.
 pub(super) struct Serving(Arc<Connection>);
 
 #[derive(PartialEq, Eq)]
@@ -52,7 +53,7 @@ pub(super) enum Interruption {
 }
 
 impl Connections {
-    /// Twice as many as calls, so that there is always one that can make way.
+    /// Allows twice as many connections as calls in flight, so that one can always be evicted.
     pub(super) fn for_calls(calls_in_flight: usize) -> Self {
         let limit = within_descriptor_limit(2 * calls_in_flight);
         Self {
@@ -65,7 +66,8 @@ impl Connections {
         }
     }
 
-    /// Fewer than were asked for, where descriptors are short.
+    /// Returns the number of calls in flight to allow, which is lower than requested if file
+    /// descriptors are scarce.
     pub(super) fn calls(&self) -> usize {
         self.limit / 2
     }
@@ -96,7 +98,7 @@ impl Connections {
         }
     }
 
-    /// Asks every connection to close after its request, and waits for them and their requests.
+    /// Asks every connection to close after its current request, and waits until all have ended.
     pub(super) async fn drain(self) {
         self.stopping.send_replace(true);
         self.stopping.closed().await;
@@ -142,7 +144,7 @@ impl Connection {
         }
     }
 
-    /// Ends once the gateway has waited for the client for `wait`.
+    /// Completes once the gateway has been waiting on the client for at least `wait`.
     pub(super) async fn stalls(&self, wait: Duration) {
         loop {
             tokio::time::sleep(wait).await;
@@ -153,7 +155,7 @@ impl Connection {
     }
 
     async fn server_stops(&self) {
-        // An error means that the server is gone already.
+        // An error means that the server has already stopped.
         let _ = self.stopping.clone().wait_for(|is_stopping| *is_stopping).await;
     }
 }
@@ -174,8 +176,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Leaves half of the process's descriptors to the trail and the sources, after raising its soft
-/// limit as far as that needs.
+/// Returns how many of the `wanted` connections fit in half of the process's file descriptors, after
+/// raising the soft limit if necessary. The other half is left for the trail and the sources.
 #[cfg(unix)]
 fn within_descriptor_limit(wanted: usize) -> usize {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -184,7 +186,7 @@ fn within_descriptor_limit(wanted: usize) -> usize {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     if current.is_some_and(|current| current < needed) {
         let current = Some(maximum.map_or(needed, |maximum| maximum.min(needed)));
-        // If this is refused, the old limit is read back.
+        // A failure can be ignored, because the limit in force is read back below.
         let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
     }
     match getrlimit(Resource::Nofile).current.and_then(|limit| usize::try_from(limit / 2).ok()) {

@@ -1,5 +1,5 @@
-//! Lets a web page use the gateway. Only a request whose Origin is allowed gets this far, or one for
-//! what is published.
+//! CORS headers, which let a web page use the gateway. A request reaches this module only if its
+//! Origin is allowed or it asks for a public document.
 
 use axum::response::Response;
 use http::header::{
@@ -12,7 +12,7 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode};
 
 use super::response;
 
-/// The answer to a browser that asks what it may send, if this request is that question.
+/// Returns the response to a CORS preflight request, or `None` for any other request.
 pub(super) fn preflight(Parts { method, headers, .. }: &Parts) -> Option<Response> {
     if method != Method::OPTIONS
         || !headers.contains_key(ORIGIN)
@@ -22,22 +22,22 @@ pub(super) fn preflight(Parts { method, headers, .. }: &Parts) -> Option<Respons
     }
     let mut response = readable(response::empty(StatusCode::NO_CONTENT), page(headers));
     let granted = response.headers_mut();
-    // Older clients try GET and DELETE, and must be able to read their 405.
+    // Older clients try GET and DELETE, and must be able to read the 405 response.
     granted.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("POST, GET, DELETE"));
     granted.insert(ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("600"));
-    // No fixed list would do, as each tool names its own `Mcp-Param-*`.
+    // Echo the requested headers, because each tool defines its own `Mcp-Param-*` headers.
     for wanted in headers.get_all(ACCESS_CONTROL_REQUEST_HEADERS) {
         granted.append(ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone());
     }
     Some(response)
 }
 
-/// The origin of the page that sent a request.
+/// Returns the origin of the web page that sent a request.
 pub(super) fn page(request: &HeaderMap) -> Option<HeaderValue> {
     request.get(ORIGIN).cloned()
 }
 
-/// Lets that page read the response, a challenge included.
+/// Lets the web page at origin `page` read the response, including any authentication challenge.
 pub(super) fn readable(mut response: Response, page: Option<HeaderValue>) -> Response {
     if let Some(origin) = page {
         let headers = response.headers_mut();
@@ -48,7 +48,7 @@ pub(super) fn readable(mut response: Response, page: Option<HeaderValue>) -> Res
     response
 }
 
-/// A document that is for anyone, on any page.
+/// Serves a public JSON document that a page of any origin may read.
 pub(super) fn published(head: &Parts, json: &str) -> Response {
     preflight(head).unwrap_or_else(|| {
         let mut response = response::json(StatusCode::OK, json.into());

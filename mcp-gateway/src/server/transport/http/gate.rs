@@ -1,4 +1,4 @@
-//! Whom a gateway serves over HTTP.
+//! Decides which callers a gateway serves over HTTP.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub(crate) struct Gate {
     warnings: Throttle,
 }
 
-/// With the caller, if that is known.
+/// A refusal, with the caller if one was identified.
 pub(super) type Refused = (Option<Caller>, Refusal);
 
 impl Gate {
@@ -71,7 +71,8 @@ impl Gate {
             }
             bearer => bearer,
         };
-        // A bare `proxy_pass` in nginx adds no header, but it speaks HTTP/1.0, which no MCP client does.
+        // A bare `proxy_pass` in nginx adds no forwarding header, but uses HTTP/1.0, which no MCP
+        // client does.
         let is_proxied = || headers::is_forwarded(headers) || *version < Version::HTTP_11;
         let is_remote = || !client.is_some_and(|client| client.is_loopback()) || is_proxied();
         let presented =

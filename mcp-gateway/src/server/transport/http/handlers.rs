@@ -1,4 +1,4 @@
-//! What each route does, and the order of the checks before it.
+//! The route handlers, and the order of the checks that run before them.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::audit::{Outcome, Recorded, Unrecorded, Who};
 use crate::server::pipeline::{Cancellation, Sender};
 use crate::server::protocol::{self, Endpoint, Envelope, Work};
 
-/// Finds the address that a request came from, which only the server that accepted it knows.
+/// A function that finds a request's peer address, which only the server that accepted the request knows.
 pub(crate) type FindPeer = Arc<dyn Fn(&Parts) -> Option<IpAddr> + Send + Sync>;
 
 /// The state that the routes share.
@@ -43,8 +43,8 @@ impl HttpGateway {
         Arc::new(Self { endpoint, gate, find_peer, is_draining: AtomicBool::new(false) })
     }
 
-    /// Dropping the future, or a streamed body, tells the request that its client has left.
-    /// The request runs on regardless, until it has a record.
+    /// Handles one request. Dropping the future or a streamed body signals that the client has
+    /// disconnected. The request still runs until it has been recorded.
     pub(super) async fn respond(self: Arc<Self>, route: Route, request: Request) -> Response {
         let (cancel_on_drop, disconnect) = Cancellation::new();
         let response = RunToEnd::new(self.check_and_serve(route, request, disconnect)).await;
@@ -123,7 +123,7 @@ impl HttpGateway {
         let serving = head.extensions.remove::<Arc<Connection>>().map(Connection::serve);
         work.cancel_on(disconnect);
         let notifications = work.notifications_if(|| headers::accepts_events(&head.headers));
-        // The head keeps alive the buffer that the request was read into.
+        // Drop the head early, because it keeps the request's read buffer alive.
         drop(head);
         let Some(notifications) = notifications else {
             return Ok(response::answer(work.answer(&self.endpoint, sender).await));
@@ -149,7 +149,8 @@ impl HttpGateway {
         })
     }
 
-    /// This route has no checks, because probes use a pod's address and have no credentials.
+    /// Answers `/healthz`. This route skips the Host and credential checks, because probes use a
+    /// pod's address and have no credentials.
     pub(super) fn health(&self) -> Response {
         if self.is_draining.load(Ordering::Relaxed) {
             return response::plain(StatusCode::SERVICE_UNAVAILABLE, "the gateway is stopping");
@@ -167,10 +168,10 @@ impl HttpGateway {
         }
     }
 
-    /// Records a request that was not HTTP, which hyper has answered itself.
+    /// Records a request that was not valid HTTP, which hyper has already answered.
     pub(super) async fn record_unreadable(&self, peer: IpAddr) {
         let origin = Origin { transport: Transport::Http, peer: Some(peer), trace: None };
-        // A failure is logged, and there is no reply left to withhold.
+        // A failure to record is already logged, and there is no reply left to withhold.
         let _ = self
             .endpoint
             .pipeline
@@ -191,7 +192,7 @@ impl HttpGateway {
     async fn refuse(&self, who: Who, refusal: Refusal, body: &mut UnreadBody) -> Response {
         let recorded = self.endpoint.pipeline.refuse(who, None, refusal.outcome(), refusal).await;
         let response = self.refused(recorded);
-        // JSON-RPC forbids a reply to a notification, so that gets the status alone.
+        // JSON-RPC forbids replying to a notification, so a refused notification gets an empty body.
         match body.read_if_small().await {
             Some(bytes) if protocol::is_only_notifications(&bytes) => response::emptied(response),
             _ => response,

@@ -1,4 +1,4 @@
-//! Reads the headers that bear on a request's fate.
+//! Reads the headers that affect how a request is handled.
 
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName};
@@ -10,9 +10,10 @@ use crate::access::{MAX_NAME, TraceParent};
 static TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 static ON_BEHALF_OF: HeaderName = HeaderName::from_static("x-on-behalf-of");
 
-/// None if there is no `Authorization`, or one of another scheme, which may be a proxy's.
+/// Returns the bearer token, or `None` if `Authorization` is absent or uses another scheme, which may
+/// be meant for a proxy.
 pub(super) fn bearer(headers: &HeaderMap) -> Result<Option<&[u8]>, Refusal> {
-    let Some(value) = only(headers, &AUTHORIZATION) else { return Ok(None) };
+    let Some(value) = single_value(headers, &AUTHORIZATION) else { return Ok(None) };
     let mut words = value.ok_or(Refusal::Authorization)?.splitn(2, |byte| *byte == b' ');
     if !words.next().is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"Bearer")) {
         return Ok(None);
@@ -26,17 +27,18 @@ pub(super) fn bearer(headers: &HeaderMap) -> Result<Option<&[u8]>, Refusal> {
 }
 
 pub(super) fn on_behalf_of(headers: &HeaderMap) -> Option<Result<&str, Refusal>> {
-    let subject = only(headers, &ON_BEHALF_OF)?.and_then(|value| str::from_utf8(value).ok());
+    let subject =
+        single_value(headers, &ON_BEHALF_OF)?.and_then(|value| str::from_utf8(value).ok());
     let is_plain = |subject: &&str| {
         (1..=MAX_NAME).contains(&subject.len()) && !subject.contains(char::is_control)
     };
     Some(subject.filter(is_plain).ok_or(Refusal::Subject))
 }
 
-/// A header's value, or none within if there are two: a proxy and this server could each believe
-/// a different one.
+/// Returns a header's value, `None` if the header is absent, or `Some(None)` if it is repeated. A
+/// proxy and this server could each use a different value of a repeated header.
 #[expect(clippy::option_option, reason = "absent, repeated, or there once")]
-fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<Option<&'a [u8]>> {
+fn single_value<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<Option<&'a [u8]>> {
     let mut values = headers.get_all(name).iter();
     let first = values.next()?;
     Some(values.next().is_none().then_some(first.as_bytes()))
@@ -52,7 +54,8 @@ pub(super) fn trace(headers: &HeaderMap) -> Option<TraceParent> {
     TraceParent::read(headers.get(&TRACEPARENT)?.to_str().ok()?)
 }
 
-/// A web page can send a form or plain text to any site without asking, but not JSON.
+/// Requires a JSON content type. A web page can send a form or plain text to any site without a CORS
+/// preflight, but cannot send JSON.
 pub(super) fn check_content_type(headers: &HeaderMap) -> Result<(), Refusal> {
     let declared = headers.get(CONTENT_TYPE).and_then(|value| parts(value.as_bytes(), b';').next());
     declared
@@ -61,7 +64,7 @@ pub(super) fn check_content_type(headers: &HeaderMap) -> Result<(), Refusal> {
         .ok_or(Refusal::MediaType)
 }
 
-/// Refuses only a client that rules out both of MCP's media types.
+/// Checks `Accept`, and refuses only a client that excludes both of MCP's media types.
 pub(super) fn check_accept(headers: &HeaderMap) -> Result<(), Refusal> {
     let usable = [JSON, EVENT_STREAM, "application/*", "text/*", "*/*"];
     let mut ranges = accept_ranges(headers).peekable();
@@ -70,7 +73,7 @@ pub(super) fn check_accept(headers: &HeaderMap) -> Result<(), Refusal> {
         .ok_or(Refusal::NotAcceptable)
 }
 
-/// A wildcard does not count, so curl gets plain JSON.
+/// Returns whether the client accepts an event stream. A wildcard does not count, so curl gets plain JSON.
 pub(super) fn accepts_events(headers: &HeaderMap) -> bool {
     accept_ranges(headers).any(|range| admits(range, &[EVENT_STREAM]))
 }

@@ -1,4 +1,4 @@
-//! The Host and Origin checks, which keep web pages from reaching a gateway by DNS rebinding.
+//! The Host and Origin checks, which stop web pages from reaching a gateway through DNS rebinding.
 
 use anyhow::{Context, Result};
 use http::header::{HOST, ORIGIN};
@@ -12,7 +12,7 @@ use crate::util::net::is_loopback;
 use crate::util::text;
 
 pub(super) struct Hosts {
-    /// One without a port is allowed on any.
+    /// The allowed hosts. A host without a port is allowed on any port.
     names: Vec<Authority>,
     origins: Vec<WebOrigin>,
     warnings: Throttle,
@@ -40,7 +40,7 @@ impl Hosts {
         })
     }
 
-    /// The first allowed host that is not a name for this machine's loopback.
+    /// Returns the first allowed host that is not a loopback name or address.
     pub(super) fn first_public(&self) -> Option<&str> {
         self.names.iter().map(Authority::host).find(|host| !is_loopback(host))
     }
@@ -63,7 +63,7 @@ impl Hosts {
             }
             return Err(Refusal::Origin);
         }
-        // HTTP/2, and a request line with a whole URL, name a host too. HTTP/1.0 may name none.
+        // HTTP/2 and absolute request targets also name a host. An HTTP/1.0 request may name none.
         let in_target = head.uri.authority().map(|host| host.as_str().as_bytes());
         let mut hosts = head
             .headers
@@ -120,7 +120,7 @@ impl WebOrigin {
             text.parse().ok().filter(|uri: &Uri| uri.path() == "/" && uri.query().is_none())?;
         let scheme = uri.scheme_str()?.to_ascii_lowercase();
         let authority = authority(uri.authority()?.as_str())?;
-        // A browser leaves out the scheme's own port.
+        // A browser omits the scheme's default port.
         let port = authority
             .port_u16()
             .filter(|port| !matches!((scheme.as_str(), port), ("http", 80) | ("https", 443)));

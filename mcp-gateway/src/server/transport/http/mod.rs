@@ -1,4 +1,4 @@
-//! Streamable HTTP, without sessions.
+//! The Streamable HTTP transport, without sessions.
 
 mod body;
 mod connections;

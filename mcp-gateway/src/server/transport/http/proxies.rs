@@ -20,8 +20,8 @@ impl Proxies {
         trusted.iter().map(parse).collect::<Result<_>>().map(Self)
     }
 
-    /// Each proxy adds the address that it heard from, so the list is read from its end, and only
-    /// as long as the one who wrote the entry is trusted.
+    /// Returns the client's address. Each proxy appends its own peer to `X-Forwarded-For`, so the
+    /// list is read from the end, and only while the proxy that wrote each entry is trusted.
     pub(super) fn client(&self, mut peer: IpAddr, headers: &HeaderMap) -> IpAddr {
         if self.0.is_empty() {
             return peer;

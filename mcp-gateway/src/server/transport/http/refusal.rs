@@ -1,4 +1,4 @@
-//! The ways HTTP refuses a request before any of it is carried out.
+//! The reasons why the HTTP transport refuses a request before carrying out any of it.
 
 use axum::response::Response;
 use http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
@@ -15,7 +15,7 @@ pub(super) enum Refusal {
     Origin,
     Denied(Denial),
     Authorization,
-    /// With all the scopes that the request needs.
+    /// The token lacks a scope. The string lists all the scopes that the request requires.
     Scope(String),
     Delegation,
     Subject,

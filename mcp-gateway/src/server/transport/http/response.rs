@@ -1,4 +1,4 @@
-//! Builds responses: whole ones, and streams of server-sent events.
+//! Builds complete responses and streams of server-sent events.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -19,8 +19,9 @@ use crate::server::protocol::{self, Notifications, Status};
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const EVENT_STREAM: &str = "text/event-stream";
-/// Well within the minute after which proxies close a silent stream.
-const COMMENT_EVERY: Duration = Duration::from_secs(15);
+/// The interval between keep-alive comments, well within the minute after which proxies close a
+/// silent stream.
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(15);
 
 pub(super) fn answer(answer: Option<protocol::Response>) -> Response {
     let Some(answer) = answer else { return empty(StatusCode::ACCEPTED) };
@@ -32,14 +33,14 @@ pub(super) fn answer(answer: Option<protocol::Response>) -> Response {
     typed(status, JSON, Bytes::from_owner(answer).into())
 }
 
-/// An event for each notification, then one for the answer.
+/// Streams one event for each notification, followed by one for the answer.
 pub(super) fn events(
     notifications: Notifications,
     answering: JoinHandle<Option<protocol::Response>>,
 ) -> Response {
     let event = |json: String| format!("event: message\ndata: {json}\n\n");
     let before = stream::unfold(notifications, move |mut notifications| async move {
-        let text = match timeout(COMMENT_EVERY, notifications.next()).await {
+        let text = match timeout(KEEP_ALIVE_INTERVAL, notifications.next()).await {
             Ok(notification) => event(notification?),
             Err(_) => ":\n\n".into(),
         };
@@ -55,12 +56,13 @@ pub(super) fn events(
     );
     let headers = response.headers_mut();
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    // Otherwise nginx holds the events back until the stream ends.
+    // Without this header, nginx buffers the events until the stream ends.
     headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
     response
 }
 
-/// Keeps `guard` until a streamed body is dropped, which is how its call learns that the client has left.
+/// Keeps `guard` alive until a streamed body is dropped, which tells the call that the client has
+/// disconnected.
 pub(super) fn keeping_while_streamed(response: Response, guard: CancelOnDrop) -> Response {
     if response.size_hint().exact().is_some() {
         return response;

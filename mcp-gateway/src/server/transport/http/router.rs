@@ -11,10 +11,11 @@ use super::handlers::{HttpGateway, Route};
 use super::response;
 use crate::access::oauth::WELL_KNOWN;
 
-/// Every route takes any method, so that a wrong one is checked and recorded like other refusals.
+/// Builds the router. Every route accepts any method, so that a wrong method on `/mcp` or `/tools` is
+/// checked and recorded like other refusals.
 pub(crate) fn router(gateway: &Arc<HttpGateway>) -> Router {
     let health = any(async |State(gateway): State<Arc<HttpGateway>>| gateway.health());
-    // Both spellings of a path are served, because a redirect makes clients drop their token.
+    // A trailing slash is served directly, because a redirect makes clients drop their token.
     let mut router = Router::new()
         .route("/mcp", guarded(Route::Mcp))
         .route("/mcp/", guarded(Route::Mcp))
@@ -32,12 +33,12 @@ pub(crate) fn router(gateway: &Arc<HttpGateway>) -> Router {
     router.with_state(Arc::clone(gateway))
 }
 
-/// Serves MCP at `/`, which is all that is left of the path when an application nests a service at `/mcp`.
+/// Serves MCP at `/`, which is the path that remains when an application nests the service at `/mcp`.
 pub(crate) fn mcp_at_root(gateway: &Arc<HttpGateway>) -> Router {
     Router::new().route("/", guarded(Route::Mcp)).with_state(Arc::clone(gateway))
 }
 
-/// Answers every other path with the list of routes.
+/// Adds a fallback that answers unknown paths with 404 and the list of routes.
 pub(crate) fn with_not_found(router: Router) -> Router {
     router.fallback(async |request: Request| {
         let (head, body) = request.into_parts();

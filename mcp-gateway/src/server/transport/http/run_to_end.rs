@@ -1,11 +1,11 @@
-//! Lets a request run to its end after its client has left, without a task for every request.
+//! Lets a request finish after its client has disconnected, without spawning a task for every request.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use tokio::runtime::Handle;
 
-/// Polls a future in place, and hands it to the runtime if it is dropped unfinished.
+/// A wrapper that polls a future in place, and spawns it on the runtime if dropped unfinished.
 pub(super) struct RunToEnd<T: Send + 'static>(Option<Pin<Box<dyn Future<Output = T> + Send>>>);
 
 impl<T: Send> RunToEnd<T> {
@@ -18,7 +18,7 @@ impl<T: Send> Future for RunToEnd<T> {
     type Output = T;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
-        // Taken while polled, so that one which panics is not handed on.
+        // The future is taken out while it is polled, so that `drop` does not spawn it after a panic.
         let mut future = self.0.take().expect("a finished future is not polled again");
         let poll = future.as_mut().poll(context);
         self.0 = poll.is_pending().then_some(future);

@@ -1,4 +1,4 @@
-//! Accepts connections until told to stop, and then lets the requests in flight end.
+//! Accepts connections until told to stop, and then lets the requests in flight finish.
 
 use std::convert::Infallible;
 use std::num::NonZeroU16;
@@ -20,12 +20,13 @@ use super::connections::{ConnectionSlot, Connections, Interruption};
 use super::handlers::HttpGateway;
 use super::router::{router, with_not_found};
 
-/// Longer than the default timeout of a tool, and shorter than an orchestrator's patience.
+/// The time that requests get to finish at shutdown. This is longer than a tool's default timeout,
+/// and shorter than an orchestrator's grace period.
 const DRAIN_WITHIN: Duration = Duration::from_secs(15);
 const CLIENT_WAIT_WHILE_DRAINING: Duration = Duration::from_secs(2);
-/// It also ends a connection that is idle between requests.
-const HEADERS_WITHIN: Duration = Duration::from_secs(30);
-const WRITE_WITHIN: Duration = Duration::from_secs(30);
+/// The timeout for reading a request's headers, which also closes a connection that is idle between requests.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_HEADERS: usize = 64 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
@@ -36,7 +37,7 @@ pub(crate) async fn serve(
     stop: impl Future<Output = ()>,
     drain_delay: Duration,
 ) {
-    // A load balancer needs time to learn that it should send no more.
+    // Keep accepting for `drain_delay`, because a load balancer needs time to stop sending requests.
     let stop = async {
         stop.await;
         gateway.is_draining.store(true, Ordering::Relaxed);
@@ -66,7 +67,7 @@ async fn accept(
                 let slot = connections.admit(peer.ip().to_canonical()).await;
                 tokio::spawn(serve_connection(stream, slot, router.clone(), Arc::clone(&gateway)));
             }
-            // Out of descriptors, most likely; trying again at once would spin.
+            // The likely cause is a lack of file descriptors, so retrying at once would spin.
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 sleep(ACCEPT_RETRY).await;
@@ -82,10 +83,10 @@ async fn serve_connection(
     gateway: Arc<HttpGateway>,
 ) {
     let peer = slot.connection.peer;
-    // Without it a reply is only slower.
+    // A failure to set `TCP_NODELAY` only makes replies slower.
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
-    stream.set_timeout(Some(WRITE_WITHIN));
+    stream.set_timeout(Some(WRITE_TIMEOUT));
     let stream = pin!(stream);
 
     let service = service_fn(|mut request| {
@@ -95,7 +96,7 @@ async fn serve_connection(
     let mut builder = http1::Builder::new();
     builder
         .timer(TokioTimer::new())
-        .header_read_timeout(HEADERS_WITHIN)
+        .header_read_timeout(HEADER_TIMEOUT)
         .max_buf_size(MAX_HEADERS)
         .max_header_size(MAX_HEADERS);
     let mut http = pin!(builder.serve_connection(TokioIo::new(stream), service));

@@ -1,11 +1,11 @@
-//! A bound on the lines that a stranger's requests add to the log.
+//! Limits the number of log lines that unauthenticated requests can cause.
 
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 
-/// It admits 20 lines at once, and then one in every 3 s.
+/// A rate limiter for log lines, which allows a burst of 20 and then one every 3 s.
 pub(super) struct Throttle {
     allowance: DefaultDirectRateLimiter,
     unlogged: AtomicU64,
@@ -19,7 +19,7 @@ impl Default for Throttle {
 }
 
 impl Throttle {
-    /// If a line may be logged, the number that were left out before it.
+    /// Returns the number of lines suppressed since the last one logged, or `None` to suppress this line too.
     pub(super) fn admit(&self) -> Option<u64> {
         if self.allowance.check().is_ok() {
             return Some(self.unlogged.swap(0, Ordering::Relaxed));

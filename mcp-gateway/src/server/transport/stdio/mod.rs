@@ -1,4 +1,4 @@
-//! One message on each line of standard input and output, with calls running side by side.
+//! The stdio transport, which carries one message per line and runs calls concurrently.
 
 mod lines;
 pub(crate) mod streams;
@@ -17,7 +17,7 @@ pub(crate) use streams::Streams;
 use crate::server::pipeline::{CancelOnDrop, Sender};
 use crate::server::protocol::{Endpoint, Envelope, Id, Revision, Work};
 
-/// Serves until the input ends and all is answered, or until the output breaks.
+/// Serves until the input ends and every request is answered, or until writing the output fails.
 pub(crate) async fn serve(
     Streams { input, output }: Streams,
     endpoint: Endpoint,
@@ -32,7 +32,7 @@ pub(crate) async fn serve(
         settled: Revision::UNNAMED,
         tasks: JoinSet::new(),
         calls: HashMap::new(),
-        // More than can be running, so reading pauses only for a client that takes no answers.
+        // This exceeds the calls that can run, so reading pauses only if the client stops reading answers.
         max_tasks: 2 * usize::from(calls_in_flight.get()),
     };
     let written = async { written.await.map_err(io::Error::other)? };
@@ -45,7 +45,7 @@ struct Session {
     outbox: mpsc::Sender<Bytes>,
     settled: &'static Revision,
     tasks: JoinSet<()>,
-    /// The calls of each task. Removing one cancels it.
+    /// The cancellation guards of each task's calls. Removing a guard cancels its call.
     calls: HashMap<task::Id, Vec<(Id, CancelOnDrop)>>,
     max_tasks: usize,
 }
@@ -64,7 +64,7 @@ impl Session {
         }
     }
 
-    /// What a line settles or cancels takes effect before the next is read.
+    /// Starts handling a line. Any revision or cancellation in the line takes effect before the next is read.
     fn take(&mut self, line: &[u8]) {
         let mut work = Work::read(&self.endpoint, &self.sender, Envelope::Line(self.settled), line);
         self.settled = work.settles().unwrap_or(self.settled);
@@ -81,7 +81,7 @@ impl Session {
     }
 }
 
-// A send fails only when the output is broken, which ends the session.
+// Send errors are ignored, because they occur only when the output is broken, which ends the session.
 async fn answer(
     mut work: Work,
     endpoint: Arc<Endpoint>,

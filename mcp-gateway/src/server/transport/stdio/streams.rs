@@ -1,4 +1,4 @@
-//! Takes standard input and output for one user alone.
+//! Claims standard input and output for the exclusive use of a transport or the audit trail.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -14,8 +14,8 @@ impl Streams {
     }
 }
 
-/// From here on, whatever else prints to standard output reaches standard error, be it C code or a
-/// child process.
+/// Claims standard output. Anything else that prints there afterwards, including C code and child
+/// processes, writes to standard error instead.
 #[cfg(unix)]
 pub(crate) fn claim_output() -> io::Result<Box<dyn Write + Send>> {
     let output = blocking_copy(io::stdout())?;
@@ -23,7 +23,7 @@ pub(crate) fn claim_output() -> io::Result<Box<dyn Write + Send>> {
     Ok(Box::new(output))
 }
 
-/// From here on, whatever else reads standard input finds it empty.
+/// Claims standard input. Anything else that reads it afterwards finds it empty.
 #[cfg(unix)]
 fn claim_input() -> io::Result<Box<dyn Read + Send>> {
     let input = blocking_copy(io::stdin())?;
@@ -33,7 +33,7 @@ fn claim_input() -> io::Result<Box<dyn Read + Send>> {
 
 #[cfg(unix)]
 fn blocking_copy(stream: impl std::os::fd::AsFd) -> io::Result<File> {
-    // A launcher that shared its own pipes may have left them non-blocking.
+    // A parent process that shared its own pipes may have left them non-blocking.
     rustix::io::ioctl_fionbio(&stream, false)?;
     Ok(stream.as_fd().try_clone_to_owned()?.into())
 }
