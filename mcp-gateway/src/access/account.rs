@@ -4,11 +4,11 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use sha2::{Digest, Sha256};
 
-/// Whose allowance a call comes out of. Its size is fixed, whatever the name's.
+/// The identity that a call is counted against. An account has a fixed size, however long the name is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Account {
     Named([u8; 16]),
-    /// For callers who share a secret, or have none.
+    /// The peer address, used for callers who share a secret or have no credential.
     Address(Option<IpAddr>),
 }
 
@@ -18,7 +18,8 @@ impl Account {
         Self::Named(std::array::from_fn(|index| digest[index]))
     }
 
-    /// One host has a whole /64 of IPv6 addresses to choose from.
+    /// Returns the account for a peer address. IPv6 addresses are grouped by /64, because one host
+    /// can use any address in its /64.
     pub(super) fn at(peer: Option<IpAddr>) -> Self {
         Self::Address(peer.map(|peer| match peer {
             IpAddr::V4(_) => peer,

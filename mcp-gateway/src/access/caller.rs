@@ -1,4 +1,4 @@
-//! A caller's identity, and where a request came from.
+//! A caller's identity, tenant and rights.
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,10 +10,10 @@ use super::account::Account;
 use super::patterns::ToolPattern;
 use super::scopes::Granted;
 
-/// The most bytes in a client's name, a subject or a tenant.
+/// The maximum length in bytes of a client's name, a subject or a tenant.
 pub(crate) const MAX_NAME: usize = 256;
 
-/// Who is calling. It comes from the credential, never from the model's arguments.
+/// The identity of the caller. The identity comes from the credential, never from the model's arguments.
 ///
 /// ```
 /// # use mcp_gateway::{Caller, ToolError, tool};
@@ -37,7 +37,7 @@ struct Identity {
     subject: Option<String>,
     credential_id: Option<String>,
     rights: Rights,
-    /// None for those who are told apart by address.
+    /// The rate limit account, or `None` for a caller who is counted by peer address.
     account: Option<Account>,
 }
 
@@ -64,9 +64,9 @@ impl Identity {
 
 /// The customer or organisation that a caller belongs to.
 ///
-/// A tool that takes `&Tenant` is hidden from, and forbidden to, a caller who has none. A tool that
-/// takes a source and cannot know the tenant is hidden from a caller who has one, unless it is
-/// marked `all_tenants`.
+/// A tool that takes `&Tenant` is hidden from, and forbidden to, a caller who has no tenant. A tool
+/// that takes a source and cannot know the tenant is hidden from a caller who has a tenant, unless
+/// the tool is marked `all_tenants`.
 ///
 /// ```
 /// # use mcp_gateway::{Tenant, ToolError, tool};
@@ -93,7 +93,7 @@ pub(crate) enum Auth {
 }
 
 impl Caller {
-    /// A local caller, for a test.
+    /// Creates a local caller, for use in tests.
     ///
     /// ```
     /// let caller = mcp_gateway::Caller::new("support-bot");
@@ -102,7 +102,7 @@ impl Caller {
         Self::of(Auth::Local, Some(name.into()))
     }
 
-    /// The same caller within a tenant, for a test.
+    /// Sets the caller's tenant, for use in tests.
     ///
     /// ```
     /// let caller = mcp_gateway::Caller::new("support-bot").with_tenant("acme");
@@ -113,7 +113,7 @@ impl Caller {
         self
     }
 
-    /// The same caller acting for a person, for a test.
+    /// Sets the person that the caller acts for, for use in tests.
     ///
     /// ```
     /// let caller = mcp_gateway::Caller::new("support-bot").with_subject("user-17");
@@ -124,9 +124,10 @@ impl Caller {
         self
     }
 
-    /// The caller's name: a key's, an OAuth client's, the OS user's, `shared-secret`, or `anonymous`.
+    /// Returns the name of the caller's key, OAuth client or OS user. A caller without a name is
+    /// called `shared-secret`, `oauth` or `anonymous`.
     ///
-    /// A key and an OAuth client may have the same name, so decide nothing by the name alone.
+    /// A key and an OAuth client may have the same name, so do not base a decision on the name alone.
     ///
     /// ```
     /// assert_eq!(mcp_gateway::Caller::new("support-bot").name(), "support-bot");
@@ -140,7 +141,7 @@ impl Caller {
         })
     }
 
-    /// The caller's tenant. To demand one, take [`&Tenant`](Tenant) instead.
+    /// Returns the caller's tenant. To require a tenant, take [`&Tenant`](Tenant) instead.
     ///
     /// ```
     /// assert_eq!(mcp_gateway::Caller::new("bot").with_tenant("acme").tenant(), Some("acme"));
@@ -150,7 +151,8 @@ impl Caller {
         self.own_tenant().map(Tenant::as_str)
     }
 
-    /// The person that the caller acts for: a token's `sub`, or a delegating key's `X-On-Behalf-Of`.
+    /// Returns the person that the caller acts for: a token's `sub` claim, or the `X-On-Behalf-Of`
+    /// header sent with a delegating key.
     ///
     /// ```
     /// assert_eq!(mcp_gateway::Caller::new("bot").subject(), None);
@@ -164,7 +166,7 @@ impl Caller {
         Self(Arc::new(Identity::of(auth, name)))
     }
 
-    /// The keys of a rotation share one allowance.
+    /// Creates the caller for a key. The rate limit counts by name, so rotated keys share one allowance.
     pub(super) fn of_key(
         name: &str,
         id: &str,
@@ -200,7 +202,7 @@ impl Caller {
         }))
     }
 
-    /// The one check behind both listing a tool and calling it.
+    /// Returns whether the caller may use `tool`. Listing and calling a tool both use this check.
     pub(crate) fn may_call(&self, tool: &impl GuardedTool) -> bool {
         self.fits_tenancy_of(tool)
             && match &self.0.rights {
@@ -212,7 +214,8 @@ impl Caller {
             }
     }
 
-    /// All that a token needs for a tool, held or not. None where no scope could help.
+    /// Returns every scope that `tool` requires, whether or not the token has it. Returns `None` if no scope
+    /// could grant access, because the caller has no token or the tool's tenancy excludes the caller.
     pub(crate) fn scopes_for<'a>(
         &'a self,
         tool: &'a impl GuardedTool,
@@ -241,12 +244,13 @@ impl Caller {
         self.0.credential_id.as_deref()
     }
 
-    /// Whoever runs this process. A container's user may have no name.
+    /// Returns the user who runs this process. A user in a container may have no name.
     pub(crate) fn os_user() -> Self {
         Self::of(Auth::Local, whoami::username().ok())
     }
 
-    /// For a record that stands for the requests of both.
+    /// Clears each of the credential id, tenant and subject that differs from `other`'s, so that
+    /// one summary record can describe both callers.
     pub(crate) fn keep_fields_shared_with(&mut self, other: &Self) {
         if !Arc::ptr_eq(&self.0, &other.0) {
             let Identity { tenant, subject, credential_id, .. } = Arc::make_mut(&mut self.0);
@@ -270,7 +274,7 @@ impl Caller {
 }
 
 impl Tenant {
-    /// A tenant, for a test.
+    /// Creates a tenant, for use in tests.
     ///
     /// ```
     /// let tenant = mcp_gateway::Tenant::new("acme");
@@ -279,7 +283,7 @@ impl Tenant {
         Self(name.into())
     }
 
-    /// The tenant's name.
+    /// Returns the tenant's name.
     ///
     /// ```
     /// assert_eq!(mcp_gateway::Tenant::new("acme").as_str(), "acme");

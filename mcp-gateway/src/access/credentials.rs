@@ -1,4 +1,4 @@
-//! Turns what a request presents into a caller, and never falls open.
+//! Identifies the caller from a request's credential. Authentication fails closed.
 
 use std::env::{self, VarError};
 use std::sync::Arc;
@@ -18,19 +18,20 @@ const SECRET_VARIABLE: &str = "MCP_GATEWAY_SECRET";
 const MIN_SECRET: usize = 16;
 
 pub(crate) struct Authenticator {
-    /// Digests have one length, so comparing them shows nothing of the secret's.
+    /// The hash of the shared secret. Hashes have a fixed length, so comparing them does not reveal
+    /// the secret's length.
     secret_digest: Option<[u8; 32]>,
     keys: Arc<KeyRing>,
     pub(crate) oauth: Option<OAuth>,
-    /// The setting of that name.
+    /// The `anonymous` setting, or `None` if it is not set.
     anonymous: Option<bool>,
 }
 
-/// What a request says about who sent it.
+/// The parts of a request that identify its sender.
 #[derive(Clone, Copy)]
 pub(crate) struct Presented<'a> {
     pub(crate) bearer: Option<&'a [u8]>,
-    /// It came through a proxy, or from an address that is not known to be loopback.
+    /// Returns true if the request came through a proxy, or from an address not known to be loopback.
     pub(crate) is_remote: &'a (dyn Fn() -> bool + Sync),
 }
 
@@ -44,7 +45,7 @@ impl Authenticator {
         })
     }
 
-    /// Starts following the key file and the issuer's keys.
+    /// Starts the threads that reload the key file and refresh the OAuth issuer's keys.
     pub(crate) fn start(&self) -> Result<()> {
         if self.anonymous == Some(false) && !self.has_credentials() {
             tracing::warn!(
@@ -55,7 +56,8 @@ impl Authenticator {
         self.oauth.as_ref().map_or(Ok(()), OAuth::start)
     }
 
-    /// Stops start-up if the gateway is open and, as `exposure` says, could be reached from afar.
+    /// Fails if no credentials are set up and `anonymous` is not set. `exposure` tells the operator
+    /// why the gateway could be reached remotely.
     pub(crate) fn permit_exposure(&self, exposure: &str) -> Result<()> {
         ensure!(
             self.anonymous.is_some() || self.has_credentials(),
@@ -73,7 +75,7 @@ impl Authenticator {
         self.anonymous.map_or_else(|| self.has_credentials(), |anonymous| !anonymous)
     }
 
-    /// Whether all who are served are one anonymous caller.
+    /// Returns whether authentication is off, so that every request served has the same anonymous caller.
     pub(crate) fn is_off(&self) -> bool {
         !self.has_credentials() && !self.requires_credentials()
     }
@@ -83,14 +85,14 @@ impl Authenticator {
         Presented { bearer, is_remote }: Presented<'_>,
     ) -> Result<Caller, Denied> {
         match bearer {
-            Some(bearer) if !self.is_off() => self.bearer_of(bearer).await,
+            Some(bearer) if !self.is_off() => self.identify_bearer(bearer).await,
             _ if self.requires_credentials() => Err(Denial::Missing.into()),
             _ if self.anonymous.is_none() && is_remote() => Err(Denial::Remote.into()),
             _ => Ok(Caller::of(Auth::Anonymous, None)),
         }
     }
 
-    async fn bearer_of(&self, bearer: &[u8]) -> Result<Caller, Denied> {
+    async fn identify_bearer(&self, bearer: &[u8]) -> Result<Caller, Denied> {
         if self
             .secret_digest
             .is_some_and(|expected| Sha256::digest(bearer).as_slice().ct_eq(&expected).into())
@@ -111,7 +113,7 @@ pub(crate) fn has_secret() -> bool {
 
 fn secret() -> Result<Option<String>> {
     let secret = match env::var(SECRET_VARIABLE) {
-        // HTTP trims a header's value, so a blank or a line ending here could never be matched.
+        // HTTP trims header values, so a secret with surrounding whitespace could never match.
         Ok(secret) => secret.trim().to_owned(),
         Err(VarError::NotPresent) => return Ok(None),
         Err(VarError::NotUnicode(_)) => bail!("{SECRET_VARIABLE} is not UTF-8 text"),

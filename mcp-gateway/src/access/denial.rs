@@ -1,21 +1,22 @@
-//! Why a request is not given a caller.
+//! The reasons why authentication fails.
 
 use super::caller::Caller;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Denial {
     Missing,
-    /// With the cause, in words that quote nothing of the credential.
+    /// The credential was rejected. The message gives the cause and never quotes the credential.
     Invalid(&'static str),
     #[cfg_attr(not(feature = "oauth"), expect(dead_code))]
     IssuerUnreachable,
-    /// A proxy or a host application has made public a gateway that has no credentials.
+    /// A remote request reached a gateway that has no credentials set up, for example through a
+    /// proxy or a host application.
     Remote,
 }
 
 pub(crate) struct Denied {
     pub(crate) denial: Denial,
-    /// Whose credential it once was, for the record.
+    /// The owner of the revoked or expired key, for the audit record.
     pub(crate) caller: Option<Caller>,
 }
 

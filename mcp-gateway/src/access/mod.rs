@@ -1,4 +1,4 @@
-//! Who is calling, what they may call, and how often.
+//! Authentication, authorisation and rate limits.
 
 mod account;
 mod caller;

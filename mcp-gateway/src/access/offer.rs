@@ -1,12 +1,12 @@
-//! What access needs to know of the tools.
+//! The facts about a gateway's tools that access control needs.
 
 pub(crate) struct Offer<'a> {
     pub(crate) gateway: &'a str,
-    /// Their names, as declared.
+    /// The declared names of the tools.
     pub(crate) tools: Vec<&'a str>,
 }
 
-/// A tool, as a caller's rights are checked against it.
+/// A tool that a caller's rights can be checked against.
 pub(crate) trait GuardedTool {
     fn name(&self) -> &str;
     fn tenancy(&self) -> Tenancy;
@@ -19,7 +19,7 @@ pub(crate) enum Tenancy {
     Required,
     /// The tool can know the tenant, takes no source, or is marked `all_tenants`.
     Optional,
-    /// The tool would give a tenant every other tenant's data.
+    /// The tool would show a tenant every other tenant's data, so its callers must not have a tenant.
     Forbidden,
 }
 

@@ -1,4 +1,4 @@
-//! Where a request came from.
+//! The origin of a request: its transport, peer address and trace.
 
 use std::net::IpAddr;
 
@@ -23,7 +23,7 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    /// Within this machine, with no socket between.
+    /// Returns the origin of a request that did not come over a socket.
     pub(crate) fn local(transport: Transport) -> Self {
         Self { transport, peer: None, trace: None }
     }

@@ -1,4 +1,4 @@
-//! Names of tools, in which `*` stands for any text.
+//! Patterns for tool names, in which `*` matches any text.
 
 use std::fmt;
 use std::str::FromStr;
@@ -16,7 +16,8 @@ pub(crate) struct ToolPattern {
 }
 
 impl ToolPattern {
-    /// `a.*` does not match a tool that is declared as `a_b`: that would grant more than was meant.
+    /// Returns whether the pattern matches a tool's declared name. `a.*` does not match a tool
+    /// declared as `a_b`, because that would grant more than was intended.
     pub(crate) fn matches(&self, declared: &str) -> bool {
         match &self.wildcard {
             None => same_name(&self.text, declared),

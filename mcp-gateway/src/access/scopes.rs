@@ -1,11 +1,12 @@
-//! Which OAuth scopes each tool needs, and which a token has.
+//! The OAuth scopes that each tool requires, and the scopes that a token has.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 #[derive(Debug)]
 pub(crate) struct Scopes {
-    /// By a tool's declared name. It needs those of every pattern that it matches.
+    /// The required scopes, keyed by a tool's declared name. A tool requires the scopes of every
+    /// pattern that matches it.
     pub(super) needed: HashMap<String, BTreeSet<String>>,
     pub(super) implies: BTreeMap<String, Vec<String>>,
 }

@@ -1,6 +1,6 @@
 //! The two spellings of a tool's name: `a.b`, and `a_b`.
 
-/// The spelling for clients that refuse a dot. Both spellings are one name.
+/// Returns `name` with underscores for dots, for clients that reject dots. Both spellings name the same tool.
 pub(crate) fn portable_name(name: &str) -> String {
     name.bytes().map(|byte| char::from(portable(byte))).collect()
 }

@@ -1,4 +1,4 @@
-//! The trace that a request is part of, as W3C Trace Context names it.
+//! The trace that a request belongs to, in the W3C Trace Context format.
 
 use serde::{Serialize, Serializer};
 
@@ -10,19 +10,20 @@ pub(crate) struct TraceParent {
     pub(crate) flags: u8,
 }
 
-/// What a record holds of it.
+/// The trace id, which is the only part of a `traceparent` that an audit record stores.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct TraceId(pub(crate) [u8; 16]);
 
 impl TraceParent {
-    /// Reads a `traceparent`. A malformed one gives none, so no caller's text gets into a record.
+    /// Parses a `traceparent`. Returns `None` if it is malformed, so that a caller cannot put
+    /// arbitrary text in an audit record.
     pub(crate) fn read(traceparent: &str) -> Option<Self> {
         let mut fields = traceparent.trim_matches([' ', '\t']).split('-');
         let [version] = hex_field(fields.next()?)?;
         let trace = hex_field(fields.next()?)?;
         let span = hex_field(fields.next()?)?;
         let [flags] = hex_field(fields.next()?)?;
-        // Only a later version may add fields.
+        // Version 0 has exactly four fields, and only later versions may add more.
         let is_known_form = version != 0xff && (version > 0 || fields.next().is_none());
         (is_known_form && trace != [0; 16] && span != [0; 8]).then_some(Self { trace, span, flags })
     }

@@ -1,4 +1,4 @@
-//! Checkpoints: kept away from a trail, they show that nothing was cut from its end.
+//! Checkpoints, which are stored apart from a trail to prove that no records were removed from its end.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -12,12 +12,13 @@ use super::key::Digest;
 use crate::util::{json, text};
 
 const FORMAT_VERSION: u64 = 1;
-/// A log escapes the quotes in a caller's text, so no caller can put this there.
+/// The text that starts a checkpoint. The log escapes quotes in a caller's text, so a caller cannot
+/// forge a checkpoint there.
 const START: &str = r#"{"checkpoint":"#;
 /// The `tracing` target of the checkpoints in the log.
 pub(crate) const LOG_TARGET: &str = "checkpoint";
 
-/// A record, which through its `mac` stands for all of its run up to there.
+/// A reference to one record. Its `mac` authenticates the whole run up to and including that record.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Head {
     pub(super) run: Box<str>,
@@ -27,7 +28,7 @@ pub(crate) struct Head {
 }
 
 impl Head {
-    /// What sorts before any head of this record.
+    /// Returns a lower bound that sorts before every head with this `run` and `seq`.
     pub(super) fn before_all_at(run: &str, seq: u64) -> Self {
         Self { run: run.into(), seq, time: Timestamp::MIN, mac: Digest::default() }
     }
@@ -44,7 +45,7 @@ impl Head {
     }
 }
 
-/// Every checkpoint in a file, which may be a whole log, sorted by run and `seq`.
+/// Reads every checkpoint in a file, which may be a whole log, and sorts them by run and `seq`.
 pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
     let read = || {
         let mut heads = Vec::new();
@@ -78,7 +79,8 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
     read().with_context(|| format!("cannot read checkpoints from {}", path.display()))
 }
 
-/// Of a line that a checkpoint was logged in. Any other may hold a caller's text, which stays escaped.
+/// Returns the message of a JSON log line whose target is `LOG_TARGET`. Other lines may contain a
+/// caller's text, so they are not unescaped.
 fn message_in_json_log(line: &str) -> Option<String> {
     let event: serde_json::Value =
         serde_json::from_str(&line[line.find(r#"{"timestamp":"#)?..]).ok()?;

@@ -19,7 +19,8 @@ const MIN_KEY: usize = 32;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Digest([u8; 32]);
 
-/// With one key for each use, no caller can have a chain's `mac` computed by sending arguments.
+/// The keys derived from the audit key. Each use has its own key, so a caller cannot obtain a
+/// chain's `mac` by sending chosen arguments.
 #[derive(Clone)]
 pub(crate) struct AuditKey {
     chain: Hasher,
@@ -30,7 +31,7 @@ pub(crate) struct AuditKey {
 
 impl AuditKey {
     pub(crate) fn from_text(text: &str) -> Result<Self> {
-        // An editor's line ending must not make it another key.
+        // The text is trimmed so that a line ending added by an editor does not change the key.
         let text = text.trim();
         ensure!(text.len() >= MIN_KEY, "an audit key must have at least {MIN_KEY} characters");
         let derive = |purpose: &str| {
@@ -64,7 +65,7 @@ impl AuditKey {
         Self::load(path)
     }
 
-    /// Names the key without revealing it.
+    /// Returns an id that identifies the key without revealing it.
     pub(crate) fn id(&self) -> String {
         hex::encode(&self.id.0[..8])
     }
@@ -84,7 +85,7 @@ impl AuditKey {
     }
 }
 
-/// The file appears whole or not at all, and of processes that race, the first one's stays.
+/// Creates a random key file atomically. If several processes race, the first one's file is kept.
 fn create(path: &Path) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     writeln!(file, "{}", random::hex::<32>()?)?;
@@ -118,7 +119,7 @@ impl Hasher {
 impl Digest {
     pub(super) const HEX_DIGITS: usize = 64;
 
-    /// Only lower case, so that a `mac` has one spelling.
+    /// Parses a digest from hex. Upper case is rejected, so that a `mac` has only one spelling.
     pub(super) fn from_hex(text: &str) -> Option<Self> {
         let mut bytes = [0; 32];
         hex::decode_to_slice(text, &mut bytes).ok()?;

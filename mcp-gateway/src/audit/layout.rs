@@ -1,4 +1,4 @@
-//! What the writer and the readers must agree on: the names of files, and the ends of a line.
+//! The layout that the trail's writer and readers share: file names, and how a line starts and ends.
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -12,11 +12,12 @@ use crate::util::times::Period;
 pub(super) const FORMAT_VERSION: u64 = 1;
 pub(super) const LINE_START: &str = r#"{"v":1,"run":""#;
 pub(super) const BEFORE_MAC: &str = r#","mac":"#;
-/// It bounds a reader's memory. Only the manifest of many thousand tools comes near it.
+/// The maximum length of a line, which bounds a reader's memory. Only a manifest of many thousands
+/// of tools comes close to it.
 pub(super) const MAX_LINE: usize = 16 << 20;
 const EXTENSION: &str = ".jsonl";
 
-/// A file of the trail. They sort by run, and then in the order of the run's chain.
+/// A file of the trail. Files sort by run, and then in the order of the run's chain.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TrailFile {
     name: Box<str>,
@@ -29,7 +30,7 @@ impl TrailFile {
     }
 
     pub(super) fn found(day: Date, name: &str) -> Option<Self> {
-        // A copy from macOS has a hidden twin of each file.
+        // Hidden files are skipped, because a copy made on macOS has a hidden companion for each file.
         (name.ends_with(EXTENSION) && !name.starts_with('.'))
             .then(|| Self { name: name.into(), day })
     }
@@ -47,7 +48,7 @@ pub(super) fn day_of(time: Timestamp) -> Date {
     Offset::UTC.to_datetime(time).date()
 }
 
-/// The folders that a period's records can be in.
+/// Returns the range of days whose folders can contain a period's records.
 pub(super) fn days_of(Period { since, until }: Period) -> RangeInclusive<Date> {
     let last = until.and_then(|until| until.checked_sub(SignedDuration::from_nanos(1)).ok());
     since.map_or(Date::MIN, day_of)..=last.map_or(Date::MAX, day_of)

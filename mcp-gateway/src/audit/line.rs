@@ -9,7 +9,7 @@ use super::key::{AuditKey, Digest};
 use super::layout::{BEFORE_MAC, FORMAT_VERSION, MAX_LINE};
 use super::record::Event;
 
-/// Where a record stands in the trail.
+/// The position of a record in the trail.
 #[derive(Clone, Copy, Serialize)]
 pub(crate) struct RecordPosition<'a> {
     pub(super) run: &'a str,
@@ -27,7 +27,7 @@ struct Line<'a> {
     event: &'a Event,
 }
 
-/// Appends a record's line to `lines`, and returns its `mac`, which chains it to the `previous` one.
+/// Appends a record's line to `lines` and returns its `mac`, which chains the record to the `previous` one.
 pub(super) fn append(
     lines: &mut Vec<u8>,
     position: RecordPosition<'_>,
@@ -47,7 +47,7 @@ pub(super) fn append(
     Ok(mac)
 }
 
-/// A fixed width lets times be sorted as text.
+/// Serialises a time with six decimals. The fixed width lets times be sorted as text.
 fn with_six_decimals<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&format_args!("{time:.6}"))
 }

@@ -1,4 +1,4 @@
-//! How a call ended.
+//! The outcome of a call.
 
 use serde::{Serialize, Serializer};
 
@@ -62,7 +62,7 @@ impl Outcome {
         Self::ALL.into_iter().find(|outcome| outcome.name() == name)
     }
 
-    /// Whether the call was refused before its tool ran.
+    /// Returns whether the call was refused before its tool ran.
     pub(crate) fn is_refusal(self) -> bool {
         match self {
             Self::Ok

@@ -1,4 +1,4 @@
-//! What a record holds. No field can hold an argument, a result, an error's text or a credential.
+//! The contents of a record. No field can contain an argument, a result, an error's text or a credential.
 
 use std::borrow::Cow;
 use std::net::IpAddr;
@@ -14,14 +14,15 @@ use crate::access::keys::KeyOwner;
 use crate::access::{Auth, Caller, Origin, ToolPattern, TraceId, Transport};
 use crate::sandbox::Sandbox;
 
-/// The most ids that one call may note.
+/// The maximum number of touched ids that one call may record.
 pub(crate) const MAX_TOUCHED: usize = 10_000;
 
-/// The order of the fields is that of a line, which `docs/audit-format.md` specifies.
+/// The event that a record describes. Fields are written in this order, which
+/// `docs/audit-format.md` specifies.
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Event {
-    /// The last three are null in a run that serves no tools.
+    /// The first record of a run. `manifest`, `reach` and `sandbox` are null if the run serves no tools.
     Start {
         gateway: String,
         version: String,
@@ -34,7 +35,7 @@ pub(crate) enum Event {
     List {
         #[serde(flatten)]
         who: Who,
-        /// How many tools the caller was shown.
+        /// The number of tools that the caller was shown.
         tools: usize,
     },
     Prune {
@@ -42,7 +43,7 @@ pub(crate) enum Event {
         who: Who,
         before: Timestamp,
         records: u64,
-        /// The last removed record of each run that goes on past it.
+        /// The last removed record of each run that continues after the cut.
         cuts: Vec<Head>,
     },
     Keys {
@@ -54,7 +55,7 @@ pub(crate) enum Event {
     Stop,
 }
 
-/// A caller's rights after a change.
+/// A change to a caller's keys, with the caller's rights after the change.
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct KeyChange {
     pub(super) action: KeyAction,
@@ -103,7 +104,7 @@ pub(crate) struct CallRecord {
 }
 
 impl CallRecord {
-    /// Makes this stand for another refusal too, with null where the two differ.
+    /// Merges another refusal into this record, and sets the fields in which they differ to null.
     pub(super) fn fold_in(&mut self, other: &Self) {
         self.count += other.count;
         keep_if_same(&mut self.tool, other.tool.as_ref());
@@ -122,7 +123,7 @@ fn keep_if_same<T: PartialEq>(field: &mut Option<T>, other: Option<&T>) {
     field.take_if(|value| Some(&*value) != other);
 }
 
-/// Who sent a request, as far as that is known, and from where.
+/// The sender of a request, as far as known, and the request's origin.
 #[derive(Debug, Clone)]
 pub(crate) struct Who {
     pub(super) caller: Option<Caller>,

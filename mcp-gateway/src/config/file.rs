@@ -1,4 +1,4 @@
-//! The optional TOML file.
+//! The optional TOML configuration file.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -33,10 +33,10 @@ pub(crate) struct Config {
     pub(crate) telemetry: Telemetry,
     oauth: Option<Table>,
     sources: Table,
-    /// Where the file is. Paths in it are relative to its folder.
+    /// The path of the configuration file. Relative paths in the file start at its folder.
     #[serde(skip)]
     file: Option<PathBuf>,
-    /// Each that a `${file:..}` has been read from.
+    /// The files that `${file:..}` placeholders have been read from.
     #[serde(skip)]
     secret_files: Mutex<BTreeSet<PathBuf>>,
     #[serde(skip)]
@@ -52,13 +52,13 @@ impl Config {
         Ok(Self { file: Some(file.into()), ..config })
     }
 
-    /// The configuration of the test kit.
+    /// Returns the test kit's configuration: the defaults, with the limits at their maximum.
     pub(crate) fn without_limits() -> Self {
         Self { limits: Limits::NONE, ..Self::default() }
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        // The parser's own report quotes the line, which may hold a secret.
+        // The parser's own error quotes the line, which may contain a secret.
         let table: Table = text.parse().map_err(|error: toml::de::Error| {
             let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or("");
             let line = before.matches('\n').count() + 1;
@@ -128,7 +128,7 @@ impl Config {
         self.sources.values().any(|table| table.get("tenant_setting").is_some())
     }
 
-    /// `[sources.NAME]`. An absent table is an empty one, so that defaults apply.
+    /// Reads `[sources.NAME]`. A missing table is treated as empty, so that defaults apply.
     pub(crate) fn source<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         let table = self.sources.get(name).cloned().unwrap_or_else(|| Table::new().into());
         self.resolve(&format!("sources.{name}"), table)
@@ -145,7 +145,7 @@ impl Config {
         self.file.as_deref()
     }
 
-    /// The file that `audit.key` is read from, if any.
+    /// Returns the file that `audit.key` is read from, if any.
     pub(crate) fn audit_key_file(&self) -> Option<PathBuf> {
         let (file, _) = self.audit.key.as_ref()?.split_once("${file:")?.1.split_once('}')?;
         Some(self.path(file.as_ref()))
@@ -155,12 +155,12 @@ impl Config {
         self.secret_files.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The values of the placeholders that have been filled in so far.
+    /// Returns the values of the placeholders that have been resolved so far.
     pub(crate) fn secrets(&self) -> Secrets {
         self.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Where a setting belongs, for an error message.
+    /// Returns a phrase for error messages that names the configuration file, or says that there is none.
     pub(crate) fn place(&self) -> String {
         match &self.file {
             Some(file) => format!("in {}", file.display()),

@@ -1,4 +1,4 @@
-//! What the operator provides: the configuration file, its secrets and the state directory.
+//! The operator's inputs: the configuration file, its secrets and the state directory.
 
 mod file;
 mod placeholders;

@@ -1,4 +1,5 @@
-//! `${env:NAME}` and `${file:PATH}`, which keep secrets out of the file.
+//! Resolves the placeholders `${env:NAME}` and `${file:PATH}`, which keep secrets out of the
+//! configuration file.
 
 use std::path::{Path, PathBuf};
 
@@ -14,12 +15,13 @@ pub(super) struct Resolver<'a, F> {
 }
 
 impl<'a, F: Fn(&Path) -> PathBuf> Resolver<'a, F> {
-    /// Each value that is filled in is added to `secrets`.
+    /// Creates a resolver that adds each resolved value to `secrets`.
     pub(super) fn new(locate: F, secrets: &'a mut Secrets) -> Self {
         Self { locate, secrets }
     }
 
-    /// Fills in every string within `value`, which stands at the dotted `key`.
+    /// Resolves the placeholders in every string within `value`. `key` is the value's dotted path,
+    /// for errors.
     pub(super) fn resolve(&mut self, key: &str, value: &mut Value) -> Result<()> {
         match value {
             Value::String(text) => *text = self.filled(text).with_context(|| format!("`{key}`"))?,
@@ -62,7 +64,7 @@ impl<'a, F: Fn(&Path) -> PathBuf> Resolver<'a, F> {
         let (secret, place) = match placeholder.split_once(':') {
             Some(("env", name)) => {
                 let place = format!("the environment variable {name}");
-                // The error for a value that is not UTF-8 would quote it.
+                // The error is discarded, because it would quote a value that is not UTF-8.
                 let value = std::env::var(name).ok();
                 (value.with_context(|| format!("{place} is not set to text; set it"))?, place)
             }

@@ -1,12 +1,13 @@
-//! The values that placeholders stood for, so that they can be kept out of all that is shown or stored.
+//! Tracks the values of placeholders, so that they can be redacted from anything shown or stored.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// A shorter value is replaced only as a whole word, since its letters may be part of any other.
+/// A value shorter than this is redacted only as a whole word, since it may occur by chance within
+/// other words.
 const MIN_DISTINCTIVE_LENGTH: usize = 8;
 
-/// Maps each placeholder's value, and each setting that had one, to the text in the configuration.
+/// Maps each placeholder's value, and each resolved setting that used one, to its text in the configuration.
 #[derive(Clone, Default)]
 pub(crate) struct Secrets(BTreeMap<String, String>);
 
@@ -15,18 +16,19 @@ impl Secrets {
         self.0.insert(filled, written);
     }
 
-    /// A setting's text in the configuration, if `filled` was made from placeholders.
+    /// Returns a setting's text in the configuration, if `filled` was resolved from placeholders.
     #[cfg(any(feature = "http", feature = "postgres", feature = "upstream"))]
     pub(crate) fn as_written(&self, filled: &str) -> Option<&str> {
         self.0.get(filled).map(String::as_str)
     }
 
-    /// Puts the placeholders back into a message that may quote their values, escaped or not.
+    /// Replaces each secret in `message`, escaped or not, with its placeholder.
     pub(crate) fn redact(&self, message: &str) -> String {
-        // A port is no secret, and its digits may be any other number.
+        // A port number is not secret, and its digits could match an unrelated number.
         let mut secrets: Vec<_> =
             self.0.iter().filter(|(secret, _)| secret.parse::<u16>().is_err()).collect();
-        // One value may be part of a longer one, whose rest would then stay.
+        // Longer secrets go first. Replacing a secret that is part of a longer one would leave the
+        // rest visible.
         secrets.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
         secrets.into_iter().fold(message.into(), |message, (secret, written)| {
             let quoted = format!("{secret:?}");

@@ -1,4 +1,4 @@
-//! The tables and the choices within the configuration.
+//! The types of the configuration's tables and values.
 
 use std::num::{NonZeroU16, NonZeroU32};
 use std::time::Duration;
@@ -34,13 +34,14 @@ impl Default for Limits {
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub(crate) struct Audit {
     pub(super) key: Option<String>,
-    /// None if the file does not set it, since only a set `always` conflicts with standard output.
+    /// The `audit.sync` setting, or `None` if it is not set. Only an explicit `always` conflicts
+    /// with `audit.to = "stdout"`.
     pub(super) sync: Option<Syncing>,
     pub(crate) to: Destination,
 }
 
 impl Audit {
-    /// When the trail's files are put on disk.
+    /// Returns when the trail's files are synced to disk.
     pub(crate) fn syncing(&self) -> Syncing {
         self.sync.unwrap_or(Syncing::Always)
     }
@@ -86,7 +87,7 @@ pub(crate) enum LogFormat {
     Json,
 }
 
-/// In seconds, as a setting.
+/// The `drain_delay` setting, which is written in seconds.
 #[derive(Default, Deserialize)]
 #[serde(try_from = "f64")]
 pub(crate) struct DrainDelay(pub(crate) Duration);

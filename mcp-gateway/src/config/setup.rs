@@ -1,4 +1,4 @@
-//! What the author's set-up is given, and how it fails.
+//! The argument and the error type of a gateway's set-up function.
 
 use std::collections::BTreeSet;
 use std::error::Error;
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use crate::config::{Config, StateDir};
 use crate::util::text;
 
-/// Gives the set-up its part of the configuration.
+/// Gives the set-up function access to its part of the configuration.
 ///
 /// ```no_run
 /// # use mcp_gateway::{Gateway, Reach, ReadOnly, tools};
@@ -41,8 +41,8 @@ impl Setup {
         Self { is_for_stdio, ..self }
     }
 
-    /// Reads `[sources.NAME]`, with its `${env:..}` and `${file:..}` filled in. An absent table
-    /// counts as an empty one.
+    /// Reads `[sources.NAME]` and resolves its `${env:..}` and `${file:..}` placeholders. A missing
+    /// table is treated as empty.
     ///
     /// ```
     /// # use mcp_gateway::{Setup, SetupError};
@@ -56,14 +56,14 @@ impl Setup {
     ///
     /// # Errors
     ///
-    /// When the table does not fit `T`, has a key that `T` does not read, or names a secret that is
-    /// unset or empty.
+    /// Fails if the table does not match `T`, has a key that `T` does not read, or names a secret
+    /// that is unset or empty.
     pub fn config<T: DeserializeOwned>(&self, name: &str) -> Result<T, SetupError> {
         self.tables_read().insert(name.into());
         Ok(self.config.source(name)?)
     }
 
-    /// Resolves a path from the configuration: a relative one starts at that file's folder.
+    /// Resolves a path from the configuration. A relative path starts at the configuration file's folder.
     ///
     /// ```
     /// # use mcp_gateway::{Setup, SetupError};
@@ -75,27 +75,28 @@ impl Setup {
         self.config.path(path.as_ref())
     }
 
-    /// The state directory, which may not exist yet; none in a test, or for a user with no home.
+    /// Returns the state directory, which may not exist yet. Returns `None` in a test, or for a
+    /// user with no home directory.
     ///
-    /// Tools cannot read it, so load what you keep there in the set-up.
+    /// Tools cannot read the state directory, so load any files you keep there during the set-up.
     #[must_use]
     pub fn state_dir(&self) -> Option<&Path> {
         self.state.as_ref().map(StateDir::path)
     }
 
-    /// Makes the state directory if it is not there, for a command of your own to keep files in.
+    /// Creates the state directory if it is missing, so that your own commands can store files in it.
     ///
     /// # Errors
     ///
-    /// When there is none, or it cannot be made.
+    /// Fails if the gateway has no state directory, or the directory cannot be created.
     pub fn create_state_dir(&self) -> Result<&Path, SetupError> {
         let state = self.state.as_ref().ok_or("there is no state directory; pass --state-dir")?;
         state.create()?;
         Ok(state.path())
     }
 
-    /// Whether a client has started this process for `stdio`. It gives up on a slow start, so leave
-    /// long work to a thread.
+    /// Returns whether a client started this process with the `stdio` command. A client gives up on
+    /// a slow start, so move long work to a thread.
     #[must_use]
     pub fn is_for_stdio(&self) -> bool {
         self.is_for_stdio
@@ -106,12 +107,13 @@ impl Setup {
         &self.config
     }
 
-    /// The error as it may be shown. A client library's own message may quote its settings.
+    /// Returns `error` with secrets redacted, because a client library's message may quote its settings.
     pub(crate) fn redacted(&self, error: &SetupError) -> anyhow::Error {
         anyhow::anyhow!(self.config.secrets().redact(&error.to_string()))
     }
 
-    /// A table that nothing reads is most likely misspelt, and its source is running on defaults.
+    /// Fails if the set-up did not read some `[sources.NAME]` table. Such a table is probably
+    /// misspelt, which would leave its source running on defaults.
     pub(crate) fn refuse_unread_tables(&self) -> anyhow::Result<()> {
         let read = self.tables_read();
         let Some(unread) = self.config.source_names().find(|name| !read.contains(*name)) else {
@@ -131,15 +133,15 @@ impl Setup {
     }
 }
 
-// The configuration may hold secrets.
+// The fields are omitted, because the configuration may contain secrets.
 impl fmt::Debug for Setup {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Setup").finish_non_exhaustive()
     }
 }
 
-/// Why a set-up failed. `?` makes one from any error, or from a string, and start-up stops with
-/// its whole chain of causes.
+/// The error from a failed set-up. `?` converts any error or string into a `SetupError`, and
+/// start-up then stops and reports the whole chain of causes.
 ///
 /// ```
 /// # use mcp_gateway::SetupError;

@@ -10,13 +10,14 @@ use crate::util::files;
 pub(crate) struct StateDir(PathBuf);
 
 impl StateDir {
-    /// The flag's directory; else systemd's; else the user's, plus the gateway's name.
+    /// Locates the state directory: `flag`, or else systemd's `STATE_DIRECTORY`, or else a folder
+    /// named after the gateway in the user's state directory.
     pub(crate) fn locate(flag: Option<PathBuf>, gateway: &str) -> Option<Self> {
         let of_user = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join(gateway));
         Self::chosen(flag).or_else(of_user).map(Self)
     }
 
-    /// The flag's directory, or else systemd's.
+    /// Returns the explicitly chosen state directory: `flag`, or else systemd's `STATE_DIRECTORY`.
     pub(crate) fn chosen(flag: Option<PathBuf>) -> Option<PathBuf> {
         flag.or_else(|| {
             let directories =

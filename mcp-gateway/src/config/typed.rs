@@ -1,11 +1,11 @@
-//! Turns TOML into a type, with errors in an operator's words.
+//! Deserialises TOML into a type, with error messages written for operators.
 
 use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 use toml::Value;
 
-/// Deserialises the value at the dotted `key`, and names the key at fault. A key that `T` would
-/// pass over is refused, whether or not its author remembered `deny_unknown_fields`.
+/// Deserialises the value at the dotted `key`, and names the key at fault in any error. A key that
+/// `T` would ignore is rejected, even if `T` lacks `deny_unknown_fields`.
 pub(super) fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T> {
     let full =
         |within: String| [key, within.trim_matches('.')].join(".").trim_matches('.').to_owned();
@@ -15,7 +15,7 @@ pub(super) fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T> {
     };
     let typed =
         serde_path_to_error::deserialize(serde_ignored::Deserializer::new(value, &mut note));
-    // A misspelt key also leaves the right one missing, so both are told.
+    // A misspelt key also makes the correct key missing, so both errors are reported.
     let unknown = ignored
         .map(|path| format!("`{}`: unknown key; check its spelling, or remove it", full(path)));
     match (typed, unknown) {
@@ -29,7 +29,7 @@ pub(super) fn typed<T: DeserializeOwned>(value: Value, key: &str) -> Result<T> {
     }
 }
 
-/// Serde's message in TOML's terms, and without the value, which may be a secret.
+/// Rewrites a Serde message in TOML's terms, and removes the invalid value, which may be a secret.
 fn reworded(message: &str) -> String {
     match message.rsplit_once(", expected ") {
         Some((found, expected)) if found.starts_with("invalid ") => {

@@ -12,7 +12,8 @@ use landlock::{
 
 use super::Enforced;
 
-/// Pinned, so that a newer kernel forbids nothing that was never tested. It is the first with TCP.
+/// The Landlock ABI in use. V4 is the first that can restrict TCP, and is pinned so that a newer
+/// kernel adds no untested restrictions.
 const PINNED_ABI: ABI = ABI::V4;
 
 const C_LIBRARY_PATHS: [&str; 10] = [
@@ -44,7 +45,7 @@ const NETWORK_PATHS: [&str; 14] = [
     "/usr/local/share/ca-certificates",
 ];
 
-/// Confines this thread, for good.
+/// Confines the current thread permanently, and returns the restrictions that the kernel enforces.
 pub(super) fn confine(paths: &BTreeSet<PathBuf>, ports: &BTreeSet<u16>) -> Result<Enforced> {
     let readable = paths.iter().cloned().chain(system_paths(!ports.is_empty()));
     let confine = || {
@@ -75,7 +76,7 @@ pub(super) fn confine(paths: &BTreeSet<PathBuf>, ports: &BTreeSet<u16>) -> Resul
 }
 
 fn system_paths(connects: bool) -> Vec<PathBuf> {
-    // The program itself, for the names in a backtrace.
+    // The executable must be readable for a backtrace to have symbol names.
     let mut paths: Vec<_> =
         C_LIBRARY_PATHS.iter().map(PathBuf::from).chain(env::current_exe()).collect();
     if connects {
@@ -83,7 +84,8 @@ fn system_paths(connects: bool) -> Vec<PathBuf> {
         paths.extend(
             ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().filter_map(env::var_os).map(PathBuf::from),
         );
-        // A rule follows the inode, and a resolver's daemon replaces this file in a folder of its own.
+        // A rule applies to an inode, and a resolver daemon replaces this file, so its folder is
+        // allowed instead.
         let resolver = Path::new("/etc/resolv.conf")
             .canonicalize()
             .ok()

@@ -1,4 +1,4 @@
-//! Has the kernel confine the threads that run tools to what their sources reach.
+//! Uses the kernel to confine the threads that run tools to the paths and ports that their sources need.
 
 #[cfg_attr(not(target_os = "linux"), path = "without_landlock.rs")]
 mod kernel;
@@ -16,14 +16,15 @@ pub(crate) use unconfined::Unconfined;
 use crate::config::Sandboxing;
 use crate::sources::Reach;
 
-/// That of a main thread, whose place this one takes.
+/// The stack size: 8 MiB, the same as the main thread's.
 const STACK_SIZE: usize = 8 << 20;
 const KERNEL_NEEDED: &str =
     "Linux 6.7 or later, with Landlock turned on and its system calls allowed";
 
 static IS_IN_FORCE: AtomicBool = AtomicBool::new(false);
 
-/// What tools are left, and how much of that the kernel holds them to. A run's `start` stores it.
+/// The access that tools are allowed, and the restrictions that the kernel enforces. A run's
+/// `start` record stores this value.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Sandbox {
@@ -44,7 +45,8 @@ struct Enforced {
 }
 
 impl Sandbox {
-    /// Tries the rules on a thread that then ends, and so finds what this kernel holds.
+    /// Plans the sandbox, and applies its rules to a temporary thread to find which ones this
+    /// kernel enforces.
     pub(crate) fn plan(mode: Sandboxing, reach: &Reach) -> Result<Self> {
         let paths: BTreeSet<_> = reach.paths().iter().cloned().collect();
         let read = paths.iter().map(|path| path.display().to_string()).collect();
@@ -72,7 +74,7 @@ impl Sandbox {
         Ok(sandbox)
     }
 
-    /// Runs `work` on a confined thread. The threads that it starts are confined too.
+    /// Runs `work` on a confined thread. Any thread that `work` starts is confined too.
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         on_a_thread(|| {
             if self.enforced.files {
@@ -86,7 +88,7 @@ impl Sandbox {
         })
     }
 
-    /// What is not held, of all that could be.
+    /// Describes the restrictions that are not enforced, or returns `None` if all are enforced.
     pub(crate) fn gap(&self) -> Option<&'static str> {
         match self.enforced {
             Enforced { files: false, .. } => Some(
@@ -100,7 +102,7 @@ impl Sandbox {
         }
     }
 
-    /// A line for each thing that is held.
+    /// Returns a line of text for each enforced restriction.
     pub(crate) fn describe(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if self.enforced.files {
@@ -121,7 +123,7 @@ impl Sandbox {
     }
 }
 
-/// Stops start-up if tools could read one of `secrets`, each of which comes with its name.
+/// Fails if tools could read any of `secrets`. Each secret is a name for the error message and a path.
 pub(crate) fn keep_out_of(reach: &Reach, secrets: &[(&str, PathBuf)]) -> Result<()> {
     for path in reach.paths() {
         let real = resolved(path);
@@ -138,7 +140,7 @@ pub(crate) fn keep_out_of(reach: &Reach, secrets: &[(&str, PathBuf)]) -> Result<
     Ok(())
 }
 
-/// With the links resolved in as much of it as exists.
+/// Makes `path` absolute, and resolves the symlinks in the part of it that exists.
 fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let resolve = |start: &Path| {
@@ -147,9 +149,9 @@ fn resolved(path: &Path) -> PathBuf {
     path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone())
 }
 
-/// For the log, where a tool's failure may be the sandbox's doing.
+/// Returns a hint for the log if the sandbox may have caused a tool's failure.
 pub(crate) fn hint(cause: &str) -> Option<&'static str> {
-    // The C library's words have a capital, and a database's own refusal has none.
+    // The match is case-sensitive: the C library writes "Permission denied", and a database uses lower case.
     let is_denial = ["os error 13", "PermissionDenied", "Permission denied"]
         .iter()
         .any(|sign| cause.contains(sign));

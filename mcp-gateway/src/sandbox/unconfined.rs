@@ -1,4 +1,5 @@
-//! A thread that is started before the sandbox, for the gateway's own work that the sandbox forbids.
+//! A thread started before the sandbox is applied, which does the gateway's own work that the
+//! sandbox forbids.
 
 use std::io;
 use std::sync::mpsc;
@@ -20,7 +21,7 @@ impl Unconfined {
         job: impl FnOnce() -> io::Result<T> + Send + 'static,
     ) -> io::Result<T> {
         let (done, result) = mpsc::channel();
-        // If the thread is gone, so is `done`.
+        // If the thread has ended, `done` is dropped, so `recv` returns an error.
         let _ = self.0.send(Box::new(move || drop(done.send(job()))));
         result.recv().map_err(io::Error::other)?
     }

@@ -1,4 +1,4 @@
-//! Stands in for `kernel` where there is no Landlock.
+//! Replaces `kernel` on systems without Landlock.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -11,12 +11,13 @@ use tracing_subscriber::prelude::*;
 use crate::audit::checkpoint;
 use crate::config::LogFormat;
 
-/// The target of what the operator is told whatever the filter, such as where the server listens.
+/// The log target for messages that the operator sees at any default log level, such as the
+/// listening address.
 pub(crate) const OPERATOR_TARGET: &str = "told";
 
 static IS_JSON: AtomicBool = AtomicBool::new(false);
 
-/// What a command logs, unless `RUST_LOG` says otherwise.
+/// The amount that a command logs, unless `RUST_LOG` overrides it.
 #[derive(Clone, Copy)]
 pub(crate) enum Verbosity {
     Warnings,
@@ -24,28 +25,28 @@ pub(crate) enum Verbosity {
     Information,
 }
 
-/// A subscriber that the author set up earlier stays.
+/// Sets up the log. A subscriber that the gateway's author installed earlier is kept.
 pub(crate) fn init(verbosity: Verbosity, format: LogFormat) -> Result<()> {
     let (level, checkpoints) = match verbosity {
         Verbosity::Warnings => (Level::WARN, Level::WARN),
         Verbosity::WarningsAndCheckpoints => (Level::WARN, Level::INFO),
         Verbosity::Information => (Level::INFO, Level::INFO),
     };
-    let asked: Targets = match std::env::var("RUST_LOG") {
+    let requested: Targets = match std::env::var("RUST_LOG") {
         Ok(directives) if !directives.is_empty() => {
             directives.parse().context("RUST_LOG is not like `info` or `warn,my_tools=debug`")?
         }
         _ => Targets::new(),
     };
-    // A filter meant for another program must hide neither why tools fail nor the checkpoints.
+    // A `RUST_LOG` meant for another program must not hide tool failures or checkpoints.
     let filter = Targets::new()
-        .with_default(asked.default_level().unwrap_or(level.into()))
+        .with_default(requested.default_level().unwrap_or(level.into()))
         .with_target(checkpoint::LOG_TARGET, checkpoints)
-        // `Upstream`'s client narrates each call, and its failures are logged as the tool's.
+        // `Upstream`'s client logs every call, and its failures are already logged as the tool's.
         .with_target("rmcp", LevelFilter::OFF)
         .with_target("opentelemetry", Level::WARN)
         .with_target(OPERATOR_TARGET, Level::INFO)
-        .with_targets(asked);
+        .with_targets(requested);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     let lines = match format {
         LogFormat::Text => lines.with_target(false).boxed(),
@@ -58,17 +59,18 @@ pub(crate) fn init(verbosity: Verbosity, format: LogFormat) -> Result<()> {
     Ok(())
 }
 
-/// Whether a line of plain text would be out of place on standard error.
+/// Returns whether the log is JSON, in which case plain text must not be written to standard error.
 pub(crate) fn is_json() -> bool {
     IS_JSON.load(Ordering::Relaxed)
 }
 
-/// Logs why a tool failed to where the test runner shows it. A test's own subscriber stays.
+/// Sends warnings, such as why a tool failed, to the test runner's output. A test's own subscriber is kept.
 pub(crate) fn init_for_tests() {
     let _ = tracing_subscriber::fmt().with_test_writer().with_max_level(Level::WARN).try_init();
 }
 
-/// The default hook prints the message raw, and it may hold a caller's text.
+/// Sends panics to the log. The default hook prints the message unescaped, and it may contain a
+/// caller's text.
 fn log_panics() {
     std::panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("(not text)");

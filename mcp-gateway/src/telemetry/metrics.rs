@@ -1,4 +1,4 @@
-//! Counts what the trail records, for Prometheus.
+//! Prometheus metrics for the calls that the audit trail records.
 
 use std::collections::HashSet;
 use std::net::TcpListener;
@@ -15,21 +15,21 @@ use prometheus_client::registry::{Registry, Unit};
 use super::scrape;
 use crate::audit::{Outcome, Trail, Watcher};
 
-/// In seconds, up to the longest timeout that a tool may have.
+/// The histogram's buckets in seconds, up to the longest timeout that a tool may have.
 const BUCKETS: [f64; 13] =
     [0.0001, 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0, 300.0];
 
 type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
 
 struct Metrics {
-    /// No other name becomes a label, since any other is a caller's text.
+    /// The tool names that may be used as labels. Any other name is text that a caller chose.
     tools: HashSet<String>,
     calls: Family<Labels<2>, Counter>,
     durations: Family<Labels<1>, Histogram>,
     in_flight: Gauge,
 }
 
-/// Serves them for as long as the process lives.
+/// Serves the metrics on `listener` until the process exits.
 pub(crate) fn serve(
     listener: TcpListener,
     tools: HashSet<String>,

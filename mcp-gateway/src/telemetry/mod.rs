@@ -1,4 +1,4 @@
-//! What a gateway tells its operator while it runs. Metrics and spans hold no argument or result.
+//! The log, metrics and spans of a running gateway. Metrics and spans contain no arguments or results.
 
 pub(crate) mod log;
 mod metrics;
@@ -11,13 +11,13 @@ pub(crate) use spans::Spans;
 
 use crate::access::Origin;
 
-/// A request, as its span describes it.
+/// The details of a request that its span records.
 #[cfg_attr(not(feature = "otel"), expect(dead_code, reason = "only a span reads it"))]
 pub(crate) struct Request<'a> {
     pub(crate) method: &'static str,
     pub(crate) revision: &'static str,
     pub(crate) id: &'a serde_json::Value,
-    /// As it is declared. The name of an unknown one is the caller's text, and is left out.
+    /// The tool's declared name. An unknown tool's name is text that the caller chose, so it is omitted.
     pub(crate) tool: Option<&'a str>,
     pub(crate) origin: Origin,
 }
@@ -26,9 +26,9 @@ pub(crate) struct Request<'a> {
 #[cfg_attr(not(feature = "otel"), expect(dead_code, reason = "only a span reads it"))]
 pub(crate) enum Ending {
     Answered,
-    /// With a result that has `isError`.
+    /// The reply was a result with `isError` set.
     ToolError,
-    /// With this JSON-RPC code.
+    /// The reply was a JSON-RPC error with this code.
     Error(i32),
     Cancelled,
 }

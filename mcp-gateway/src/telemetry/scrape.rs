@@ -1,4 +1,4 @@
-//! `GET /metrics`, on a listener and a thread of its own.
+//! Serves `GET /metrics` on a separate listener and thread.
 
 use std::io;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ use crate::util::net;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const MAX_CONNECTIONS: usize = 16;
-/// For a whole connection, which serves one request.
+/// The time limit for a whole connection, which serves one request.
 const DONE_WITHIN: Duration = Duration::from_secs(5);
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 

@@ -1,4 +1,4 @@
-//! A span for each request, by OpenTelemetry's conventions for MCP, sent over OTLP.
+//! Exports a span for each request over OTLP, following OpenTelemetry's conventions for MCP.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -20,7 +20,7 @@ use crate::access::{TraceParent, Transport};
 use crate::config::Secrets;
 use crate::util::text;
 
-/// How long a receiver that is down may hold up the exit.
+/// The longest that an unreachable receiver may delay the process's exit.
 const FLUSH_WITHIN: Duration = Duration::from_secs(2);
 const MAX_ID: usize = 64;
 
@@ -29,11 +29,11 @@ pub(crate) struct Spans {
     tracer: SdkTracer,
 }
 
-/// It is sent when it is dropped.
+/// A request's span, which is queued for export when it is dropped.
 pub(crate) struct Span(opentelemetry_sdk::trace::Span);
 
 impl Spans {
-    /// Starts the threads that send, so it comes before the sandbox.
+    /// Starts the exporter's threads. Call this before the sandbox is applied, so that they are not confined.
     pub(crate) fn start(url: &str, gateway: &str, version: &str, secrets: Secrets) -> Result<Self> {
         let is_web =
             |url: reqwest::Url| ["http", "https"].contains(&url.scheme()) && url.path() != "/";
@@ -48,7 +48,7 @@ impl Spans {
             .build();
         let exporter = exporter.map_err(|error| anyhow!(secrets.redact(&error.to_string())))?;
 
-        // What the environment says comes later, and so wins.
+        // Attributes from the environment are added last, so that they override the defaults.
         let resource = Resource::builder_empty()
             .with_attributes([
                 KeyValue::new("service.name", gateway.to_owned()),
@@ -61,7 +61,7 @@ impl Spans {
             .with_attributes(
                 std::env::var("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name)),
             );
-        let exporter = Reporting { exporter, is_failing: AtomicBool::new(false), secrets };
+        let exporter = LoggingExporter { exporter, is_failing: AtomicBool::new(false), secrets };
         let provider = SdkTracerProvider::builder()
             .with_batch_exporter(exporter)
             .with_resource(resource.build())
@@ -69,7 +69,7 @@ impl Spans {
         Ok(Self { tracer: provider.tracer("mcp-gateway"), provider })
     }
 
-    /// Boxed, so that a request without one carries only a pointer.
+    /// Starts a request's span. The span is boxed, so that a request without a span carries only a pointer.
     pub(crate) fn open(
         &self,
         &Request { method, revision, id, tool, origin }: &Request<'_>,
@@ -96,12 +96,10 @@ impl Spans {
         let name = tool.map_or_else(|| method.into(), |tool| format!("{method} {tool}"));
         let span =
             self.tracer.span_builder(name).with_kind(SpanKind::Server).with_attributes(attributes);
-        Box::new(Span(
-            span.start_with_context(
-                &self.tracer,
-                &origin.trace.map_or_else(Context::new, continuing),
-            ),
-        ))
+        Box::new(Span(span.start_with_context(
+            &self.tracer,
+            &origin.trace.map_or_else(Context::new, remote_context),
+        )))
     }
 }
 
@@ -129,15 +127,15 @@ impl Drop for Spans {
     }
 }
 
-/// Logs when sending starts to fail, and when it works again.
+/// An exporter that logs when sending starts to fail, and when it recovers.
 #[derive(Debug)]
-struct Reporting {
+struct LoggingExporter {
     exporter: SpanExporter,
     is_failing: AtomicBool,
     secrets: Secrets,
 }
 
-impl opentelemetry_sdk::trace::SpanExporter for Reporting {
+impl opentelemetry_sdk::trace::SpanExporter for LoggingExporter {
     async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
         let sent = self.exporter.export(batch).await;
         match (self.is_failing.swap(sent.is_err(), Ordering::Relaxed), sent) {
@@ -156,7 +154,7 @@ impl opentelemetry_sdk::trace::SpanExporter for Reporting {
     }
 }
 
-fn continuing(TraceParent { trace, span, flags }: TraceParent) -> Context {
+fn remote_context(TraceParent { trace, span, flags }: TraceParent) -> Context {
     let trace = TraceId::from_bytes(trace);
     let span = SpanId::from_bytes(span);
     Context::new().with_remote_span_context(SpanContext::new(

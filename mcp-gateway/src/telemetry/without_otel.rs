@@ -1,4 +1,4 @@
-//! Stands in for `spans` in a build without the `otel` feature.
+//! Replaces `spans` in a build without the `otel` feature.
 
 use anyhow::{Result, bail};
 

@@ -24,8 +24,8 @@ pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
     chown_to_folder_owner(path).map(|()| file)
 }
 
-/// Gives what root has just made to the owner of its folder. One command under `sudo` would
-/// otherwise lock a service out of its own state.
+/// Gives a file or folder that root has just created to the owner of its parent folder. One command
+/// run with `sudo` would otherwise lock a service out of its own state.
 pub(crate) fn chown_to_folder_owner(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     if let Some(folder) = path
@@ -34,18 +34,18 @@ pub(crate) fn chown_to_folder_owner(path: &Path) -> io::Result<()> {
     {
         use std::os::unix::fs::MetadataExt;
 
-        // Only a private folder is a state directory, or within one.
-        let about = folder.metadata()?;
+        // A state directory and its subfolders are private, so any other folder is left alone.
+        let metadata = folder.metadata()?;
         #[expect(clippy::verbose_bit_mask, reason = "permissions are read in octal")]
-        let is_private = about.mode() & 0o077 == 0;
-        if about.uid() != 0 && is_private {
-            std::os::unix::fs::lchown(path, Some(about.uid()), Some(about.gid()))?;
+        let is_private = metadata.mode() & 0o077 == 0;
+        if metadata.uid() != 0 && is_private {
+            std::os::unix::fs::lchown(path, Some(metadata.uid()), Some(metadata.gid()))?;
         }
     }
     Ok(())
 }
 
-/// Puts a folder's list of files on disk. Only Unix can.
+/// Syncs a folder's entries to disk. This does nothing on systems other than Unix.
 pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
     if cfg!(unix) && !path.as_os_str().is_empty() { File::open(path)?.sync_all() } else { Ok(()) }
 }

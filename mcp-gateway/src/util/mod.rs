@@ -1,4 +1,4 @@
-//! Helpers that know nothing of tools, callers or the audit trail.
+//! Helpers that do not depend on tools, callers or the audit trail.
 
 pub(crate) mod files;
 pub(crate) mod json;

@@ -1,4 +1,4 @@
-//! Decodes text, and prepares other people's text for a log, a terminal or a record.
+//! Decodes text, and prepares untrusted text for a log, a terminal or a record.
 
 use std::borrow::Cow;
 use std::error::Error;
@@ -9,7 +9,7 @@ use std::path::Path;
 use encoding_rs::UTF_8;
 use indicatif::HumanCount;
 
-/// Decodes UTF-8, or UTF-16 that has a byte order mark. The mark is left out.
+/// Decodes UTF-8, or UTF-16 that has a byte order mark. The mark is removed.
 pub(crate) fn decode(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
     let (text, encoding, is_malformed) = UTF_8.decode(bytes);
     if is_malformed {
@@ -19,7 +19,7 @@ pub(crate) fn decode(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
     Ok(text)
 }
 
-/// As [`decode`], for a format that allows UTF-8 alone.
+/// Decodes like [`decode`], for a format that allows only UTF-8.
 pub(crate) fn decode_utf8(bytes: &[u8]) -> Option<&str> {
     match decode(bytes) {
         Ok(Cow::Borrowed(text)) => Some(text),
@@ -31,7 +31,7 @@ pub(crate) fn read_file(path: &Path) -> io::Result<String> {
     Ok(decode(&std::fs::read(path)?)?.into_owned())
 }
 
-/// Wraps a stream of UTF-8, or of UTF-16 that has a byte order mark, so that it gives UTF-8.
+/// Wraps a stream of UTF-8, or of UTF-16 that has a byte order mark, in a reader that yields UTF-8.
 pub(crate) fn decoding(stream: impl io::Read) -> impl io::Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
@@ -39,12 +39,12 @@ pub(crate) fn decoding(stream: impl io::Read) -> impl io::Read {
         .build(stream)
 }
 
-/// An error and each of its causes, joined by colons.
+/// Formats an error and each of its causes, joined by colons.
 pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
     anyhow::Chain::new(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
-/// At most `limit` characters of `text`, with an ellipsis where it was cut.
+/// Truncates `text` to `limit` characters, and adds an ellipsis if any were removed.
 pub(crate) fn bounded(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         Some((cut, _)) => format!("{}…", &text[..cut]).into(),
@@ -52,12 +52,12 @@ pub(crate) fn bounded(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// Such as `1 run` or `12,000 runs`.
+/// Formats a count with its noun, such as `1 run` or `12,000 runs`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
-/// Names with commas between them; of very many, the first and a count.
+/// Joins names with commas. Only the first 40 are shown, followed by a count of the rest.
 pub(crate) fn listed(names: &[&str]) -> String {
     match names.split_at_checked(40) {
         Some((first, rest)) if !rest.is_empty() => {
@@ -67,17 +67,19 @@ pub(crate) fn listed(names: &[&str]) -> String {
     }
 }
 
-/// One line for a terminal: whatever could move the cursor or reorder the text is spelled out.
+/// Makes `text` safe to print as one line on a terminal, by escaping every character that could
+/// move the cursor or reorder the text.
 pub(crate) fn printable_line(text: &str) -> String {
     escaped(text, &[])
 }
 
-/// As [`printable_line`], but line breaks and tabs stay.
+/// Escapes like [`printable_line`], but keeps line breaks and tabs.
 pub(crate) fn printable(text: &str) -> String {
     escaped(&text.replace("\r\n", "\n"), &['\n', '\t'])
 }
 
-/// The escapes are JSON's, so compact JSON keeps its meaning.
+/// Escapes control and bidirectional characters, except those in `kept`. The escapes are JSON's, so
+/// compact JSON keeps its meaning.
 fn escaped(text: &str, kept: &[char]) -> String {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
         return text.into();

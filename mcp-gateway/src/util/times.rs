@@ -1,4 +1,4 @@
-//! Times as people type them.
+//! Parses and formats times as people type them.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use jiff::{Span, Timestamp, ZonedDateTime};
 const FORMS: &str = "write it like 2026-12-22, \"2026-12-22 14:00\", 2026-12-22T14:00:00Z, 24h, yesterday or \"last tuesday\"";
 const NAMED_DATES: [&str; 4] = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"];
 
-/// From `since` up to, and without, `until`.
+/// A period of time that includes `since` and excludes `until`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Period {
     pub(crate) since: Option<Timestamp>,
@@ -23,7 +23,7 @@ impl Period {
     }
 }
 
-/// What a typed time covers: a whole day, or one instant.
+/// The range that a typed time covers: a whole day, or one instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Moment {
     pub(crate) start: Timestamp,
@@ -36,21 +36,21 @@ impl From<Timestamp> for Moment {
     }
 }
 
-/// Which way from today a day without a full date lies, such as `friday` or `dec 31`.
+/// The direction from today in which to look for a day without a full date, such as `friday` or `dec 31`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Direction {
     Past,
     Future,
 }
 
-/// The present, in the operator's zone.
+/// The current time, in the operator's time zone.
 pub(crate) struct Clock(ZonedDateTime);
 
 impl Clock {
     pub(crate) fn local() -> Result<Self> {
         let zone = match (TimeZone::try_system(), std::env::var_os("TZ")) {
             (Ok(zone), _) => zone,
-            // As in many containers.
+            // Many containers have no time zone configured.
             (Err(_), None) => TimeZone::UTC,
             (Err(_), Some(name)) => bail!(
                 "TZ={} names no time zone; use one like America/Chicago or UTC",
@@ -74,7 +74,7 @@ impl Clock {
         self.zone().iana_name().map_or_else(|| self.0.strftime("%Z").to_string(), String::from)
     }
 
-    /// Such as `Tue 2026-12-22 14:00:00 -06:00`.
+    /// Formats a time in the operator's zone, such as `Tue 2026-12-22 14:00:00 -06:00`.
     pub(crate) fn shown(&self, time: Timestamp) -> impl fmt::Display {
         time.to_zoned_datetime(self.zone().clone()).strftime("%a %F %T %:z").to_string()
     }
@@ -91,14 +91,15 @@ impl Clock {
         format!("{span}, in the time zone {}", self.zone_name())
     }
 
-    /// Reads a time in the past: `friday` is the latest Friday, which may be today.
+    /// Parses a time, taking a partial date to be in the past: `friday` is the latest Friday, which
+    /// may be today.
     pub(crate) fn read(&self, typed: &str) -> Result<Moment> {
         self.read_toward(Direction::Past, typed)
     }
 
     fn read_toward(&self, direction: Direction, typed: &str) -> Result<Moment> {
         let typed = typed.trim();
-        // Also as `shown` has it: after a weekday, and with a space before the offset.
+        // The output of `shown` must parse too: it starts with a weekday, and has a space before the offset.
         let dated = typed
             .split_once(' ')
             .filter(|(first, _)| weekday(&first.to_lowercase()).is_some())
@@ -130,7 +131,7 @@ impl Clock {
             .with_context(|| format!("`{typed}` is not a time; {FORMS}"))
     }
 
-    /// A span from now, or a time to come; of a day, its end.
+    /// Parses a span from now or a future time. A day without a time means the end of that day.
     pub(crate) fn read_ahead(&self, typed: &str) -> Result<Timestamp> {
         let is_span = !typed.contains(':') && !has_bare_unit(typed, 'M');
         let time = match typed.trim().to_lowercase().parse::<Span>() {
@@ -226,7 +227,7 @@ impl Clock {
     }
 }
 
-/// Whether a number is followed by that one letter, as in `1y6m`.
+/// Returns whether `typed` has a number followed by the single letter `unit`, such as the `m` in `1y6m`.
 pub(crate) fn has_bare_unit(typed: &str, unit: char) -> bool {
     typed.match_indices(unit).any(|(at, _)| {
         typed[..at].trim_end().ends_with(|c: char| c.is_ascii_digit())
@@ -234,7 +235,7 @@ pub(crate) fn has_bare_unit(typed: &str, unit: char) -> bool {
     })
 }
 
-/// The words before a time of day, and that time.
+/// Splits a trailing time of day from `words`, and returns the remaining words and that time.
 fn split_off_time<'a>(words: &'a [&'a str]) -> (&'a [&'a str], Option<Time>) {
     let (day, time) = match words {
         [day @ .., hour, half @ ("am" | "pm")] => (day, format!("{hour}{half}")),
@@ -293,7 +294,7 @@ fn numeric_date(word: &str) -> Result<Option<Date>> {
 mod tests {
     use super::*;
 
-    /// A Saturday, at 10:30 in a zone that is five hours behind UTC, and four in summer.
+    /// Returns a clock at 10:30 on a Saturday, in a zone that is five hours behind UTC, or four in summer.
     fn clock() -> Clock {
         let zone = TimeZone::posix("EST5EDT,M3.2.0,M11.1.0").unwrap();
         Clock("2026-12-26T15:30:00Z".parse::<Timestamp>().unwrap().to_zoned_datetime(zone))

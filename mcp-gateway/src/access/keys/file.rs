@@ -1,4 +1,4 @@
-//! What the key file holds. `docs/access.md` specifies it.
+//! The contents of the key file, as `docs/access.md` specifies them.
 
 use std::collections::HashSet;
 
@@ -10,10 +10,11 @@ use super::token;
 use crate::access::{Caller, MAX_NAME, ToolPattern};
 
 const FORMAT_VERSION: u64 = 1;
-/// What the trail and `Caller::name` call those who have no name.
+/// The names that the audit trail and `Caller::name` use for callers without a name.
 const RESERVED: [&str; 3] = ["anonymous", "secret", "shared-secret"];
 
-/// An unknown field is refused: it may be a misspelt restriction, or one from a later version.
+/// The parsed key file. An unknown field is rejected, because it may be a misspelt restriction or a
+/// restriction from a later version.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct KeyFile {
@@ -21,7 +22,7 @@ pub(crate) struct KeyFile {
     pub(crate) callers: Vec<KeyOwner>,
 }
 
-/// A caller, with what it may do.
+/// A named caller, with its rights and its keys.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct KeyOwner {
@@ -31,7 +32,7 @@ pub(crate) struct KeyOwner {
     #[serde(default)]
     pub(crate) delegate: bool,
     pub(crate) revoked: Option<Timestamp>,
-    /// The newest is last. The others were rotated out.
+    /// The caller's keys, oldest first. All but the last have been replaced by rotation.
     pub(crate) keys: Vec<Key>,
 }
 
@@ -48,7 +49,7 @@ pub(crate) struct Key {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum KeyStatus {
     Active,
-    /// Rotated out, and within its grace period.
+    /// The key was replaced by rotation and is still within its grace period.
     Replaced,
     Expired,
     Revoked,
@@ -98,7 +99,8 @@ impl KeyFile {
     }
 }
 
-/// Serde quotes a value that it does not expect, and someone may have pasted a key there.
+/// Converts a parse error without revealing a key. Serde's messages quote unexpected values, and
+/// someone may have pasted a key into the file.
 fn without_values(error: serde_json::Error) -> anyhow::Error {
     if error.to_string().contains(token::PREFIX) {
         return anyhow::anyhow!(
@@ -123,7 +125,7 @@ pub(crate) fn check_name(name: &str) -> Result<String, String> {
 }
 
 impl KeyOwner {
-    /// The caller that the key with this id identifies.
+    /// Returns the caller that the key `key_id` identifies.
     pub(crate) fn caller(&self, key_id: &str) -> Caller {
         let caller = Caller::of_key(&self.name, key_id, self.tools.clone(), self.delegate);
         self.tenant.iter().fold(caller, Caller::with_tenant)
@@ -147,7 +149,7 @@ impl KeyOwner {
 }
 
 impl Key {
-    /// With its text, which is stored nowhere.
+    /// Generates a key, and returns its entry for the key file and its text. The text is never stored.
     pub(crate) fn generate(
         created: Timestamp,
         expires: Option<Timestamp>,

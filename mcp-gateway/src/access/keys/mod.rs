@@ -1,4 +1,4 @@
-//! A key for each caller: the file that holds their hashes, and checking one against it.
+//! Per-caller keys: the file that stores their hashes, and the check of a presented key against that file.
 
 mod file;
 mod ring;

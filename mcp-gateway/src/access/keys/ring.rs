@@ -1,4 +1,4 @@
-//! The keys that a running server accepts, which follow the key file.
+//! The keys that a running server accepts, reloaded whenever the key file changes.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
@@ -16,17 +16,18 @@ use super::token;
 use crate::access::caller::Caller;
 use crate::access::denial::{Denial, Denied};
 
-/// The text is read anew, since a file's times and inode miss some ways of replacing it.
+/// How often the key file is read. The whole text is compared, because timestamps and inode numbers
+/// miss some ways of replacing a file.
 const POLL_EVERY: Duration = Duration::from_millis(500);
 
 pub(in crate::access) struct KeyRing {
     store: KeyStore,
-    by_id: RwLock<HashMap<String, Accepted>>,
-    /// It never goes back.
+    by_id: RwLock<HashMap<String, KeyEntry>>,
+    /// Whether keys have ever been set up. Once true, this flag stays true.
     is_set_up: AtomicBool,
 }
 
-struct Accepted {
+struct KeyEntry {
     key: Key,
     is_revoked: bool,
     caller: Caller,
@@ -39,7 +40,7 @@ impl KeyRing {
         Ok(Arc::new(Self { store, by_id: RwLock::new(by_id(file.unwrap_or_default())), is_set_up }))
     }
 
-    /// Starts the thread that takes up changes, which ends with the ring.
+    /// Starts the thread that reloads the key file when it changes. The thread ends when the ring is dropped.
     pub(in crate::access) fn follow(self: &Arc<Self>) -> Result<()> {
         let ring = Arc::downgrade(self);
         let follow = move || {
@@ -66,7 +67,8 @@ impl KeyRing {
         }
     }
 
-    /// A file that cannot be used may have held a revocation, so none of the old keys stays.
+    /// Replaces the keys with those in `text`. If the file is unusable, every key is dropped,
+    /// because the file may have contained a revocation.
     fn reload(&self, text: &Result<Option<String>, String>) {
         let file = match text {
             Ok(None) => return,
@@ -99,13 +101,13 @@ impl KeyRing {
         self.is_set_up.load(Ordering::Relaxed)
     }
 
-    /// Only the id, which is no secret, steers the lookup. A key that was once good is named in
-    /// its refusal.
+    /// Returns the caller for a presented key. The lookup depends only on the key's id, which is
+    /// not secret. The denial of a revoked or expired key names the key's owner.
     pub(in crate::access) fn identify(&self, text: &[u8]) -> Result<Caller, Denied> {
         let hash = token::hash(text);
         let by_id = self.by_id.read().unwrap_or_else(PoisonError::into_inner);
         let found = token::id_of(text).and_then(|id| by_id.get(id));
-        let Accepted { key, is_revoked, caller } = found
+        let KeyEntry { key, is_revoked, caller } = found
             .filter(|found| found.key.sha256.ct_eq(&hash).into())
             .ok_or(Denial::Invalid("the key is not known"))?;
         let cause = match (is_revoked, key.expires.is_some() && key.has_expired(Timestamp::now())) {
@@ -117,14 +119,14 @@ impl KeyRing {
     }
 }
 
-fn by_id(file: KeyFile) -> HashMap<String, Accepted> {
+fn by_id(file: KeyFile) -> HashMap<String, KeyEntry> {
     let mut by_id = HashMap::default();
     for mut owner in file.callers {
         for key in std::mem::take(&mut owner.keys) {
             let caller = owner.caller(&key.id);
             by_id.insert(
                 key.id.clone(),
-                Accepted { key, is_revoked: owner.revoked.is_some(), caller },
+                KeyEntry { key, is_revoked: owner.revoked.is_some(), caller },
             );
         }
     }

@@ -1,4 +1,4 @@
-//! Where the key file is, and changing it safely.
+//! Locates the key file and updates it atomically.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -13,7 +13,8 @@ use crate::util::{files, text};
 pub(crate) struct KeyStore {
     pub(crate) path: PathBuf,
     is_configured: bool,
-    /// It outlasts the key file, so that losing that file does not open the gateway.
+    /// The marker file that shows keys are in use. The marker stays if the key file is lost, so
+    /// that the loss does not turn authentication off.
     marker: PathBuf,
 }
 
@@ -27,7 +28,7 @@ impl KeyStore {
         })
     }
 
-    /// None if no key was ever made.
+    /// Loads the key file. Returns `None` if no key was ever created.
     pub(crate) fn load(&self) -> Result<Option<KeyFile>> {
         self.text()?.map(|text| self.parse(&text)).transpose()
     }
@@ -50,25 +51,25 @@ impl KeyStore {
         KeyFile::parse(text).with_context(|| self.cannot("use"))
     }
 
-    /// Notes, for later starts, that keys are in use. A replica's state directory may be read-only,
-    /// and then its `keys_file` must say so.
+    /// Creates the marker that tells later starts that keys are in use. A failure is ignored if `keys_file`
+    /// is set, because that setting has the same effect and a replica's state directory may be read-only.
     pub(super) fn remember(&self) -> io::Result<()> {
         let made = self
             .marker
             .parent()
             .map_or(Ok(()), files::create_private_dir)
-            .and_then(|()| self.mark());
+            .and_then(|()| self.create_marker());
         if self.is_configured { Ok(()) } else { made }
     }
 
-    /// One command at a time edits the file. `record` runs once only the last step is left, and
-    /// the change is not made without it.
+    /// Edits the key file under an exclusive lock. `record` runs just before the file is replaced,
+    /// and the file is left unchanged if `record` fails.
     pub(crate) fn change<T>(
         &self,
         edit: impl FnOnce(&mut KeyFile) -> Result<T>,
         record: impl FnOnce(&T) -> Result<()>,
     ) -> Result<T> {
-        // Through a link, so that the link stays one.
+        // Symlinks are resolved so that the target is replaced and the link is kept.
         let path = self.path.canonicalize().or_else(|_| std::path::absolute(&self.path))?;
         ensure!(
             !path.is_symlink(),
@@ -86,7 +87,7 @@ impl KeyStore {
         draft.persist(&path).with_context(|| self.cannot("replace"))?;
         path.parent()
             .map_or(Ok(()), files::sync_folder)
-            .and_then(|()| self.mark())
+            .and_then(|()| self.create_marker())
             .with_context(|| self.cannot("sync"))?;
         Ok(outcome)
     }
@@ -98,7 +99,7 @@ impl KeyStore {
         }
     }
 
-    fn mark(&self) -> io::Result<()> {
+    fn create_marker(&self) -> io::Result<()> {
         files::create_private_file(&self.marker).map(drop)
     }
 
@@ -107,7 +108,7 @@ impl KeyStore {
     }
 }
 
-/// Beside the file that it is to replace, with that one's owner and permissions.
+/// Writes `file` to a temporary file beside `path`, with the owner and permissions of the file it replaces.
 fn draft(path: &Path, file: &KeyFile) -> io::Result<tempfile::NamedTempFile> {
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     writeln!(draft, "{}", serde_json::to_string_pretty(file)?)?;

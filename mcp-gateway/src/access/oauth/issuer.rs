@@ -1,4 +1,4 @@
-//! Fetches the keys that an issuer signs with.
+//! Fetches an OAuth issuer's signing keys.
 
 use std::time::Duration;
 
@@ -33,7 +33,8 @@ pub(super) struct SigningKey {
 impl Issuer {
     pub(super) fn new(settings: &Settings) -> Result<Self> {
         let mut builder = client::builder(settings.ca_file.as_deref())?;
-        // An issuer on the internet may lie behind the operator's `HTTPS_PROXY`.
+        // Only a loopback issuer bypasses the proxy, since a remote one may need the operator's
+        // `HTTPS_PROXY`.
         if settings::secure_url(settings.jwks_url.as_ref().unwrap_or(&settings.issuer))?
             .host()
             .is_some_and(net::is_loopback)
@@ -69,12 +70,13 @@ impl Issuer {
         let document = self.get(&url).await?;
         let listed = document["keys"]
             .as_array()
-            .with_context(|| format!("{} is not a JWKS", self.shown(&url)))?;
-        // One key of a kind that is not known here must not cost the others.
+            .with_context(|| format!("{} is not a JWKS", self.url_for_message(&url)))?;
+        // Unsupported keys are skipped, so that the other keys stay usable.
         Ok(listed.iter().filter_map(SigningKey::of).take(MAX_KEYS).collect())
     }
 
-    /// Where `OpenID` Connect has the metadata, and else where RFC 8414 has it.
+    /// Returns the JWKS URL from the issuer's metadata. The `OpenID` Connect location is tried
+    /// first, and then the RFC 8414 location.
     async fn discover(&self) -> Result<String> {
         let (origin, path) = settings::origin_and_path(&settings::secure_url(&self.name)?);
         let metadata =
@@ -88,15 +90,16 @@ impl Issuer {
         ensure!(
             metadata["issuer"] == *self.name,
             "the issuer calls itself {:?}, and `oauth.issuer` must be exactly that",
-            self.shown(metadata["issuer"].as_str().unwrap_or("nothing"))
+            self.url_for_message(metadata["issuer"].as_str().unwrap_or("nothing"))
         );
         let url = metadata["jwks_uri"].as_str().context("the metadata has no `jwks_uri`")?;
         settings::secure_url(url).context("the metadata's `jwks_uri`")?;
         Ok(url.into())
     }
 
-    /// A URL for a message. If the settings have placeholders, its path may hold their values in any form.
-    fn shown(&self, url: &str) -> String {
+    /// Returns `url` in a form that is safe for a message. If `issuer` or `jwks_url` uses a
+    /// placeholder, the path is hidden, because it may contain the secret in any encoding.
+    fn url_for_message(&self, url: &str) -> String {
         let mut settings = self.jwks_url.iter().chain([&self.name]);
         if settings.all(|setting| self.secrets.redact(setting) == *setting) {
             return url.into();
@@ -107,7 +110,7 @@ impl Issuer {
 
     async fn get(&self, url: &str) -> Result<Value> {
         let request = self.client.get(url).header("accept", "application/json");
-        let url = self.shown(url);
+        let url = self.url_for_message(url);
         let response = request
             .send()
             .await
@@ -122,7 +125,8 @@ impl Issuer {
 }
 
 impl SigningKey {
-    /// A symmetric key that is published would let anyone sign.
+    /// Parses one entry of a JWKS, or returns `None` if the entry cannot be used to verify
+    /// signatures. A symmetric key is rejected, because publishing it lets anyone sign.
     fn of(listed: &Value) -> Option<Self> {
         let jwk = Jwk::deserialize(listed).ok()?;
         let key =

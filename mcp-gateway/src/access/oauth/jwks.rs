@@ -1,4 +1,4 @@
-//! Keeps the issuer's keys at hand. No caller can have them fetched more than once in a while.
+//! Caches the issuer's keys. Callers can trigger at most one fetch per `MIN_FETCH_INTERVAL`.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -14,13 +14,13 @@ use crate::util::net;
 const REFRESH_EVERY: Duration = Duration::from_mins(5);
 const RETRY_EVERY: Duration = Duration::from_secs(5);
 const MIN_FETCH_INTERVAL: Duration = Duration::from_secs(10);
-/// A key may have been withdrawn since, so an outage does not keep it good for longer.
+/// How long fetched keys stay valid, even during an outage. The issuer may have withdrawn a key since.
 const TRUSTED_FOR: Duration = Duration::from_hours(1);
 
 pub(super) struct Jwks {
     issuer: Issuer,
     cache: watch::Sender<Cache>,
-    /// How many fetches were asked for.
+    /// The number of fetches requested so far.
     fetch_requests: watch::Sender<u64>,
     last_request: Mutex<Option<Instant>>,
 }
@@ -54,7 +54,8 @@ impl Jwks {
         Ok(runtime.block_on(self.issuer.keys())?.len())
     }
 
-    /// Fetches anew first, if the header names none of them. None if the issuer is out of reach.
+    /// Returns the issuer's keys, and first requests a fetch if no cached key matches `header`.
+    /// Returns `None` if that fetch fails or finds no keys.
     pub(super) async fn keys_for(&self, header: &Header) -> Option<Arc<[SigningKey]>> {
         let cached = self.cached().filter(|keys| keys.iter().any(|key| key.is_named_by(header)));
         if cached.is_some() {
@@ -62,7 +63,7 @@ impl Jwks {
         }
         let request = self.request_fetch();
         let mut cache = self.cache.subscribe();
-        // One fetch may have been under way already.
+        // The timeout covers two fetches, because an earlier fetch may still be running.
         drop(
             timeout(FETCH_WITHIN * 2, cache.wait_for(|cache| cache.requests_served >= request))
                 .await,
@@ -71,7 +72,7 @@ impl Jwks {
         self.cached().filter(|keys| !is_failing && !keys.is_empty())
     }
 
-    /// None once they are too old to be trusted.
+    /// Returns the cached keys, or `None` if there are none or they are older than `TRUSTED_FOR`.
     pub(super) fn cached(&self) -> Option<Arc<[SigningKey]>> {
         let cache = self.cache.borrow();
         cache
@@ -81,7 +82,8 @@ impl Jwks {
             .map(|(keys, _)| Arc::clone(keys))
     }
 
-    /// The number of a new demand, or of a recent one, which may be served already.
+    /// Requests a fetch and returns the request's number. Within `MIN_FETCH_INTERVAL` of the last
+    /// request, returns the number of that request instead, which may already be complete.
     fn request_fetch(&self) -> u64 {
         let mut last = self.last_request.lock().unwrap_or_else(PoisonError::into_inner);
         if last.is_none_or(|last| last.elapsed() >= MIN_FETCH_INTERVAL) {

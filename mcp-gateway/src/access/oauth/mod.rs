@@ -1,4 +1,4 @@
-//! OAuth, as a resource server: what is published, and what a challenge says.
+//! The OAuth resource server: its published metadata and its `WWW-Authenticate` challenges.
 
 #[cfg(feature = "oauth")]
 mod issuer;
@@ -31,7 +31,7 @@ pub(crate) const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
 pub(crate) struct OAuth {
     tokens: Tokens,
-    /// RFC 9728's document. Its URLs come from the configuration, never from a request.
+    /// The RFC 9728 metadata document. Its URLs come from the configuration, never from a request.
     metadata: String,
     metadata_url: String,
     resource_path: String,
@@ -73,7 +73,7 @@ impl OAuth {
         self.tokens.start()
     }
 
-    /// Says how many keys the issuer has, for `check`.
+    /// Fetches the issuer's keys and returns how many are usable, for the `check` command.
     pub(crate) fn probe(&self) -> Result<usize> {
         self.tokens.probe()
     }
@@ -82,14 +82,15 @@ impl OAuth {
         self.tokens.identify(token).await
     }
 
-    /// A proxy may have taken its prefix off the resource's path, or left it on.
+    /// Returns the metadata document if it is served at `path`. Several paths match, because a
+    /// proxy may or may not strip its prefix from the resource's path.
     pub(crate) fn metadata_at(&self, path: &str) -> Option<&str> {
         let resource = path.strip_prefix(WELL_KNOWN)?;
         ["", "/mcp", &self.resource_path].contains(&resource).then_some(&self.metadata)
     }
 
-    /// The `WWW-Authenticate` header. Without `scopes` it asks for every tool's, since a client is
-    /// not shown the tools that its token does not cover.
+    /// Returns the value of the `WWW-Authenticate` header. Without `scopes`, the challenge asks for the
+    /// scopes of every tool, because a client is not shown the tools that its token does not cover.
     pub(crate) fn challenge(&self, error: Option<&str>, scopes: Option<&str>) -> String {
         let scopes = Some(scopes.unwrap_or(&self.all_scopes)).filter(|scopes| !scopes.is_empty());
         let parameters =

@@ -13,7 +13,7 @@ pub(crate) fn configured_scopes(settings: &Settings, offer: &Offer<'_>) -> Resul
     for (pattern, list) in &settings.scopes {
         let mut add = || {
             let pattern = pattern.parse::<ToolPattern>().map_err(anyhow::Error::msg)?;
-            let scopes = checked(list)?;
+            let scopes = validated_scopes(list)?;
             let tools: Vec<_> =
                 offer.tools.iter().copied().filter(|tool| pattern.matches(tool)).collect();
             // A misspelt name would leave its tool open to every token.
@@ -29,13 +29,17 @@ pub(crate) fn configured_scopes(settings: &Settings, offer: &Offer<'_>) -> Resul
         add().with_context(|| format!("`oauth.scopes.{pattern:?}`"))?;
     }
     let implies = settings.implies.iter().map(|(broad, list)| {
-        Ok((broad.clone(), checked(list).with_context(|| format!("`oauth.implies.{broad:?}`"))?))
+        Ok((
+            broad.clone(),
+            validated_scopes(list).with_context(|| format!("`oauth.implies.{broad:?}`"))?,
+        ))
     });
     Ok(Scopes { needed, implies: implies.collect::<Result<_>>()? })
 }
 
-/// RFC 6749's characters, which are safe within a header's quotes.
-fn checked(list: &ScopeList) -> Result<Vec<String>> {
+/// Validates a list of scopes. Only RFC 6749's characters are allowed, which are safe in a quoted
+/// header value.
+fn validated_scopes(list: &ScopeList) -> Result<Vec<String>> {
     let check = |scope: &str| {
         let is_valid = !scope.is_empty()
             && scope.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));

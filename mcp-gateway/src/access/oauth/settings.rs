@@ -1,4 +1,4 @@
-//! The `[oauth]` table.
+//! The `[oauth]` table of the configuration.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,16 +16,16 @@ use crate::util::net;
 pub(crate) struct Settings {
     pub(crate) issuer: String,
     pub(super) audience: String,
-    /// For an issuer whose audiences are not URLs.
+    /// The gateway's public URL, for an issuer whose audiences are not URLs. The default is `audience`.
     resource: Option<String>,
     pub(super) jwks_url: Option<String>,
     pub(super) ca_file: Option<PathBuf>,
     pub(crate) tenant_claim: Option<String>,
     pub(super) scope_claim: Option<String>,
-    /// By a pattern of tools.
+    /// The required scopes, keyed by tool pattern.
     #[serde(default)]
     pub(super) scopes: BTreeMap<String, ScopeList>,
-    /// By the broader scope.
+    /// The implied scopes, keyed by the broader scope that implies them.
     #[serde(default)]
     pub(super) implies: BTreeMap<String, ScopeList>,
     #[serde(skip)]
@@ -74,7 +74,7 @@ impl Settings {
         self.resource.as_deref().unwrap_or(&self.audience)
     }
 
-    /// The resource's origin, and its path.
+    /// Returns the origin and the path of the resource's URL.
     pub(super) fn resource_parts(&self) -> Result<(String, String)> {
         let url = secure_url(self.resource()).with_context(|| match self.resource {
             Some(_) => "`oauth.resource`",
@@ -84,14 +84,14 @@ impl Settings {
     }
 }
 
-/// Without a `/` at the end of either.
+/// Splits a URL into its origin and its path, neither with a trailing `/`.
 pub(super) fn origin_and_path(url: &Uri) -> (String, String) {
     let scheme = url.scheme_str().unwrap_or("");
     let authority = url.authority().map_or("", |authority| authority.as_str());
     (format!("{scheme}://{authority}"), url.path().trim_end_matches('/').into())
 }
 
-/// Keys that came in the clear could be anyone's.
+/// Parses a URL that uses HTTPS, or HTTP on loopback. Keys fetched over plain HTTP could be forged.
 pub(super) fn secure_url(text: &str) -> Result<Uri> {
     let is_secure = |url: &Uri| match url.scheme_str() {
         Some("https") => true,

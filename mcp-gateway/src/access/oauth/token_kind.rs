@@ -1,21 +1,21 @@
-//! Tells an access token from an ID token, which can have the same issuer, key and audience.
+//! Distinguishes an access token from an ID token, which can have the same issuer, key and audience.
 
 use serde_json::Value;
 
-/// Keycloak's `typ` claims for the tokens that are not for access.
+/// The values of Keycloak's `typ` claim for tokens that are not access tokens.
 const OTHER_KEYCLOAK_TYPES: [&str; 5] = ["ID", "Serialized-ID", "Refresh", "Offline", "Logout"];
 
 /// A token whose signature, issuer and audience have been checked.
 pub(super) struct Token<'a> {
     pub(super) claims: &'a Value,
-    /// Whether its header's `typ` is `at+jwt`, which only an access token has.
+    /// Whether the `typ` in the token's header is `at+jwt`, which only access tokens use.
     pub(super) is_typed_for_access: bool,
     /// The claim that the gateway takes scopes from.
     pub(super) scopes: Option<&'a Value>,
 }
 
 impl Token<'_> {
-    /// Whether the token has a mark by which its provider tells an ID token, or another kind.
+    /// Returns whether the claims mark the token as an ID token, or another kind that is not an access token.
     pub(super) fn is_marked_as_another_kind(&self) -> bool {
         let has = |name: &str| !self.claims[name].is_null();
         let text = |name: &str| self.claims[name].as_str();
@@ -28,14 +28,16 @@ impl Token<'_> {
             OTHER_KEYCLOAK_TYPES.iter().any(|other| other.eq_ignore_ascii_case(kind))
         });
         let is_cognito = text("token_use").is_some_and(|usage| usage != "access");
-        // An Entra ID token of either kind can have `roles`, but only an access token names its client.
+        // In Entra ID, both ID tokens and access tokens can have `roles`, but only access tokens
+        // name their client.
         let is_for_a_client = self.is_typed_for_access
             || ["azp", "appid", "client_id", "cid", "scp", "scope"].into_iter().any(has);
         let is_entra = has("tid") && has("ver") && !is_for_a_client;
         is_openid || is_keycloak || is_cognito || is_entra
     }
 
-    /// Whether anything shows that the token was issued to call this gateway, at `gateway_url`.
+    /// Returns whether the token's type, audience or rights show that it is an access token for the
+    /// gateway at `gateway_url`.
     pub(super) fn is_shown_to_be_for_access(&self, gateway_url: &str) -> bool {
         let rights = ["scope", "scp", "roles", "permissions"].map(|name| self.claims.get(name));
         let is_gateway = |audience: &Value| {

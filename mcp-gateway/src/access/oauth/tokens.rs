@@ -1,4 +1,4 @@
-//! Turns an access token into a caller.
+//! Verifies an access token and identifies its caller.
 
 use std::sync::Arc;
 
@@ -16,12 +16,14 @@ use super::verified::Verified;
 use crate::access::scopes::Scopes;
 use crate::access::{Caller, Denial, MAX_NAME};
 
-/// For clocks that differ.
+/// The clock skew allowed between the gateway and the issuer.
 const LEEWAY_SECONDS: u64 = 5;
-/// RFC 9068's; then those of Keycloak, Auth0 and Entra ID; Entra ID's older one; and Okta's.
+/// The claims that may name the client: `client_id` (RFC 9068), `azp` (Keycloak, Auth0 and Entra
+/// ID), `appid` (older Entra ID) and `cid` (Okta).
 const CLIENT_CLAIMS: [&str; 4] = ["client_id", "azp", "appid", "cid"];
 const SCOPE_CLAIMS: [&str; 2] = ["scope", "scp"];
-/// A token that names no key could otherwise cost a check against each.
+/// The maximum number of keys tried for one token. A token without a `kid` could otherwise cost a
+/// signature check for every key.
 const MAX_KEYS_TRIED: usize = 4;
 const NOT_SIGNED: Denial = Denial::Invalid("the token is not signed by a key of the issuer");
 const NOT_FOR_ACCESS: Denial = Denial::Invalid("the token is not an access token");
@@ -35,7 +37,7 @@ pub(super) struct Tokens {
 
 impl Tokens {
     pub(super) fn new(settings: Settings, scopes: Arc<Scopes>) -> Result<Self> {
-        // It has no default if another crate in the build turned on its second provider.
+        // `jsonwebtoken` has no default provider if another crate in the build enables its second provider.
         if CryptoProvider::try_get_default().is_none() {
             let _ = aws_lc::DEFAULT_PROVIDER.install_default();
         }
@@ -136,12 +138,13 @@ impl Tokens {
     }
 }
 
-/// A claim of this very name, which may be a URL; else one at this dotted path.
+/// Returns the claim whose name is exactly `path`, which may be a URL, or else the claim at that dotted path.
 fn claim<'a>(claims: &'a Value, path: &str) -> Option<&'a Value> {
     claims.get(path).or_else(|| path.split('.').try_fold(claims, |within, step| within.get(step)))
 }
 
-/// A name is never cut, or picked from several: it could become another's.
+/// Reads a client, subject or tenant from a claim. A name that is too long, or a list of several,
+/// is rejected: truncating it or picking one could give another caller's name.
 fn name(claim: Option<&Value>) -> Result<Option<String>, Denial> {
     match claim {
         None | Some(Value::Null) => Ok(None),

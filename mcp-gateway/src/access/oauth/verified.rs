@@ -1,4 +1,4 @@
-//! Remembers the tokens that passed, since a signature costs several times as much as a call.
+//! Caches verified tokens, because checking a signature costs several times as much as a call.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,16 +7,16 @@ use sha2::{Digest, Sha256};
 
 use crate::access::Caller;
 
-/// Once the tokens that are remembered add up to this, all are forgotten.
+/// The cache is cleared once the total length of the cached tokens reaches this many bytes.
 const MAX_BYTES: usize = 4 << 20;
 
-/// `K` is a set of keys. A token counts only under the very set that it passed with, so each fetch
-/// of the keys has every token checked anew.
+/// A cache of verified tokens, where `K` is a set of keys. An entry is valid only for the set that
+/// verified it, so every token is verified again after each fetch of the keys.
 pub(super) struct Verified<K: ?Sized>(Mutex<Option<Cache<K>>>);
 
 struct Cache<K: ?Sized> {
     keys: Arc<K>,
-    /// No token is kept, only its hash. With each caller is its `exp`.
+    /// Each token's caller and `exp` claim, keyed by the token's hash. The token itself is not stored.
     by_hash: HashMap<[u8; 32], (Caller, u64)>,
     bytes: usize,
 }
@@ -26,7 +26,7 @@ impl<K: ?Sized> Verified<K> {
         Self(Mutex::new(None))
     }
 
-    /// `now` is in seconds, as `exp` is.
+    /// Returns the caller of a cached token that has not expired. `now` is in Unix seconds, like `exp`.
     pub(super) fn find(&self, token: &[u8], keys: &Arc<K>, now: u64) -> Option<Caller> {
         let hash: [u8; 32] = Sha256::digest(token).into();
         let cache = self.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,4 +1,4 @@
-//! Stands in for `tokens` in a build that cannot check any.
+//! Replaces `tokens` in a build without the `oauth` feature.
 
 use std::sync::Arc;
 

@@ -1,5 +1,5 @@
--- The generic cell rate algorithm, in microseconds of Redis's own clock.
--- It gives 0 for a call that is counted, or else how long to wait.
+-- The generic cell rate algorithm, with times in microseconds from Redis's own clock.
+-- Returns 0 if the call is counted, or else the number of microseconds to wait.
 local interval, burst = tonumber(ARGV[1]), tonumber(ARGV[2])
 local clock = redis.call('TIME')
 local now = clock[1] * 1000000 + clock[2]

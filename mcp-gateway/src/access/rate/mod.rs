@@ -15,11 +15,11 @@ use super::account::Account;
 use super::caller::Caller;
 use super::origin::Origin;
 
-/// After this many checks, callers whose allowance has refilled are forgotten.
+/// The number of checks between sweeps. A sweep removes the callers whose allowance has refilled.
 const SWEEP_EVERY: u32 = 1 << 14;
 
 pub(crate) struct RateLimit {
-    own: DefaultKeyedRateLimiter<Account>,
+    local: DefaultKeyedRateLimiter<Account>,
     checks: AtomicU32,
     shared: Option<SharedLimit>,
 }
@@ -27,28 +27,28 @@ pub(crate) struct RateLimit {
 impl RateLimit {
     pub(crate) fn per_minute(calls: NonZeroU32, shared: Option<SharedLimit>) -> Self {
         Self {
-            own: RateLimiter::keyed(Quota::per_minute(calls)),
+            local: RateLimiter::keyed(Quota::per_minute(calls)),
             checks: AtomicU32::new(0),
             shared,
         }
     }
 
-    /// Counts a call, or says how long until one is allowed.
+    /// Counts a call, or returns how long the caller must wait before a call is allowed.
     pub(crate) async fn admit(&self, caller: &Caller, origin: Origin) -> Result<(), Duration> {
         let account = caller.account().unwrap_or_else(|| Account::at(origin.peer));
-        // Also while Redis decides, so that its failure hands out no fresh allowance.
-        let own = self.admit_here(account);
+        // The local limiter counts even while Redis is up, so that a Redis failure grants no fresh allowance.
+        let local = self.admit_locally(account);
         match &self.shared {
-            Some(shared) => Box::pin(shared.admit(account)).await.unwrap_or(own),
-            None => own,
+            Some(shared) => Box::pin(shared.admit(account)).await.unwrap_or(local),
+            None => local,
         }
     }
 
-    fn admit_here(&self, account: Account) -> Result<(), Duration> {
+    fn admit_locally(&self, account: Account) -> Result<(), Duration> {
         if self.checks.fetch_add(1, Ordering::Relaxed).is_multiple_of(SWEEP_EVERY) {
-            self.own.retain_recent();
+            self.local.retain_recent();
         }
-        self.own.check_key(&account).map_err(|wait| wait.wait_time_from(self.own.clock().now()))
+        self.local.check_key(&account).map_err(|wait| wait.wait_time_from(self.local.clock().now()))
     }
 }
 
@@ -61,7 +61,7 @@ mod tests {
         let limit = RateLimit::per_minute(NonZeroU32::MIN, None);
         let admitted =
             ["127.0.0.1", "127.0.0.1", "127.0.0.2", "fd00::1", "fd00::2", "fd00:0:0:1::1"]
-                .map(|address| limit.admit_here(Account::at(address.parse().ok())).is_ok());
+                .map(|address| limit.admit_locally(Account::at(address.parse().ok())).is_ok());
         assert_eq!(admitted, [true, false, true, true, false, true]);
     }
 
@@ -69,8 +69,8 @@ mod tests {
     fn callers_whose_allowance_is_full_again_are_forgotten() {
         let limit = RateLimit::per_minute(NonZeroU32::MAX, None);
         (0..100_000).for_each(|caller| {
-            limit.admit_here(Account::named("key", &caller.to_string())).unwrap();
+            limit.admit_locally(Account::named("key", &caller.to_string())).unwrap();
         });
-        assert!(limit.own.len() <= 2 * SWEEP_EVERY as usize, "{}", limit.own.len());
+        assert!(limit.local.len() <= 2 * SWEEP_EVERY as usize, "{}", limit.local.len());
     }
 }

@@ -1,4 +1,4 @@
-//! One rate limit for all replicas, kept in Redis.
+//! A rate limit shared by all replicas, stored in Redis.
 
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak, mpsc};
@@ -11,7 +11,7 @@ use redis::{AsyncConnectionConfig, Client, ErrorKind, RedisError, RedisResult, S
 use crate::access::account::Account;
 use crate::util::net;
 
-/// The most that Redis may add to a call. After one such wait, no call waits until it is back.
+/// The longest that a call waits for Redis. After one timeout, calls skip Redis until it recovers.
 const ANSWER_WITHIN: Duration = Duration::from_millis(250);
 const CONNECT_WITHIN: Duration = Duration::from_secs(1);
 const PROBE_EVERY: Duration = Duration::from_secs(1);
@@ -32,13 +32,15 @@ enum Link {
     Down,
 }
 
-/// Sent if the first try fails for its password. Otherwise the sender is only dropped.
+/// The message sent if Redis rejects the password on the first attempt to connect. On any other
+/// result, the sender is dropped without a message.
 struct Refused;
 
 impl SharedLimit {
-    /// It waits for the first try at connecting, so that the first calls are counted too.
+    /// Starts the thread that connects to Redis, and waits for its first attempt so that the first
+    /// calls are counted too.
     pub(crate) fn start(url: &str, gateway: &str, calls_per_minute: NonZeroU32) -> Result<Self> {
-        // The client takes the process's provider, and there is none if the build has two.
+        // The Redis client uses the process's default TLS provider, and a build with two has no default.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         // The client's own error may quote the password.
         let client = Client::open(url).map_err(|_| {
@@ -58,7 +60,7 @@ impl SharedLimit {
             "redis",
             keep_connected(Arc::downgrade(&counter), client, Some(untried)),
         )?;
-        // An outage passes by itself, and this does not.
+        // An outage ends by itself but a wrong password does not, so only a wrong password stops start-up.
         ensure!(
             tried.recv().is_err(),
             "Redis refuses the password, or wants one; write it like \"redis://:PASSWORD@HOST:6379\""
@@ -66,7 +68,7 @@ impl SharedLimit {
         Ok(Self(counter))
     }
 
-    /// None if Redis cannot say.
+    /// Counts a call in Redis, or returns the time to wait. Returns `None` if Redis is unavailable.
     pub(super) async fn admit(&self, account: Account) -> Option<Result<(), Duration>> {
         let counter = &self.0;
         let name = match account {
@@ -86,7 +88,8 @@ impl Counter {
         tokio::time::timeout(ANSWER_WITHIN, call).await.map_err(std::io::Error::from)?
     }
 
-    /// It counts a call, so that a Redis which answers and cannot write is not taken for sound.
+    /// Checks Redis, and reconnects if necessary. The probe counts a call, so that a Redis that
+    /// responds but cannot write is treated as down.
     async fn probe(&self, client: &Client) -> RedisResult<()> {
         if let Some(connection) = self.connection() {
             return self.count(connection, "probe").await.map(drop);

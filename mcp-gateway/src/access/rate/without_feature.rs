@@ -1,4 +1,4 @@
-//! Stands in for `shared` in a build that cannot talk to Redis.
+//! Replaces `shared` in a build without the `redis` feature.
 
 use std::future::Ready;
 use std::num::NonZeroU32;

@@ -1,4 +1,4 @@
-//! Follows one run's chain, record by record.
+//! Verifies one run's chain, record by record.
 
 use std::ops::Range;
 
@@ -9,20 +9,20 @@ use super::stored::StoredRecord;
 use crate::audit::checkpoint::Head;
 use crate::audit::key::{AuditKey, Digest};
 
-/// Pruning leaves one gap in a run, and one more each time that it is interrupted.
+/// The maximum number of gaps in one run. Pruning leaves one gap, and one more each time it is interrupted.
 const MAX_GAPS: usize = 8;
 
 pub(super) struct Run {
-    /// Of the last sound record.
+    /// The sequence number of the last valid record.
     pub(super) seq: u64,
     pub(super) time: Timestamp,
     pub(super) mac: Digest,
     pub(super) has_stopped: bool,
-    /// Whether any record has verified, which shows that the run's key is at hand.
+    /// Whether any record's `mac` has been verified, which shows that the run's key is available.
     pub(super) is_key_confirmed: bool,
-    /// The run's checkpoints that lie ahead, as indices into all of them.
-    ahead: Range<usize>,
-    /// Nearly every run has none, and there may be very many runs.
+    /// The run's checkpoints that have not been reached yet, as indices into the list of all checkpoints.
+    pending_checkpoints: Range<usize>,
+    /// The run's gaps and fault. They are boxed because few runs have any, and there may be very many runs.
     problems: Option<Box<Problems>>,
 }
 
@@ -32,13 +32,13 @@ pub(super) struct Problems {
     pub(super) fault: Option<Finding>,
 }
 
-/// Records that are not there. Whether they were pruned is known once the whole trail is read.
+/// A range of missing records. Whether they were pruned is known only after the whole trail has been read.
 pub(super) struct Gap {
-    /// What to report if they were not.
+    /// The finding to report if the records were not pruned.
     pub(super) finding: Finding,
-    /// The record after them.
+    /// The sequence number of the first record after the gap.
     pub(super) resumes_at: u64,
-    /// The `seq` and time of the last checkpoint among them.
+    /// The `seq` and time of the last checkpoint within the gap.
     pub(super) checkpointed: Option<(u64, Timestamp)>,
     covered: Box<[u8]>,
     mac: Digest,
@@ -46,16 +46,16 @@ pub(super) struct Gap {
 
 impl Gap {
     pub(super) fn follows(&self, cut: &Head, keys: &[AuditKey]) -> bool {
-        links(keys, cut.mac, &self.covered, self.mac)
+        mac_matches(keys, cut.mac, &self.covered, self.mac)
     }
 }
 
-fn links(keys: &[AuditKey], previous: Digest, covered: &[u8], mac: Digest) -> bool {
+fn mac_matches(keys: &[AuditKey], previous: Digest, covered: &[u8], mac: Digest) -> bool {
     keys.iter().any(|key| key.link(previous, covered) == mac)
 }
 
 impl Run {
-    /// `checkpoints` are sorted.
+    /// Creates the state for verifying the run `id`. `checkpoints` must be sorted.
     pub(super) fn new(id: &str, checkpoints: &[Head]) -> Self {
         Self {
             seq: 0,
@@ -63,13 +63,13 @@ impl Run {
             mac: Digest::default(),
             has_stopped: false,
             is_key_confirmed: false,
-            ahead: checkpoints.partition_point(|head| *head.run < *id)
+            pending_checkpoints: checkpoints.partition_point(|head| *head.run < *id)
                 ..checkpoints.partition_point(|head| *head.run <= *id),
             problems: None,
         }
     }
 
-    /// Takes the run's next record, and says whether its `mac` proves it.
+    /// Checks the run's next record, and returns whether its `mac` was verified.
     pub(super) fn extend(
         &mut self,
         record: &StoredRecord<'_>,
@@ -108,7 +108,7 @@ impl Run {
         };
         if !is_next {
             let finding = self.finding(&record.run, Fault::Gap { found }, Some(place()));
-            let checkpointed = checkpoints[self.ahead.clone()]
+            let checkpointed = checkpoints[self.pending_checkpoints.clone()]
                 .iter()
                 .take_while(|head| head.seq < found)
                 .last()
@@ -124,7 +124,7 @@ impl Run {
                 covered: covered.into(),
                 mac,
             });
-        } else if !links(keys, self.mac, covered, mac) {
+        } else if !mac_matches(keys, self.mac, covered, mac) {
             self.mac = mac;
             return Err(match record.key_id.as_deref() {
                 Some(id) if found == 1 && keys.iter().all(|key| key.id() != id) => {
@@ -139,12 +139,12 @@ impl Run {
             return Err(Fault::PrunesAhead);
         }
         while let Some(head) =
-            checkpoints[self.ahead.clone()].first().filter(|head| head.seq <= found)
+            checkpoints[self.pending_checkpoints.clone()].first().filter(|head| head.seq <= found)
         {
             if head.seq == found && head.mac != mac {
                 return Err(Fault::UnlikeCheckpoint);
             }
-            self.ahead.start += 1;
+            self.pending_checkpoints.start += 1;
         }
         self.seq = found;
         self.time = record.time;
@@ -154,7 +154,8 @@ impl Run {
         Ok(is_next)
     }
 
-    /// If a later record verifies, the key was right, and the bad record was changed.
+    /// Changes a suspected wrong key to `Fault::Altered` if the record after the bad one verifies,
+    /// since that proves the key is right.
     fn reconsider_key(&mut self, record: &StoredRecord<'_>, keys: &[AuditKey]) {
         let Some(finding) = self.problems.as_mut().and_then(|problems| problems.fault.as_mut())
         else {
@@ -164,13 +165,13 @@ impl Run {
             && record.seq.checked_sub(finding.seq) == Some(1)
             && record
                 .covered_and_mac()
-                .is_some_and(|(covered, mac)| links(keys, self.mac, covered, mac))
+                .is_some_and(|(covered, mac)| mac_matches(keys, self.mac, covered, mac))
         {
             finding.fault = Fault::Altered;
         }
     }
 
-    /// Only the first fault counts: what follows it proves nothing.
+    /// Records a fault unless the run already has one. Records after the first fault prove nothing.
     pub(super) fn fail(&mut self, id: &str, fault: Fault, place: String) {
         let finding = self.finding(id, fault, Some(place));
         self.problems.get_or_insert_default().fault.get_or_insert(finding);
@@ -185,9 +186,9 @@ impl Run {
         self.problems.as_ref()?.fault.as_ref()
     }
 
-    /// The run's last checkpoint, if the run ends before it.
+    /// Returns the run's last checkpoint if the run ends before it.
     pub(super) fn unreached<'a>(&self, checkpoints: &'a [Head]) -> Option<&'a Head> {
-        checkpoints[self.ahead.clone()].last()
+        checkpoints[self.pending_checkpoints.clone()].last()
     }
 
     pub(super) fn has_problems(&self) -> bool {

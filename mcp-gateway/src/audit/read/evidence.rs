@@ -1,14 +1,14 @@
-//! What a trail is verified against.
+//! The inputs to the verification of a trail.
 
 use crate::audit::checkpoint::Head;
 use crate::audit::key::AuditKey;
 
-/// What a trail is held to.
+/// The keys and checkpoints that a trail is verified against.
 #[derive(Default)]
 pub(crate) struct Evidence {
     pub(crate) keys: Vec<AuditKey>,
-    /// Sorted.
+    /// The checkpoints, sorted by run and `seq`.
     pub(crate) checkpoints: Vec<Head>,
-    /// Whether the trail is a slice of time, within which runs may already be under way.
+    /// Whether the trail covers only a period of time, so that runs may have started before it.
     pub(crate) is_partial: bool,
 }

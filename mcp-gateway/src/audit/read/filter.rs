@@ -1,4 +1,4 @@
-//! Which calls a query wants, and what it cannot be sure of.
+//! Selects the calls that match a query, and tracks why the result may be incomplete.
 
 use serde_json::Value;
 
@@ -21,7 +21,7 @@ pub(crate) struct Filter {
     pub(crate) hashes: Hashes,
 }
 
-/// What the arguments and the id that are asked for hash to, under each key.
+/// The hashes, under each key, of the arguments and the touched id that a query asks for.
 #[derive(Default)]
 pub(crate) struct Hashes {
     keys: Vec<AuditKey>,
@@ -29,24 +29,26 @@ pub(crate) struct Hashes {
     touched: Vec<String>,
 }
 
-/// Why an answer may be short.
+/// The reasons why a query's result may be incomplete.
 #[derive(Default)]
 pub(crate) struct Uncertainty {
-    /// The first few of `damaged`, each with its place.
+    /// The first `MAX_WARNINGS` of the problems counted in `damaged`, each with its location.
     pub(crate) warnings: Vec<String>,
     pub(crate) damaged: u64,
-    /// Refusals whose record is null in a field that is asked about, because they differed in it.
+    /// The number of refusals that might match, but were merged into a summary record that has null
+    /// in a queried field.
     pub(crate) folded: u64,
     key_check: KeyCheck,
 }
 
 impl Uncertainty {
-    /// Whether every record could be read and compared.
+    /// Returns whether every record could be read and compared.
     pub(crate) fn is_complete(&self) -> bool {
         self.damaged == 0 && self.under_other_keys() == 0
     }
 
-    /// Calls that match but for their hashes, which no key at hand is shown to have made.
+    /// Returns the number of calls that match except for their hashes, in runs whose key is not
+    /// known to be available.
     pub(crate) fn under_other_keys(&self) -> u64 {
         self.key_check.incomparable()
     }
@@ -89,12 +91,14 @@ impl Filter {
         if self.needs_key() {
             uncertainty.key_check.see(record, keys);
         }
-        if !(record.is("call") && self.period.contains(record.time) && self.is_of_its_kind(record))
+        if !(record.is("call")
+            && self.period.contains(record.time)
+            && self.matches_outcome_and_caller(record))
         {
             return false;
         }
 
-        // None where the record is null.
+        // A comparison gives `None` if the query asks about a field that is null in the record.
         let plain = [
             compare(self.subject.as_ref(), record.subject.as_ref(), |wanted, is| wanted == is),
             compare(self.tenant.as_ref(), record.tenant.as_ref(), |wanted, is| wanted == is),
@@ -120,8 +124,8 @@ impl Filter {
         is_certain
     }
 
-    /// By the fields that the refusals in a folded record all share.
-    fn is_of_its_kind(&self, record: &StoredRecord<'_>) -> bool {
+    /// Returns whether the outcome and the caller match. All refusals in a summary record share these fields.
+    fn matches_outcome_and_caller(&self, record: &StoredRecord<'_>) -> bool {
         let is_outcome = |outcome: &Outcome| record.outcome.as_deref() == Some(outcome.name());
         let is_caller = |name: &str| {
             record.caller.as_deref() == Some(name) || record.who().is_some_and(|who| who == name)

@@ -1,4 +1,4 @@
-//! What can be wrong with a run, in words.
+//! The faults that verification can find in a run, and their messages.
 
 use std::fmt;
 
@@ -6,15 +6,15 @@ use jiff::Timestamp;
 
 use super::stored::Unreadable;
 
-/// A run's first fault. Findings sort by when the run was last sound.
+/// A run's first fault. Findings are sorted by the time of the run's last valid record.
 #[derive(Debug)]
 pub(crate) struct Finding {
     pub(super) time: Timestamp,
-    /// Empty for a line of an export whose run cannot be read.
+    /// The run's id, which is empty for a line of an export whose run cannot be read.
     pub(super) run: Box<str>,
-    /// The first record that is bad or missing.
+    /// The sequence number of the first invalid or missing record.
     pub(super) seq: u64,
-    /// A file and a line, unless only a checkpoint shows the fault.
+    /// The file and line of the fault, or `None` if only a checkpoint reveals it.
     pub(super) place: Option<String>,
     pub(super) fault: Fault,
 }
@@ -33,11 +33,12 @@ pub(super) enum Fault {
     OtherKey {
         id: Box<str>,
     },
-    /// The run has no start to name its key, and nothing in it has verified.
+    /// The record was changed or the key is wrong. The `start` record, which names the key, is
+    /// missing, and no record of the run has been verified.
     AlteredOrOtherKey,
     UnlikeCheckpoint,
     PrunesAhead,
-    /// Pruning is claimed for a record that is too young for it.
+    /// A `prune` record claims to have removed a record that is newer than its cut-off time.
     OverPruned {
         checkpointed: u64,
     },

@@ -14,12 +14,13 @@ use crate::audit::layout::TrailFile;
 
 pub(super) struct Folder {
     pub(super) root: PathBuf,
-    /// Keeps readers and `prune` apart. Writers need none: `prune` leaves their files alone.
+    /// The lock that keeps readers and `prune` apart. Writers need no lock, because `prune` skips
+    /// the files they have open.
     lock: Option<File>,
 }
 
 impl Folder {
-    /// A folder that is not there holds no records.
+    /// Opens the trail at `root` with a shared lock. A missing folder is treated as an empty trail.
     pub(super) fn open(root: PathBuf) -> Result<Self> {
         let open = || -> io::Result<_> {
             let lock = (cfg!(unix) && root.try_exists()?).then(|| File::open(&root)).transpose()?;
@@ -48,7 +49,7 @@ impl Folder {
         Ok(days)
     }
 
-    /// Each run's files stand together, in the order of its chain.
+    /// Lists the files of the given days, grouped by run and in the order of each run's chain.
     pub(super) fn files(&self, within: impl RangeBounds<Date>) -> Result<Vec<TrailFile>> {
         let mut files = Vec::new();
         for day in self.days(within)? {
@@ -73,7 +74,7 @@ impl Folder {
         files
             .iter()
             .filter_map(|file| self.path(file).metadata().ok())
-            .map(|about| about.len())
+            .map(|metadata| metadata.len())
             .sum()
     }
 
@@ -88,7 +89,7 @@ impl Folder {
         Ok(Lines::new(progress.wrap_read(handle), from))
     }
 
-    /// Whether a process is writing this file. Only Unix can tell.
+    /// Returns whether a process is writing `file`, or `None` if that is unknown. Only Unix can tell.
     pub(super) fn is_being_written(&self, file: &TrailFile) -> Option<bool> {
         match File::open(self.path(file)).ok().filter(|_| cfg!(unix))?.try_lock_shared() {
             Ok(()) => Some(false),

@@ -1,4 +1,4 @@
-//! Finds out whether each run's hashes were made with a key that is at hand.
+//! Checks whether each run's hashes were made with one of the available keys.
 
 use std::collections::HashMap;
 
@@ -11,9 +11,10 @@ pub(super) struct KeyCheck(HashMap<Box<str>, Run>);
 #[derive(Default)]
 struct Run {
     is_confirmed: bool,
-    /// Until then, its latest record: the next may prove the key, where the `start` is not there.
+    /// The `seq` and `mac` of the latest record, kept until the key is confirmed. If the `start`
+    /// record is missing, the next record's `mac` can confirm the key.
     latest: Option<(u64, Digest)>,
-    /// Calls that were passed over for their hashes alone.
+    /// The number of calls that were skipped only because their hashes did not match.
     skipped: u64,
 }
 
@@ -41,7 +42,7 @@ impl KeyCheck {
         }
     }
 
-    /// How many of those calls might have matched under the right key.
+    /// Returns the number of skipped calls that might have matched under the right key.
     pub(super) fn incomparable(&self) -> u64 {
         self.0.values().filter(|run| !run.is_confirmed).map(|run| run.skipped).sum()
     }

@@ -7,7 +7,7 @@ use crate::audit::layout::{LINE_START, MAX_LINE};
 
 const BUFFER: usize = 32 << 10;
 
-/// Where a line starts.
+/// The position at which a line starts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Position {
     pub(super) offset: u64,
@@ -26,18 +26,19 @@ pub(super) struct Line<'a> {
     text: &'a [u8],
     pub(super) start: Position,
     pub(super) end: u64,
-    /// A line without its ending is one whose writer was cut off, or is still at it.
+    /// Whether the line ends in a newline. If not, its write was interrupted or is still in progress.
     pub(super) is_ended: bool,
 }
 
 impl<'a> Lines<'a> {
-    /// `reader` stands at `position`.
+    /// Creates a line reader. `reader` must already be at `position`.
     pub(super) fn new(reader: impl Read + 'a, position: Position) -> Self {
         let reader = BufReader::with_capacity(BUFFER, Box::new(reader) as Box<dyn Read>);
         Self { reader, line: Vec::new(), start: position, end: position, is_unread: false }
     }
 
-    /// The next line that is not blank. One past the limit is cut, and so is no record.
+    /// Returns the next line that is not blank. A line that exceeds `MAX_LINE` is truncated, so it
+    /// does not parse as a record.
     pub(super) fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         while !std::mem::take(&mut self.is_unread) {
             self.line.clear();
@@ -60,7 +61,7 @@ impl<'a> Lines<'a> {
         Ok(Some(Line { text: self.text(), start: self.start, end: self.end.offset, is_ended }))
     }
 
-    /// Makes `next` give the same line again.
+    /// Makes `next` return the same line again.
     pub(super) fn unread(&mut self) {
         self.is_unread = true;
     }
@@ -79,13 +80,13 @@ impl<'a> Line<'a> {
         StoredRecord::parse(self.text)
     }
 
-    /// Whether a record that was cut off stands before another on this line.
+    /// Returns whether a partly written record precedes another record on this line.
     pub(super) fn has_torn_prefix(&self) -> bool {
         memchr::memmem::find_iter(self.text, LINE_START.as_bytes()).nth(1).is_some()
     }
 
-    /// A log system may put its own prefix, or another replica's torn line, before a record. None
-    /// means that the line is some other output.
+    /// Parses the record in a line of an export, where a log system's prefix or another replica's
+    /// torn line may precede it. Returns `None` if the line is other output.
     pub(super) fn exported_record(&self) -> Option<Result<StoredRecord<'a>, Unreadable>> {
         match self.record() {
             Err(Unreadable::Damaged | Unreadable::Invalid) => {}

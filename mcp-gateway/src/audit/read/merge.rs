@@ -1,4 +1,4 @@
-//! Merges inputs that are each in order of time, with only a few of them open at once.
+//! Merges inputs that are each sorted by time, while keeping only a limited number open.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -17,10 +17,10 @@ pub(super) trait Inputs<'a> {
 
     fn open(&self, input: usize, from: Position) -> io::Result<Lines<'a>>;
 
-    /// The line's record, if it is wanted. One that is may be asked about again.
+    /// Returns the line's record if it belongs in the output. A selected line may be passed in again.
     fn select<'line>(&mut self, input: usize, line: &Line<'line>) -> Option<StoredRecord<'line>>;
 
-    /// Decides whether the other inputs are read on without this one.
+    /// Handles an I/O error on `input`. Returning `Ok` continues the merge without that input.
     fn failed(&mut self, input: usize, error: io::Error) -> Result<()>;
 }
 
@@ -28,7 +28,7 @@ pub(super) fn merge<'a>(
     inputs: &mut impl Inputs<'a>,
     each: &mut dyn FnMut(&StoredRecord<'_>) -> Result<()>,
 ) -> Result<()> {
-    // Each input, at the next record that is wanted from it.
+    // The heap has one entry for each waiting input, ordered by the time of its next selected record.
     let mut waiting: BinaryHeap<_> = (0..inputs.count())
         .map(|input| Reverse((Timestamp::MIN, input, Position::default())))
         .collect();

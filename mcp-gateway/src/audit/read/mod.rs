@@ -1,4 +1,4 @@
-//! Reading a trail back, from a state directory or an export, in memory that does not grow with it.
+//! Reads a trail from a state directory or an export, without loading the whole trail into memory.
 
 mod chains;
 mod evidence;

@@ -1,4 +1,4 @@
-//! Removes old records, so that what remains still verifies, also if this is interrupted.
+//! Removes old records so that the remaining trail still verifies, even if pruning is interrupted.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
@@ -21,9 +21,9 @@ use crate::util::files;
 
 pub(crate) struct Pruned {
     pub(crate) records: u64,
-    /// Runs that may still be writing, whose current file is left whole.
+    /// The number of runs that may still be writing, whose current file is not pruned.
     pub(crate) runs_in_use: u64,
-    /// From before anything was removed. Faulty runs are evidence, and are left whole.
+    /// The result of verifying the trail before pruning. Faulty runs are evidence, so they are not pruned.
     pub(crate) verdict: Verdict,
 }
 
@@ -31,11 +31,12 @@ struct Plan<'a> {
     before: Timestamp,
     records: u64,
     cuts: BTreeSet<Head>,
-    /// The bytes to take out of each file, in the order of its run.
+    /// The byte range to remove from each file, in the order of each run's chain.
     removals: Vec<(&'a TrailFile, Range<u64>)>,
 }
 
-/// `record` is given the number of records and the cuts, and must put them on disk.
+/// Removes the records older than `before`. `record` is called first, with the number of records
+/// and the cuts, and must write them to disk.
 pub(crate) fn prune(
     source: &Source,
     evidence: &Evidence,
@@ -45,7 +46,7 @@ pub(crate) fn prune(
     let Kind::Folder(folder) = &source.kind else { bail!("an export cannot be pruned") };
     folder.lock_out_readers().with_context(|| format!("cannot lock {}", source.name()))?;
     let verdict = verify::verify(source, evidence, &mut |_| Ok(()))?;
-    // A `prune` record would excuse these for good.
+    // A `prune` record would permanently hide that checkpointed records are missing.
     ensure!(
         !verdict.lacks_checkpointed(),
         "nothing is pruned, since that would hide this:\n{}",
@@ -57,7 +58,7 @@ pub(crate) fn prune(
     let in_use: HashSet<_> = in_use.map(|run| &*run.run).collect();
 
     let files = folder.files(..)?;
-    // The records that hold earlier cuts may be among those that go.
+    // Earlier cuts are carried forward, because the `prune` records that contain them may be removed now.
     let has_files = |cut: &&Head| files.binary_search_by(|file| file.run().cmp(&cut.run)).is_ok();
     let cuts = verdict.cuts.iter().filter(has_files).cloned().collect();
     let mut plan = Plan { before, records: 0, cuts, removals: Vec::new() };
@@ -73,13 +74,14 @@ pub(crate) fn prune(
 
     if plan.records > 0 {
         record(plan.records, plan.cuts.into_iter().collect())?;
-        // Newest first: at any moment, a run has lost its tail or the records before a cut.
+        // The newest records go first, so that if pruning is interrupted, a run lacks only its tail or the
+        // records before a cut.
         for (file, bytes) in plan.removals.into_iter().rev() {
             let path = folder.path(file);
             remove(&path, bytes).with_context(|| format!("cannot prune {}", path.display()))?;
         }
         for day in folder.days(..layout::day_of(before))? {
-            // It fails for a folder that still holds something.
+            // The error is ignored, because removal is meant to fail for a folder that is not empty.
             let _ = fs::remove_dir(folder.root.join(day.to_string()));
         }
     }
@@ -88,13 +90,14 @@ pub(crate) fn prune(
 }
 
 impl<'a> Plan<'a> {
-    /// A run that goes on past the cut keeps its `start`, which says what it could reach.
+    /// Plans the removal of one run's old records. A run that continues after the cut keeps its
+    /// `start` record, which lists what the run could reach.
     fn add(
         &mut self,
         source: &Source,
         folder: &Folder,
         files: &'a [TrailFile],
-        mut goes_on: bool,
+        mut continues: bool,
     ) -> Result<()> {
         let mut removals = Vec::new();
         let mut cut = None;
@@ -121,12 +124,12 @@ impl<'a> Plan<'a> {
             let has_newer = has_newer().with_context(|| cannot_read(&folder.path(file)))?;
             removals.extend((!old.is_empty()).then_some((file, old)));
             if has_newer {
-                goes_on = true;
+                continues = true;
                 break;
             }
         }
 
-        if goes_on {
+        if continues {
             self.records += records;
             self.cuts.extend(cut);
             self.removals.extend(removals);
@@ -138,11 +141,11 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The file is replaced at once, or goes if nothing is left of it.
+/// Removes `bytes` from a file by replacing the file atomically, or deletes the file if nothing would remain.
 fn remove(path: &Path, bytes: Range<u64>) -> io::Result<()> {
     let mut old = File::open(path)?;
-    let about = old.metadata()?;
-    if bytes.start == 0 && bytes.end >= about.len() {
+    let metadata = old.metadata()?;
+    if bytes.start == 0 && bytes.end >= metadata.len() {
         return fs::remove_file(path);
     }
     let folder = path.parent().unwrap_or(path);

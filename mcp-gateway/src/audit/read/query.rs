@@ -1,4 +1,4 @@
-//! The calls that a filter selects, oldest first.
+//! Finds the calls that match a filter, oldest first.
 
 use std::collections::HashSet;
 use std::io;
@@ -16,7 +16,8 @@ use super::stored::{StoredRecord, Unreadable};
 use super::torn_lines::TornLines;
 use crate::audit::layout::{self, TrailFile};
 
-/// Of a folder, only the days within the filter's period are read.
+/// Passes each matching call to `each`, oldest first. In a folder, only the days within the
+/// filter's period are searched.
 pub(crate) fn query(
     source: &Source,
     filter: &Filter,
@@ -78,7 +79,8 @@ pub(crate) fn query(
     Ok(uncertainty)
 }
 
-/// A run names its key in its first record, which may lie before the period.
+/// Reads the first record of each run that started before the period, because that record names the
+/// run's key.
 fn learn_keys_of_earlier_runs(
     folder: &Folder,
     filter: &Filter,
@@ -114,7 +116,8 @@ struct Day<'a> {
 }
 
 impl Day<'_> {
-    /// Whether a write that was cut off can end this input, which is where `audit verify` accepts one.
+    /// Returns whether this input may end in a torn line. As in `audit verify`, only the last file
+    /// of a run without a `stop` record may.
     fn may_end_torn(&self, input: usize) -> bool {
         let file = &self.files[input];
         let follows = |other: &TrailFile| other.run() == file.run() && other > file;

@@ -1,4 +1,4 @@
-//! Where a trail is read from, and how far the reading has come.
+//! The source that a trail is read from, and the progress bar for reading it.
 
 use std::fs::File;
 use std::io;
@@ -12,7 +12,7 @@ use super::lines::{Line, Lines, Position};
 use super::stored::{StoredRecord, Unreadable};
 use crate::util::text;
 
-/// Less is read before a bar could be seen.
+/// The smallest input that gets a progress bar. A smaller one is read before the bar could be seen.
 const MIN_BYTES_FOR_BAR: u64 = 32 << 20;
 
 pub(crate) struct Source {
@@ -25,7 +25,8 @@ pub(super) enum Kind {
     Export(Export),
 }
 
-/// Lines of any runs, among any other output. With no path, they come on standard input.
+/// A stream of records from any runs, possibly mixed with other output. Without a path, standard
+/// input is read.
 pub(super) struct Export(Option<PathBuf>);
 
 impl Source {
@@ -33,7 +34,7 @@ impl Source {
         Ok(Self::of(Kind::Folder(Folder::open(root)?)))
     }
 
-    /// What `--from` names: `-`, a file, or a copy of a state directory or of its trail.
+    /// Opens the source that `--from` names: `-`, a file, or a copy of a state directory or of its trail.
     pub(crate) fn named(path: &Path) -> Result<Self> {
         if path == "-" {
             return Ok(Self::of(Kind::Export(Export(None))));
@@ -63,13 +64,13 @@ impl Source {
         }
     }
 
-    /// Clears the bar, which must not run into other output on its terminal.
+    /// Clears the progress bar, so that it does not mix with other output on the terminal.
     pub(crate) fn end_progress(&self) {
         self.progress.finish_and_clear();
         self.progress.set_draw_target(ProgressDrawTarget::hidden());
     }
 
-    /// Shows a bar, on a terminal alone. `bytes` gives how many are to be read, if that is known.
+    /// Shows a progress bar if standard error is a terminal. `bytes` returns the total to read, if known.
     pub(super) fn show_progress(&self, bytes: impl FnOnce() -> Option<u64>) {
         let terminal = ProgressDrawTarget::stderr_with_hz(5);
         if terminal.is_hidden() {
@@ -94,7 +95,7 @@ impl Export {
         self.0.as_ref().map_or("standard input".into(), |path| path.display().to_string())
     }
 
-    /// Hands over each line that is or was a record.
+    /// Calls `each` for every line that contains a record, including a damaged record.
     pub(super) fn read(
         &self,
         source: &Source,

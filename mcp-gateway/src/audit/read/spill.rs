@@ -1,4 +1,4 @@
-//! Sorts records by time, through a temporary file if they are many.
+//! Sorts records by time, using a temporary file if they exceed the memory limit.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
@@ -11,15 +11,15 @@ use super::lines::{Line, Lines, Position};
 use super::merge::{self, Inputs};
 use super::stored::StoredRecord;
 
-const IN_MEMORY: usize = 12 << 20;
+const MAX_BYTES_IN_MEMORY: usize = 12 << 20;
 
 #[derive(Default)]
 pub(super) struct Sorter {
     text: Vec<u8>,
     records: Vec<(Timestamp, Range<usize>)>,
-    /// It has no name, so it goes with the process.
+    /// The temporary file. It has no name, so it is deleted when the process exits.
     file: Option<File>,
-    /// The sorted stretches of the file.
+    /// The byte ranges of the file that are each sorted.
     sorted_runs: Vec<Range<u64>>,
 }
 
@@ -28,7 +28,7 @@ impl Sorter {
         let start = self.text.len();
         writeln!(self.text, "{}", record.line)?;
         self.records.push((record.time, start..self.text.len()));
-        if self.text.len() > IN_MEMORY { self.spill() } else { Ok(()) }
+        if self.text.len() > MAX_BYTES_IN_MEMORY { self.spill() } else { Ok(()) }
     }
 
     pub(super) fn finish(
@@ -91,7 +91,7 @@ impl<'a> Inputs<'a> for Spilled<'a> {
     }
 }
 
-/// Part of a file whose other parts are being read too.
+/// A reader for one range of a shared file. Each read seeks first, because other readers move the cursor.
 struct SortedRun<'a> {
     file: &'a File,
     left: Range<u64>,

@@ -1,4 +1,4 @@
-//! A record as it is read back. Fields and events that this version does not know are passed over.
+//! A record parsed from the trail. Fields and events that this version does not know are ignored.
 
 use std::borrow::Cow;
 use std::ops::Deref;
@@ -52,7 +52,7 @@ pub(crate) struct StoredRecord<'a> {
     pub(super) cuts: Option<Vec<Head>>,
 }
 
-/// Serde copies the text in an `Option<Cow>`, and borrows it in this.
+/// A string borrowed from the line where possible. Serde would always copy the text of a plain `Option<Cow>`.
 #[derive(Deserialize)]
 pub(crate) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
@@ -64,12 +64,13 @@ impl Deref for Text<'_> {
     }
 }
 
-/// Why a line is not a record.
+/// The reason why a line is not a record.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unreadable {
-    /// As a write that was cut off leaves.
+    /// The line is not complete JSON, as happens after an interrupted write.
     Damaged,
-    /// Whole JSON, which no cut leaves, and which another program might take for a record.
+    /// The line is complete JSON but not a valid record. An interrupted write cannot cause this,
+    /// and another program might mistake the line for a record.
     Invalid,
     Version(u64),
 }
@@ -94,18 +95,20 @@ impl<'a> StoredRecord<'a> {
         *self.event == *event
     }
 
-    /// How many requests it stands for.
+    /// Returns the number of requests that the record represents.
     pub(crate) fn count(&self) -> u64 {
         self.count.unwrap_or(1)
     }
 
-    /// Such as `local:maria` or `anonymous`. Equal names of two kinds are two callers.
+    /// Returns the kind of authentication and the caller's name, such as `local:maria` or
+    /// `anonymous`. The same name under two kinds means two different callers.
     pub(crate) fn who(&self) -> Option<Cow<'_, str>> {
         let auth = self.auth.as_deref()?;
         Some(self.caller.as_deref().map_or(auth.into(), |name| format!("{auth}:{name}").into()))
     }
 
-    /// The bytes that the `mac` covers, and the `mac`, if nothing follows it.
+    /// Returns the bytes that the `mac` covers and the `mac` itself, or `None` if the line does not
+    /// end in a `mac`.
     pub(super) fn covered_and_mac(&self) -> Option<(&[u8], Digest)> {
         let rest = self.line.strip_suffix("\"}")?;
         let (rest, mac) = rest.split_at_checked(rest.len().checked_sub(Digest::HEX_DIGITS)?)?;

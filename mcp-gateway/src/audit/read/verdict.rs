@@ -1,4 +1,4 @@
-//! What a verification found, and how to say it.
+//! The result of a verification, and the messages that report it.
 
 use std::collections::BTreeSet;
 
@@ -17,17 +17,17 @@ const MAX_UNCLEAN_SHOWN: usize = 5;
 pub(crate) struct Verdict {
     pub(crate) records: u64,
     pub(super) runs: u64,
-    /// Of the earliest and the latest record.
+    /// The times of the earliest and the latest record.
     pub(super) times: Option<(Timestamp, Timestamp)>,
-    /// One for each faulty run, earliest first.
+    /// The first fault of each faulty run, earliest first.
     pub(super) findings: Vec<Finding>,
-    /// The sound runs that have no `stop`.
+    /// The valid runs that have no `stop` record.
     pub(super) unfinished: Vec<Unfinished>,
     earliest_call: Option<Timestamp>,
-    /// The one that reached furthest.
+    /// The pruning with the latest cut-off time.
     pub(super) pruning: Option<Pruning>,
     pub(super) runs_excused: u64,
-    /// Runs in which no `mac` could be checked.
+    /// The number of runs in which no `mac` could be verified.
     pub(super) runs_unproven: u64,
     pub(super) cuts: BTreeSet<Head>,
     pub(super) runs_with_checkpoint: u64,
@@ -52,7 +52,7 @@ pub(super) struct Unfinished {
     pub(super) ending: Ending,
 }
 
-/// Of a run that has no `stop`.
+/// The state of a run that has no `stop` record.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ending {
     Running,
@@ -86,7 +86,7 @@ impl Verdict {
         self.findings.is_empty()
     }
 
-    /// Whether all that is wrong is that some runs' key is not at hand.
+    /// Returns whether verification failed only because the keys of some runs are not available.
     pub(crate) fn lacks_only_keys(&self) -> bool {
         !self.is_valid()
             && self.findings.iter().all(|finding| matches!(finding.fault, Fault::OtherKey { .. }))
@@ -114,9 +114,9 @@ impl Verdict {
         }
     }
 
-    /// Each faulty run's first bad record.
+    /// Returns a line for each faulty run's first fault, up to `MAX_FINDINGS_SHOWN`, and a count of the rest.
     pub(crate) fn faults(&self) -> Vec<String> {
-        // A lost key must not crowd out tampering.
+        // Wrong keys are listed last, so that they cannot push signs of tampering off the list.
         let (keys, others): (Vec<_>, Vec<_>) = self
             .findings
             .iter()
@@ -136,7 +136,7 @@ impl Verdict {
         lines
     }
 
-    /// What else a reader must know, the limits of the verdict above all.
+    /// Returns the notes that accompany the verdict, especially on what it does not prove.
     pub(crate) fn notes(&self) -> Vec<String> {
         let mut notes = self.advice();
         notes.extend(self.endings());
@@ -146,7 +146,7 @@ impl Verdict {
                 counted(self.torn_lines, "torn line")
             ));
         }
-        notes.extend(self.on_pruning());
+        notes.extend(self.pruning_notes());
         if self.runs_joined_late > 0 {
             notes.push(format!(
                 "{} began before this slice; the first record here of each is taken on trust",
@@ -181,8 +181,9 @@ impl Verdict {
         advice
     }
 
-    /// Whoever has the key can write a `prune` record, so a reader must be able to judge it.
-    fn on_pruning(&self) -> Vec<String> {
+    /// Describes the pruning so that the reader can judge it, since anyone with the key can write a
+    /// `prune` record.
+    fn pruning_notes(&self) -> Vec<String> {
         let Some(Pruning { before, time, who }) = &self.pruning else { return Vec::new() };
         let mut notes =
             vec![format!("records before {before:.0} were pruned, by {who} at {time:.0}")];
@@ -199,18 +200,18 @@ impl Verdict {
     }
 
     fn endings(&self) -> Vec<String> {
-        let those =
+        let runs_where =
             |is: fn(Ending) -> bool| self.unfinished.iter().filter(move |run| is(run.ending));
         let mut unclean: Vec<_> =
-            those(|ending| matches!(ending, Ending::Unclean { .. })).collect();
+            runs_where(|ending| matches!(ending, Ending::Unclean { .. })).collect();
         unclean.sort_by_key(|run| std::cmp::Reverse(run.time));
-        let torn = those(|ending| ending == Ending::Unclean { is_torn: true }).count();
+        let torn = runs_where(|ending| ending == Ending::Unclean { is_torn: true }).count();
 
         let mut notes = Vec::new();
         for (runs, state) in [
-            (those(|ending| ending == Ending::Running).count(), "still running"),
+            (runs_where(|ending| ending == Ending::Running).count(), "still running"),
             (
-                those(|ending| ending == Ending::Unknown).count(),
+                runs_where(|ending| ending == Ending::Unknown).count(),
                 "without a stop record: still running, or ended uncleanly, which is not tampering",
             ),
             (torn, "with a torn last line, as a write that was cut off leaves"),

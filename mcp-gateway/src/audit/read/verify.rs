@@ -1,4 +1,4 @@
-//! Checks every chain of a trail in one pass, and holds it to checkpoints.
+//! Verifies every chain of a trail in one pass, and compares the chains with checkpoints.
 
 use std::collections::BTreeMap;
 
@@ -17,11 +17,11 @@ use crate::audit::checkpoint::Head;
 use crate::audit::layout::{self, TrailFile};
 use crate::util::text;
 
-/// What a verification passes on as it goes.
+/// An item that verification passes to its callback as it reads the trail.
 pub(crate) enum Seen<'a> {
-    /// Any record that can be read, sound or not.
+    /// Any record that can be parsed, whether or not it is valid.
     Record(&'a StoredRecord<'a>),
-    /// The last record of a sound run.
+    /// The last record of a valid run.
     Head(&'a Head),
 }
 
@@ -51,7 +51,7 @@ struct Verifier<'a> {
     verdict: Verdict,
     /// For each checkpoint that is the first of its run, whether that run is in the trail.
     has_run: Vec<bool>,
-    /// Runs that cannot be judged before every `prune` record is read.
+    /// The runs that cannot be judged until every `prune` record has been read.
     undecided: Vec<(Box<str>, Run, Ending)>,
 }
 
@@ -62,7 +62,7 @@ impl Verifier<'_> {
         for files in folder::by_run(&files) {
             let id = files[0].run();
             let last = &files[files.len() - 1];
-            // Asked first: once nobody writes a file, all that it will ever hold can be read.
+            // This is checked before reading, because a file that has no writer can no longer grow.
             let is_running = folder.is_being_written(last);
             let mut run = Run::new(id, &self.evidence.checkpoints);
             let mut is_torn = false;
@@ -79,7 +79,7 @@ impl Verifier<'_> {
             self.end(id.into(), run, ending)?;
         }
 
-        // A run that has moved to a new file since the listing has let go of its old one.
+        // A run that moved to a new file after the listing has unlocked its old file, but is still running.
         if let Some(latest) = files.iter().map(|file| file.day).max() {
             for new in
                 folder.files(latest..)?.iter().filter(|file| files.binary_search(file).is_err())
@@ -96,7 +96,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    /// Says whether the file ends in a torn line.
+    /// Verifies one file of a run, and returns whether the file ends in a torn line.
     fn read_file(
         &mut self,
         source: &Source,
@@ -110,11 +110,11 @@ impl Verifier<'_> {
             let place = || format!("{}:{}", file.beneath("".as_ref()).display(), line.number());
             match line.record() {
                 Ok(record) => {
-                    // A query for the record's day would miss it.
+                    // A query would miss a record that is stored under the wrong day.
                     if *record.run != *file.run() || layout::day_of(record.time) != file.day {
                         run.fail(file.run(), Fault::Misplaced, place());
                     }
-                    self.take(&record, run, &place)?;
+                    self.check_record(&record, run, &place)?;
                 }
                 Err(Unreadable::Damaged) if is_last && !line.is_ended && !run.has_stopped => {
                     return Ok(true);
@@ -132,12 +132,16 @@ impl Verifier<'_> {
             match record {
                 Ok(record) => {
                     if let Some(run) = runs.get_mut(&*record.run) {
-                        return self.take(&record, run, &place);
+                        return self.check_record(&record, run, &place);
                     }
                     let new = Run::new(&record.run, &self.evidence.checkpoints);
-                    self.take(&record, runs.entry((*record.run).into()).or_insert(new), &place)
+                    self.check_record(
+                        &record,
+                        runs.entry((*record.run).into()).or_insert(new),
+                        &place,
+                    )
                 }
-                // Its run, whichever that is, either goes on without a gap or is found to have one.
+                // A torn line is not a fault in itself. If a record was lost, its run will show a gap.
                 Err(Unreadable::Damaged) => {
                     self.verdict.torn_lines += 1;
                     Ok(())
@@ -161,7 +165,7 @@ impl Verifier<'_> {
         runs.into_iter().try_for_each(|(id, run)| self.end(id, run, Ending::Unknown))
     }
 
-    fn take(
+    fn check_record(
         &mut self,
         record: &StoredRecord<'_>,
         run: &mut Run,
@@ -243,7 +247,7 @@ impl Verifier<'_> {
 
     fn first_fault(&mut self, id: &str, run: &mut Run) -> Option<Finding> {
         let Problems { gaps, fault } = run.take_problems();
-        let of_gaps = gaps.into_iter().find_map(|gap| self.fault_of(id, gap));
+        let of_gaps = gaps.into_iter().find_map(|gap| self.fault_of_gap(id, gap));
         of_gaps.or(fault).or_else(|| {
             let head = run
                 .unreached(&self.evidence.checkpoints)
@@ -252,7 +256,7 @@ impl Verifier<'_> {
         })
     }
 
-    fn fault_of(&mut self, id: &str, gap: Gap) -> Option<Finding> {
+    fn fault_of_gap(&mut self, id: &str, gap: Gap) -> Option<Finding> {
         let cut = self.verdict.cuts.range(Head::before_all_at(id, gap.resumes_at - 1)..).next();
         match cut.filter(|cut| *cut.run == *id && cut.seq == gap.resumes_at - 1) {
             Some(cut) if gap.follows(cut, &self.evidence.keys) => {
@@ -261,7 +265,7 @@ impl Verifier<'_> {
                 Some(Finding { fault: Fault::OverPruned { checkpointed }, ..gap.finding })
             }
             Some(_) => Some(Finding { seq: gap.resumes_at, fault: Fault::Altered, ..gap.finding }),
-            // With one record of each run, no key has been tried.
+            // No `mac` could be verified in any run, as with one record per run, so the key is unconfirmed.
             None if self.evidence.is_partial
                 && gap.finding.seq == 1
                 && self.verdict.runs_unproven == self.verdict.runs =>
@@ -280,7 +284,7 @@ impl Verifier<'_> {
         }
     }
 
-    /// Whether pruning accounts for a checkpoint that the trail does not hold.
+    /// Returns whether pruning explains a missing checkpointed record from `time`, and counts it if so.
     fn excuse_as_pruned(&mut self, time: Timestamp) -> bool {
         let is_excused = self.verdict.pruning.as_ref().is_some_and(|pruning| time < pruning.before);
         self.verdict.runs_excused += u64::from(is_excused);

@@ -1,4 +1,4 @@
-//! Gives each record its place in the run, and the `mac` that ties it to the one before.
+//! Gives each record its sequence number, and the `mac` that links it to the previous record.
 
 use std::collections::VecDeque;
 use std::io;
@@ -10,33 +10,35 @@ use crate::audit::key::{AuditKey, Digest};
 use crate::audit::line::{self, RecordPosition};
 use crate::audit::record::Event;
 
-/// Lines are gathered for one write until they fill this.
-const GROUP: usize = 32 << 10;
+/// Lines are collected into one write until they reach this many bytes.
+const GROUP_BYTES: usize = 32 << 10;
 
-/// Records that have no place in the chain yet, oldest first.
+/// The records not yet added to the chain, oldest first.
 pub(super) type Queue = VecDeque<(Timestamp, Event)>;
 
-/// Where sealed lines go.
+/// The destination of the trail's lines.
 pub(crate) trait Sink: Send {
-    /// Hands whole lines to the operating system. `position` is that of the first.
+    /// Writes whole lines, without syncing them. `position` is the position of the first line.
     fn append(&mut self, position: RecordPosition<'_>, lines: &[u8]) -> io::Result<()>;
 
-    /// Whether it takes several lines at once, and leaves none of them if that fails.
+    /// Returns whether `append` accepts several lines at once, and keeps none of them if it fails.
     fn takes_groups(&self) -> bool {
         false
     }
 
-    /// The work that would put all that is appended on disk, to be done without holding up writers.
+    /// Returns a job that syncs all appended lines to disk, if a sync is needed. The job can run
+    /// without blocking writers.
     fn unsynced(&mut self) -> Option<SyncJob> {
         None
     }
 
-    /// Whether floods of refusals are folded, which makes what is recorded depend on the clock.
+    /// Returns whether floods of refusals are merged into summaries, which makes the records depend
+    /// on timing.
     fn folds_floods(&self) -> bool {
         true
     }
 
-    /// Whether a reply must wait for that work.
+    /// Returns whether a reply must wait until its record is synced to disk.
     fn syncs_before_replies(&self) -> bool {
         false
     }
@@ -47,7 +49,7 @@ pub(crate) type SyncJob = Box<dyn Fn() -> io::Result<()> + Send>;
 pub(super) struct Chain {
     pub(super) head: Head,
     pub(super) sink: Box<dyn Sink>,
-    /// Kept for its capacity.
+    /// A buffer that is reused between writes to avoid allocation.
     lines: Vec<u8>,
 }
 
@@ -60,19 +62,20 @@ impl Chain {
         }
     }
 
-    /// Empties the queue. A record leaves it, and the chain moves on, only once it is written.
+    /// Writes all queued records. A record leaves the queue, and the chain advances, only after it
+    /// is written.
     pub(super) fn append(
         &mut self,
         key: &AuditKey,
         queue: &mut Queue,
         may_group: bool,
     ) -> io::Result<()> {
-        let room = if may_group && self.sink.takes_groups() { GROUP } else { 1 };
+        let room = if may_group && self.sink.takes_groups() { GROUP_BYTES } else { 1 };
         while let Some(&(first, _)) = queue.front() {
             self.lines.clear();
             let mut sealed = 0;
             let mut mac = self.head.mac;
-            // Those of one second, so that each goes to the file of its day.
+            // A group has the records of one second only, so that each record goes to the file for its day.
             for (time, event) in queue.iter() {
                 if self.lines.len() >= room || time.as_second() != first.as_second() {
                     break;
@@ -89,7 +92,7 @@ impl Chain {
                 RecordPosition { run: &self.head.run, seq: self.head.seq + 1, time: first };
             self.sink.append(position, &self.lines)?;
 
-            // As it is written, so that a checkpoint has the same.
+            // The time is truncated to microseconds as in the line, so that a checkpoint matches the record.
             let last = queue[sealed - 1].0.as_microsecond();
             self.head.time = Timestamp::from_microsecond(last).unwrap_or(first);
             self.head.seq += sealed as u64;
@@ -97,7 +100,7 @@ impl Chain {
             queue.drain(..sealed);
         }
         self.lines.clear();
-        self.lines.shrink_to(2 * GROUP);
+        self.lines.shrink_to(2 * GROUP_BYTES);
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Writes a run's lines to files: a new one for each day, and whenever one is full.
+//! Writes a run's lines to files, starting a new file each day and whenever a file is full.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -22,15 +22,17 @@ pub(crate) struct Files {
     root: PathBuf,
     syncing: Syncing,
     max_file: u64,
-    current: Option<Open>,
-    /// Records are appended on the tools' threads, which may open no file for writing.
+    current: Option<OpenFile>,
+    /// The thread that creates new files. Records are appended on the tools' threads, which the
+    /// sandbox stops from opening files for writing.
     rotation: Unconfined,
 }
 
-struct Open {
+struct OpenFile {
     file: Arc<OnDisk>,
     day: Date,
-    /// The length of the whole lines. A failed write may leave more, which is cut before the next.
+    /// The total length of the complete lines. A failed write may leave extra bytes, which are
+    /// truncated before the next write.
     length: u64,
     is_torn: bool,
 }
@@ -53,16 +55,16 @@ impl Files {
     }
 }
 
-impl Open {
+impl OpenFile {
     fn create(root: &Path, name: &TrailFile) -> io::Result<Self> {
         let path = name.beneath(root);
         files::create_private_dir(path.parent().unwrap_or(root))?;
         let handle = files::create_private_file(&path)?;
-        // The lock tells a reader that this run is still alive. On Windows it would bar reading.
+        // The lock tells readers that the run is still active. On Windows, a lock would block reading.
         if cfg!(unix) {
             handle.lock()?;
         }
-        // A new file outlives a power cut only once the folders that lead to it are synced.
+        // A new file survives a power cut only after its parent folders are synced.
         path.ancestors().skip(1).take(3).try_for_each(files::sync_folder)?;
         let file = Arc::new(OnDisk { handle, path, synced_length: AtomicU64::new(0) });
         Ok(Self { file, day: name.day, length: 0, is_torn: false })
@@ -88,8 +90,9 @@ impl OnDisk {
     }
 
     fn sync(&self, length: u64) -> io::Result<()> {
-        // Linux takes pages for clean once their write has failed, so a second sync would succeed
-        // without them. If they cannot be written again now, that sync fails too.
+        // Linux marks pages as clean after a failed write-back, so a second sync would succeed
+        // without them. Rewriting the bytes makes them dirty again. If they still cannot be
+        // written, the next sync fails too.
         self.handle
             .sync_data()
             .inspect_err(|_| drop(write_again(&self.path, self.unsynced(length))))?;
@@ -103,15 +106,15 @@ fn write_again(path: &Path, bytes: Range<u64>) -> io::Result<u64> {
     let mut to = File::options().write(true).open(path)?;
     from.seek(SeekFrom::Start(bytes.start))?;
     to.seek(SeekFrom::Start(bytes.start))?;
-    // As a `dyn Read`, or the kernel would be asked to copy a range onto itself.
+    // The cast to `dyn Read` stops `io::copy` from asking the kernel to copy a range onto itself.
     io::copy(&mut from.take(bytes.end.saturating_sub(bytes.start)) as &mut dyn Read, &mut to)
 }
 
 impl Sink for Files {
     fn append(&mut self, position: RecordPosition<'_>, lines: &[u8]) -> io::Result<()> {
-        self.current.as_mut().map_or(Ok(()), Open::truncate_partial_line)?;
+        self.current.as_mut().map_or(Ok(()), OpenFile::truncate_partial_line)?;
         let fits =
-            |open: &Open| open.length == 0 || open.length + lines.len() as u64 <= self.max_file;
+            |open: &OpenFile| open.length == 0 || open.length + lines.len() as u64 <= self.max_file;
         let open = match &mut self.current {
             Some(open) if open.day == layout::day_of(position.time) && fits(open) => open,
             finished => {
@@ -120,7 +123,7 @@ impl Sink for Files {
                 let name = TrailFile::starting_with(position.run, position.seq, position.time);
                 let next = self.rotation.run(move || {
                     finished.map_or(Ok(()), |(file, length)| file.sync(length))?;
-                    Open::create(&root, &name)
+                    OpenFile::create(&root, &name)
                 })?;
                 self.current.insert(next)
             }
@@ -128,7 +131,7 @@ impl Sink for Files {
 
         if let Err(error) = (&open.file.handle).write_all(lines) {
             open.is_torn = true;
-            // If this fails too, the next append tries again.
+            // If the truncation fails too, the next append retries it.
             let _ = open.truncate_partial_line();
             return Err(error);
         }
@@ -141,7 +144,7 @@ impl Sink for Files {
     }
 
     fn unsynced(&mut self) -> Option<SyncJob> {
-        // Writes to a removed file succeed, and are never seen again.
+        // Writes to a removed file succeed but are lost, so the run must move to a new file.
         if let Some(gone) =
             self.current.take_if(|open| matches!(open.file.path.try_exists(), Ok(false)))
         {

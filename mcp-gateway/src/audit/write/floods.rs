@@ -1,4 +1,5 @@
-//! Folds floods of refusals, so that a stranger cannot fill the disk and still nothing goes uncounted.
+//! Merges ("folds") floods of refusals into summary records, so that an unauthenticated caller
+//! cannot fill the disk and every refusal is still counted.
 
 use std::collections::HashMap;
 
@@ -8,9 +9,10 @@ use crate::access::Auth;
 use crate::audit::outcome::Outcome;
 use crate::audit::record::CallRecord;
 
-/// For each kind of refusal, in each second of the clock.
+/// The number of refusals per caller and outcome that get their own record in each second of the clock.
 const WRITTEN_SINGLY: u32 = 20;
-/// Only a long failure of the disk gathers this many. Further callers are then counted unnamed.
+/// The number of caller and outcome pairs tracked while the disk is failing. Only a long failure
+/// reaches this limit, and further refusals are then counted without their caller.
 const MAX_KINDS: usize = 100_000;
 
 #[derive(Default)]
@@ -26,9 +28,9 @@ struct Flood {
 }
 
 impl Floods {
-    /// Gives a refusal back if it is to have a record of its own.
+    /// Returns the refusal if it gets its own record, and otherwise merges it into a summary.
     pub(super) fn admit(&mut self, now: Timestamp, refusal: CallRecord) -> Option<CallRecord> {
-        let flood = self.of(now, &refusal);
+        let flood = self.flood_for(now, &refusal);
         if flood.written < WRITTEN_SINGLY {
             flood.written += 1;
             return Some(refusal);
@@ -37,13 +39,13 @@ impl Floods {
         None
     }
 
-    /// Counts a refusal that cannot be written now.
+    /// Merges a refusal that cannot be written now into a summary.
     pub(super) fn keep(&mut self, now: Timestamp, mut refusal: CallRecord) {
         refusal.who.caller.take_if(|_| self.kinds.len() >= MAX_KINDS);
-        self.of(now, &refusal).fold(refusal);
+        self.flood_for(now, &refusal).fold(refusal);
     }
 
-    /// The last instant of the second that is being counted.
+    /// Returns the last microsecond of the second that is being counted.
     pub(super) fn end(&self) -> Timestamp {
         Timestamp::UNIX_EPOCH + SignedDuration::new(self.second, 999_999_000)
     }
@@ -56,7 +58,11 @@ impl Floods {
         std::mem::take(&mut self.kinds).into_values().filter_map(|flood| flood.folded)
     }
 
-    fn of(&mut self, now: Timestamp, CallRecord { who, outcome, .. }: &CallRecord) -> &mut Flood {
+    fn flood_for(
+        &mut self,
+        now: Timestamp,
+        CallRecord { who, outcome, .. }: &CallRecord,
+    ) -> &mut Flood {
         self.second = now.as_second();
         self.kinds.entry((who.auth(), who.name().map(String::from), *outcome)).or_default()
     }

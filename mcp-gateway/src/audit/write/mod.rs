@@ -1,4 +1,4 @@
-//! Writing a run. It fails closed: without a record there is no reply.
+//! Writes a run of the audit trail. Writing fails closed: without a record there is no reply.
 
 mod chain;
 mod files;
@@ -18,7 +18,7 @@ pub(crate) use stream::Stream;
 pub(crate) use trail::{Recorded, Trail};
 pub(crate) use watcher::Watcher;
 
-/// The trail is not taking writes. The cause is in the log.
+/// The error returned when the trail cannot be written. The cause is in the log.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Unrecorded;
 

@@ -12,7 +12,7 @@ use super::{Recorded, Trail, Unrecorded};
 use crate::audit::outcome::Outcome;
 use crate::audit::record::{CallRecord, Who};
 
-/// A call whose record is owed. Dropped unfinished, it is recorded as cancelled.
+/// A call that still requires a record. If it is dropped before `finish`, the call is recorded as cancelled.
 pub(crate) struct PendingCall<'a> {
     trail: &'a Trail,
     record: Option<CallRecord>,
@@ -22,12 +22,12 @@ pub(crate) struct PendingCall<'a> {
 }
 
 impl Trail {
-    /// Before any call, and once.
+    /// Sets the watcher, which must be done before any tool call. Only the first watcher is kept.
     pub(crate) fn watch(&self, watcher: Box<dyn Watcher>) {
         self.watcher.get_or_init(|| watcher);
     }
 
-    /// Opens a call's record. `arguments` are as sent, where they could be read.
+    /// Starts a call's record. `arguments` are the arguments as sent, or `None` if they could not be read.
     pub(crate) fn begin(
         &self,
         who: Who,
@@ -55,10 +55,10 @@ impl Trail {
 }
 
 impl<'a> PendingCall<'a> {
-    /// Lets the tool run, if its record can be expected to be written. From here on the record is
-    /// kept through any failure of the disk.
+    /// Allows the tool to run if the trail is writable. After that, the call's record stays queued
+    /// through any disk failure.
     pub(crate) fn permit_run(&mut self) -> Result<(), Unrecorded> {
-        // This counts the call, and leaves `finish` no record to vouch for.
+        // On failure, `queue` counts the call and takes its record, so `finish` cannot return a `Recorded`.
         self.trail.ready().inspect_err(|_| _ = self.queue(Outcome::Overloaded))?;
         self.has_run = true;
         self.trail.watcher.get().inspect(|watcher| watcher.call_runs());
@@ -71,7 +71,7 @@ impl<'a> PendingCall<'a> {
         }
     }
 
-    /// Has the record written at once, without waiting for others to share the write.
+    /// Makes `finish` write the record immediately, without waiting for other calls to share the write.
     pub(crate) fn write_at_once(&mut self) {
         self.timing = WriteTiming::AtOnce;
     }
@@ -104,7 +104,7 @@ impl<'a> PendingCall<'a> {
 
 impl Drop for PendingCall<'_> {
     fn drop(&mut self) {
-        // Nobody is left to tell of a failure, and the log has it.
+        // A failure cannot be returned from here, and is already logged.
         if self.record.is_some() {
             let _ = self.queue(Outcome::Cancelled);
             self.trail.flush();

@@ -7,7 +7,7 @@ use crate::audit::line::RecordPosition;
 
 pub(crate) struct Stream<W> {
     output: W,
-    /// Part of a line may have left, and cannot be taken back.
+    /// Whether a failed write may have left part of a line in the stream, where it cannot be removed.
     is_torn: bool,
 }
 

@@ -15,7 +15,7 @@ use crate::audit::line::RecordPosition;
 use crate::audit::record::CallRecord;
 use crate::audit::{AuditKey, Event, Outcome, Who};
 
-/// A disk whose writes and syncs can be made to fail, or to wait.
+/// A fake disk whose writes can be made to fail, and whose syncs can be made to fail or block.
 #[derive(Clone, Default)]
 struct Disk {
     memory: Memory,
@@ -88,7 +88,7 @@ fn at(time: &str) -> Timestamp {
     format!("2026-12-22T10:00:{time}Z").parse().unwrap()
 }
 
-/// With no thread that writes behind the test's back.
+/// Creates a writer without a background thread, so that only the test causes writes.
 fn writer(sink: impl Sink + 'static) -> Writer {
     Writer::new(Chain::new("r".into(), Box::new(sink)), key())
 }
@@ -212,11 +212,11 @@ async fn always_holds_replies_for_a_sync_that_they_share() {
     let disk = Disk { is_always: true, ..Disk::default() };
     let trail = disk.trail();
     let replies = {
-        // Before any record, or the trail's own thread could sync it first.
+        // The lock is taken before any call is recorded, or the sync thread could sync the record first.
         let _busy = disk.busy.lock().unwrap();
         let mut replies: Vec<_> =
             (0..100).map(|_| running(&trail, "t").finish(Outcome::Ok, ()).boxed()).collect();
-        // Once to wait for the write, and once for the sync.
+        // Each reply is polled twice: it waits first for the write, and then for the sync.
         for _ in 0..2 {
             assert!(replies.iter_mut().all(|reply| reply.now_or_never().is_none()));
         }

@@ -1,4 +1,4 @@
-//! The run that every request shares, and the thread that puts it on disk.
+//! The audit run that all requests share, and the thread that syncs it to disk.
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::thread::{self, Thread};
@@ -16,22 +16,23 @@ use crate::audit::key::AuditKey;
 use crate::audit::record::Event;
 use crate::util::random;
 
-/// Twice a second, so that a record is on disk within one.
+/// The sync interval: twice a second, so that every record is on disk within one second.
 const TICK_MS: i32 = 500;
 const CHECKPOINT_EVERY: Duration = Duration::from_mins(1);
 
 pub(crate) struct Trail {
     pub(super) key: AuditKey,
     writer: Mutex<Writer>,
-    /// The last record that is on disk. It is held during a sync, so that stopping waits for one.
+    /// The last record synced to disk. This mutex stays locked during a sync, so `stop` waits for a
+    /// running sync.
     synced: Mutex<Option<Head>>,
-    /// Set where replies wait for the disk.
+    /// The channel that reports sync progress, present only if replies wait for the sync.
     commits: Option<watch::Sender<Commit>>,
     sync_thread: OnceLock<Thread>,
     pub(super) watcher: OnceLock<Box<dyn Watcher>>,
 }
 
-/// The last `seq` that a sync took in, and the last that one succeeded with.
+/// The last `seq` that a sync attempted, and the last `seq` that was synced successfully.
 #[derive(Clone, Copy, Default)]
 struct Commit {
     tried: u64,
@@ -44,7 +45,8 @@ pub(super) enum WriteTiming {
     AtOnce,
 }
 
-/// Proof that a record was written. Only the trail can make one, and every reply is built from one.
+/// Proof that a record was written. Only the trail can create a `Recorded`, and every reply is
+/// built from one.
 #[derive(Debug)]
 #[must_use]
 pub(crate) struct Recorded<T>(T);
@@ -79,7 +81,7 @@ impl Trail {
         Ok(trail)
     }
 
-    /// Writes a whole run for one act of an operator's, and puts it on disk.
+    /// Writes and syncs a complete run that records a single action by an operator.
     pub(crate) fn record_alone(
         key: AuditKey,
         sink: Box<dyn Sink>,
@@ -91,7 +93,7 @@ impl Trail {
         queued.and(trail.stop()).ok().context("cannot write the audit trail")
     }
 
-    /// Ends the run cleanly, with all of it on disk. Only the first call does so.
+    /// Ends the run cleanly and syncs it to disk. Later calls do nothing.
     pub(crate) fn stop(&self) -> Result<(), Unrecorded> {
         let stopped =
             self.with_writer(|writer, now| (!writer.is_stopped).then(|| writer.stop(now)));
@@ -101,7 +103,7 @@ impl Trail {
         stopped.and(synced)
     }
 
-    /// Whether a tool may run.
+    /// Checks that the trail is writable, which is required before a tool runs.
     pub(crate) fn ready(&self) -> Result<(), Unrecorded> {
         lock(&self.writer).ready()
     }
@@ -121,17 +123,17 @@ impl Trail {
 
     pub(super) fn with_writer<T>(&self, write: impl FnOnce(&mut Writer, Timestamp) -> T) -> T {
         let mut writer = lock(&self.writer);
-        // Read under the lock, so that times rise along the chain.
+        // The time is read under the lock, so that times increase along the chain.
         write(&mut writer, Timestamp::now())
     }
 
-    /// Writes all that is queued. A failure is logged, and stops tools from running.
+    /// Writes all queued records. A failure is logged, and stops tools from running.
     pub(crate) fn flush(&self) {
         let _ = lock(&self.writer).flush();
     }
 
-    /// One write serves all the requests that are ready at once, and one sync every record that was
-    /// written while the one before it ran.
+    /// Waits until the queued record is written, and synced if the sink requires it. Concurrent
+    /// requests share one write, and one sync covers every record written during the previous sync.
     pub(super) async fn committed<T>(
         &self,
         queued: Queued,
@@ -140,7 +142,7 @@ impl Trail {
     ) -> Result<Recorded<T>, Unrecorded> {
         let seq = queued?;
         if timing == WriteTiming::WithOthers {
-            // The other requests run meanwhile, and the first to come back writes for all.
+            // Yielding lets other requests queue their records. The first to resume writes them all.
             tokio::task::yield_now().await;
         }
         lock(&self.writer).flush_through(seq)?;
@@ -172,7 +174,8 @@ impl Trail {
         Ok(())
     }
 
-    /// Only of what is on disk, or a power cut would look like tampering.
+    /// Logs a checkpoint of the last synced record. A checkpoint of an unsynced record would make a
+    /// power cut look like tampering.
     fn log_checkpoint(&self) {
         if let Some(checkpoint) = lock(&self.synced).as_ref().map(Head::checkpoint) {
             tracing::info!(target: checkpoint::LOG_TARGET, "audit checkpoint {checkpoint}");
@@ -183,7 +186,7 @@ impl Trail {
 fn sync_periodically(trail: &Weak<Trail>) {
     let mut checkpointed = Instant::now();
     while let Some(trail) = trail.upgrade() {
-        // A failure of either is logged, and stops tools from running.
+        // These results can be ignored, because a failure is logged and stops tools from running.
         let _ = trail.with_writer(Writer::catch_up);
         trail.flush();
         let _ = trail.sync();
@@ -192,7 +195,7 @@ fn sync_periodically(trail: &Weak<Trail>) {
             trail.log_checkpoint();
         }
         drop(trail);
-        // In step with the clock, so that a flood is written as its second ends.
+        // Ticks are aligned to the clock, so that a flood's summary is written as soon as its second ends.
         let until_tick = TICK_MS - Timestamp::now().subsec_millisecond() % TICK_MS;
         thread::park_timeout(Duration::from_millis(until_tick.unsigned_abs().into()));
     }

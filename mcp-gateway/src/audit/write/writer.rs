@@ -1,4 +1,4 @@
-//! Decides what is appended and when: with its neighbours, folded, or once a failing disk recovers.
+//! Decides when each record is written: in a group, merged into a summary, or after a failing disk recovers.
 
 use jiff::Timestamp;
 
@@ -8,21 +8,22 @@ use super::floods::Floods;
 use crate::audit::key::AuditKey;
 use crate::audit::record::{CallRecord, Event};
 
-/// No tool starts while this many records wait, which bounds those that run before a failure shows.
+/// The queue length at which records must be written before another tool starts. This bounds how
+/// many calls run before a write error is noticed.
 const MAX_QUEUED: usize = 64;
 
 pub(super) struct Writer {
     pub(super) chain: Chain,
     key: AuditKey,
     floods: Floods,
-    /// Those of the requests in flight. After a failure no tool starts until they are written, which bounds it.
+    /// The records not yet written. No tool starts after a write error, so the queue stays bounded.
     queue: Queue,
     is_write_failing: bool,
     pub(super) is_sync_failing: bool,
     pub(super) is_stopped: bool,
 }
 
-/// The `seq` that must be written for a record to be. A folded one waits for none.
+/// The sequence number to flush before replying, or 0 for a refusal that was merged into a summary.
 pub(super) type Queued = Result<u64, Unrecorded>;
 
 impl Writer {
@@ -38,7 +39,8 @@ impl Writer {
         }
     }
 
-    /// After a failure, this is also what finds that writes work again.
+    /// Checks that the trail is writable. After a write error, this retries the write and so
+    /// detects recovery.
     pub(super) fn ready(&mut self) -> Result<(), Unrecorded> {
         if self.is_write_failing || self.queue.len() >= MAX_QUEUED {
             self.flush()?;
@@ -46,13 +48,13 @@ impl Writer {
         if self.is_stopped || self.is_sync_failing { Err(Unrecorded) } else { Ok(()) }
     }
 
-    /// Writes all that is queued.
+    /// Writes all queued records.
     pub(super) fn flush(&mut self) -> Result<(), Unrecorded> {
         if self.is_stopped {
             return Err(Unrecorded);
         }
         let was_failing = self.is_write_failing;
-        // Every request tries a failing disk, so that must cost no more than one record.
+        // Every request retries a failing disk, so records are written singly to keep each retry cheap.
         let written = self.chain.append(&self.key, &mut self.queue, !was_failing);
         self.is_write_failing = written.is_err();
         if was_failing && written.is_ok() {
@@ -61,28 +63,28 @@ impl Writer {
         written.map_err(|error| if was_failing { Unrecorded } else { Unrecorded::because(&error) })
     }
 
-    /// Sees that the record of this `seq` is written, unless an earlier flush took it along.
+    /// Ensures that the record `seq` is written, and flushes the queue unless an earlier flush included it.
     pub(super) fn flush_through(&mut self, seq: u64) -> Result<(), Unrecorded> {
         if self.chain.head.seq < seq {
-            // Only a later record may have failed.
+            // The result is ignored, because the failure may concern only a later record.
             let _ = self.flush();
         }
         if self.chain.head.seq < seq { Err(Unrecorded) } else { Ok(()) }
     }
 
-    /// Writes the floods of a second before `now`.
+    /// Checks that the trail is writable, and writes the flood summaries of any second before `now`.
     pub(super) fn catch_up(&mut self, now: Timestamp) -> Result<(), Unrecorded> {
         self.ready()?;
         if self.floods.is_over(now) { self.write_floods(now) } else { Ok(()) }
     }
 
-    /// For what is not done unless it is recorded.
+    /// Queues an event only if the trail is writable. Use this for an action that must not happen unrecorded.
     pub(super) fn queue(&mut self, now: Timestamp, event: Event) -> Queued {
         self.catch_up(now)?;
         Ok(self.push(now, event))
     }
 
-    /// For a call that ran, whose record is kept through any failure.
+    /// Queues the record of a call that ran. The record stays queued even if the trail is not writable.
     pub(super) fn queue_or_keep(&mut self, now: Timestamp, call: CallRecord) -> Queued {
         let caught_up = self.catch_up(now);
         let seq = self.push(now, Event::Call(call));
@@ -102,7 +104,8 @@ impl Writer {
         Ok(single.map_or(0, |single| self.push(now, Event::Call(single))))
     }
 
-    /// Nothing follows this, so that a `stop` is always the end of its run.
+    /// Writes the `stop` record and rejects all later writes, so that `stop` is always the last
+    /// record of a run.
     pub(super) fn stop(&mut self, now: Timestamp) -> Result<(), Unrecorded> {
         let stopped = self.flush().and(self.ready()).and_then(|()| self.write_floods(now));
         let stopped = stopped.and_then(|()| {
@@ -121,7 +124,7 @@ impl Writer {
     }
 
     fn write_floods(&mut self, now: Timestamp) -> Result<(), Unrecorded> {
-        // So that times rise along the chain.
+        // A summary must not be dated before the previous record, so that times increase along the chain.
         let latest = self.queue.back().map_or(self.chain.head.time, |(time, _)| *time);
         let time = self.floods.end().max(latest).min(now);
         self.queue.extend(self.floods.take().map(|folded| (time, Event::Call(folded))));

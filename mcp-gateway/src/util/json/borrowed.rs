@@ -1,4 +1,4 @@
-//! JSON that borrows its text from the request, since most of a request is only looked at.
+//! JSON that borrows its strings from the request, since most of a request is only inspected.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -9,7 +9,7 @@ use serde_json::{Map, Number, Value};
 
 use super::Step;
 
-/// Up to this many keys are compared with each other, which is quicker than hashing them.
+/// The most keys that are checked for duplicates pairwise, which is faster than hashing for so few.
 const FEW_KEYS: usize = 16;
 
 #[derive(Debug, Default)]
@@ -20,9 +20,10 @@ pub(crate) enum BorrowedJson<'a> {
     Number(Number),
     Text(Cow<'a, str>),
     Array(Vec<Self>),
-    /// As sent. Of two equal keys, the first counts.
+    /// An object's members in the order sent. If a key is repeated, its first value is used.
     Object(Vec<(Cow<'a, str>, Self)>),
-    /// A number as `serde_json`'s `arbitrary_precision` feature hands it over: the one member of an object.
+    /// A number from `serde_json`'s `arbitrary_precision` feature, which passes it as an object's
+    /// only member.
     Digits(Number),
 }
 
@@ -32,7 +33,7 @@ impl BorrowedJson<'_> {
         members.iter().find(|(name, _)| name == key).map(|(_, member)| member)
     }
 
-    /// Leaves null in its place.
+    /// Takes the value of `key`, and leaves null in its place.
     pub(crate) fn take(&mut self, key: &str) -> Option<Self> {
         let Self::Object(members) = self else { return None };
         members.iter_mut().find(|(name, _)| name == key).map(|(_, member)| std::mem::take(member))
@@ -46,7 +47,8 @@ impl BorrowedJson<'_> {
         matches!(self, Self::Object(_))
     }
 
-    /// The path to a key that stands twice in its object. An outer one hides those within.
+    /// Returns the path to a key that is repeated in its object. Outer objects are checked before
+    /// nested ones.
     pub(crate) fn repeated(&self) -> Option<Vec<Step>> {
         let beneath = |step, path: Vec<Step>| std::iter::once(step).chain(path).collect();
         match self {
@@ -138,7 +140,8 @@ impl<'de> Visitor<'de> for BorrowedJsonVisitor {
         Ok(BorrowedJson::Text(text.to_owned().into()))
     }
 
-    // The parser lends every string that was sent, so an owned one is never the sender's.
+    // The parser passes every string in the input as a `&str`, so an owned string is always the
+    // digits of an `arbitrary_precision` number.
     fn visit_string<E: de::Error>(self, digits: String) -> Result<Self::Value, E> {
         let number = digits.parse().ok().and_then(Number::from_f64);
         number.map(BorrowedJson::Digits).ok_or_else(|| E::custom("number out of range"))

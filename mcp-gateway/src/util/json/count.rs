@@ -1,11 +1,12 @@
-//! Counts the values in a JSON text without keeping any.
+//! Counts the values in a JSON text without storing them.
 
 use std::cell::Cell;
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-/// Whether `text` has more than `limit` values, counting each array and object, and all within them.
+/// Returns whether `text` has more than `limit` values. Each array and object counts, as does each
+/// value in it.
 pub(crate) fn has_more_values(text: &str, limit: usize) -> bool {
     // Every value takes at least one byte.
     if text.len() <= limit {

@@ -1,8 +1,8 @@
-//! Refuses NaN and the infinities, which `serde_json` would write as null.
+//! Rejects NaN and infinite floats, which `serde_json` would write as null.
 
 use serde::ser::{self, Error, Serialize, Serializer};
 
-/// Serialises as the value within does, but fails at a float that is not finite.
+/// A wrapper that serialises like the inner value, but fails on a float that is not finite.
 pub(crate) struct Finite<'a, T: ?Sized>(pub(crate) &'a T);
 
 impl<T: Serialize + ?Sized> Serialize for Finite<'_, T> {
@@ -11,7 +11,7 @@ impl<T: Serialize + ?Sized> Serialize for Finite<'_, T> {
     }
 }
 
-/// Wraps a serialiser, or one of the parts that it hands out for lists, maps and structs.
+/// Wraps a serialiser, or one of its compound serialisers for lists, maps and structs.
 struct Checking<S>(S);
 
 fn check<E: Error>(is_finite: bool) -> Result<(), E> {

@@ -1,26 +1,26 @@
-//! Integers that a client in JavaScript would round, and the digits in a string that stand for them.
+//! Handles long integers, which a JavaScript client would round, by representing them as strings of digits.
 
 use serde_json::{Number, Value};
 
-/// 2^53−1, the largest integer that JavaScript holds exactly.
+/// 2^53−1, the largest integer that JavaScript can safely represent.
 pub(crate) const MAX_SAFE: i64 = (1 << 53) - 1;
 const MAX_SAFE_DIGITS: &str = "9007199254740991";
 
-/// Whether a value is a number that lies beyond ±(2^53−1), however it was written.
+/// Returns whether `value` is a number beyond ±(2^53−1), whether it was written as an integer or a float.
 pub(crate) fn is_long(value: &Value) -> bool {
     #[expect(clippy::cast_precision_loss, reason = "a float holds this integer exactly")]
     value.as_f64().is_some_and(|float| float.abs() > MAX_SAFE as f64)
 }
 
-/// The number that a string stands for, if it is the plain digits of a long integer.
+/// Parses a string that is the plain digits of a long integer. Returns `None` for any other string.
 pub(crate) fn parse(text: &str) -> Option<Number> {
-    // Past 64 bits this gives a float, which no field's bounds allow.
+    // An integer that exceeds 64 bits parses as a float, which no field's bounds allow.
     let is_integer = is_long_integer(text.strip_prefix('-').unwrap_or(text));
     is_integer.then(|| text.parse().ok()).flatten()
 }
 
-/// Puts each long integer of a JSON text in quotes. It works on the text so that it also covers
-/// what serde writes as it stands, such as a `RawValue`.
+/// Puts each long integer in a JSON text in quotes. Working on the text also covers values that
+/// Serde writes verbatim, such as a `RawValue`.
 pub(crate) fn quote(json: String) -> String {
     if !has_enough_digits_in_a_row(json.as_bytes()) {
         return json;
@@ -37,7 +37,8 @@ pub(crate) fn quote(json: String) -> String {
     quoted + rest
 }
 
-/// Nearly every result has no long run of digits, and any such run covers one of the bytes tried.
+/// Returns whether `json` has a run of 16 or more digits, which few results do. Only every 16th
+/// byte is tested, since any such run includes one of those bytes.
 fn has_enough_digits_in_a_row(json: &[u8]) -> bool {
     let enough = MAX_SAFE_DIGITS.len();
     (0..json.len()).step_by(enough).any(|at| {
@@ -47,7 +48,7 @@ fn has_enough_digits_in_a_row(json: &[u8]) -> bool {
     })
 }
 
-/// The length of the string or the number that `json` starts with.
+/// Returns the length of the string or number that `json` starts with.
 fn token_length(json: &str) -> usize {
     if !json.starts_with('"') {
         let is_in_number = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);

@@ -1,7 +1,7 @@
 //! Reads JSON exactly as it was sent.
 //!
-//! `serde_json::Value` keeps the last of two equal keys, and gives its private marker keys a
-//! meaning. Either would let a proxy, the validator and a tool see different requests.
+//! `serde_json::Value` keeps the last value of a repeated key, and gives its private marker keys a special
+//! meaning. Either behaviour would let a proxy, the validator and a tool see different requests.
 
 mod borrowed;
 mod count;
@@ -22,11 +22,11 @@ pub(crate) use reflection::Reflection;
 #[derive(Debug, Default)]
 pub(crate) struct Document {
     pub(crate) value: Value,
-    /// The path to a key that stands twice in its object. An outer one hides those within.
+    /// The path to a key that is repeated in its object. Outer objects are checked before nested ones.
     pub(crate) repeated: Option<Vec<Step>>,
 }
 
-/// Why a text is not a [`Document`], in words that quote none of it.
+/// Explains why a text could not be parsed as a [`Document`], without quoting any of the text.
 pub(crate) fn explain(error: &serde_json::Error) -> String {
     let cause = error.to_string();
     if cause.starts_with("recursion limit") {
@@ -36,7 +36,7 @@ pub(crate) fn explain(error: &serde_json::Error) -> String {
     }
 }
 
-/// Adds a value of a type that cannot fail to serialise.
+/// Appends `value` to `out` as JSON. The value's type must be one that cannot fail to serialise.
 pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("the value is plain data");
 }
@@ -47,7 +47,7 @@ pub(crate) fn to_string(value: &impl Serialize) -> String {
 }
 
 impl Document {
-    /// Reads a call's arguments from text, or says what is wrong with it.
+    /// Parses a call's arguments, which must be a JSON object, or returns a message that explains the error.
     pub(crate) fn object(text: &str) -> Result<Self, String> {
         let cause = match serde_json::from_str::<Self>(text) {
             Ok(document) if document.value.is_object() => return Ok(document),

@@ -5,7 +5,7 @@ use serde_path_to_error::{Path, Segment};
 
 use crate::util::text;
 
-/// A key may be a caller's text, so a message shows no more than this of it.
+/// The most characters of a key that a message shows, since a key may be text that a caller chose.
 const MAX_KEY: usize = 64;
 
 /// One level of a path into a JSON value.
@@ -33,7 +33,7 @@ pub(crate) fn steps_of(path: &Path) -> Vec<Step> {
     path.iter().filter_map(step).collect()
 }
 
-/// A path as in `filter.tags[2]`, on one line.
+/// Formats a path on one line, such as `filter.tags[2]`.
 pub(crate) fn dotted(path: &[Step]) -> String {
     let spelled = |(position, step): (usize, &Step)| match step {
         Step::Key(key) => {

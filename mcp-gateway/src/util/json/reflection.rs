@@ -1,7 +1,7 @@
-//! Asks a type how it reads its fields, by starting its `Deserialize` on a path with no values.
+//! Discovers how a type reads its fields, by running its `Deserialize` along a path without giving it values.
 //!
-//! Serde buffers what lies within a flattened field or an untagged or internally tagged enum, so
-//! nothing can be learnt there.
+//! Serde buffers the contents of a flattened field and of an untagged or internally tagged enum, so
+//! nothing can be discovered within those.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -12,24 +12,24 @@ use serde::de::{
 
 use super::Step;
 
-/// No field has this name.
+/// A key that matches no field's name.
 const UNKNOWN_KEY: &str = "\0";
 
-/// What one type's `Deserialize` reveals.
+/// A handle for inspecting one type through its `Deserialize` implementation.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Reflection(fn(Walker<'_>));
 
-/// What the type did with the last key of a path.
+/// The observations of how the type handled the last key of a path.
 #[derive(Default)]
 struct Observed {
-    /// The names and aliases of the struct that was offered the key. A map has none.
+    /// The field names and aliases of the struct that received the key. The list is empty for a map.
     struct_fields: &'static [&'static str],
-    /// Tells apart the fields that keys stand for.
+    /// An id for the field that the key selects, which differs between fields.
     field: Option<u64>,
     request: Option<Request>,
 }
 
-/// What the type asked for as the key's value.
+/// The kind of value that the type requested for the key.
 #[derive(PartialEq, Eq)]
 enum Request {
     Option,
@@ -43,13 +43,14 @@ impl Reflection {
         Self(|walker| drop(T::deserialize(walker)))
     }
 
-    /// The names and aliases of the type's fields, unless it is no struct or has a flattened field.
+    /// Returns the names and aliases of the type's fields. The list is empty if the type is not a
+    /// struct or has a flattened field.
     #[cfg(any(feature = "postgres", feature = "sqlite"))]
     pub(crate) fn field_names(self) -> &'static [&'static str] {
         self.observe(&[Step::Key(UNKNOWN_KEY.into())]).struct_fields
     }
 
-    /// Whether the path ends at a field that a struct lists, and not at a map's key.
+    /// Returns whether the path ends at a declared field of a struct, rather than at a map's key.
     pub(crate) fn is_declared(self, path: &[Step]) -> bool {
         let fields = self.observe(path).struct_fields;
         matches!(path.last(), Some(Step::Key(key)) if fields.contains(&key.as_str()))
@@ -65,13 +66,13 @@ impl Reflection {
         self.observe(path).request == Some(Request::Float)
     }
 
-    /// Whether the field at the path is shown not to come from a flattened struct.
+    /// Returns whether the field at `path` is known not to come from a flattened struct.
     pub(crate) fn is_direct_field(self, path: &[Step]) -> bool {
         let is_typed = |request| request != Request::AnyValue;
         self.is_declared(path) || self.observe(path).request.is_some_and(is_typed)
     }
 
-    /// A number that the name and the aliases of one field share. None for a key that is no field's.
+    /// Returns an id that a field's name and aliases share, or `None` if `key` matches no field.
     pub(crate) fn field_id(self, parent: &[Step], key: &str) -> Option<u64> {
         let id = |key: &str| self.observe(&[parent, &[Step::Key(key.into())]].concat()).field;
         id(key).filter(|own| Some(*own) != id(UNKNOWN_KEY))
@@ -84,7 +85,8 @@ impl Reflection {
     }
 }
 
-/// Leads a type down a path, notes what it asks for at the end, and then stops it with an error.
+/// A deserialiser that guides a type along a path, records what the type requests at the end, and
+/// then stops it with an error.
 struct Walker<'a> {
     path: &'a [Step],
     observed: &'a mut Observed,
@@ -213,7 +215,7 @@ impl<'de> MapAccess<'de> for Walker<'_> {
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        // A field that forgives its own errors must not be offered again and again.
+        // The walk stops even on success, or a field that ignores its own errors would be offered forever.
         seed.deserialize(self.rest()).and_then(|_| stop())
     }
 }

@@ -6,7 +6,8 @@ use anyhow::Result;
 use reqwest::redirect::Policy;
 use reqwest::{Certificate, Client, ClientBuilder};
 
-/// A client that follows no redirect. With `ca_file` it trusts those authorities alone.
+/// Returns a builder for a client that follows no redirects. With `ca_file`, the client trusts only
+/// the certificate authorities in that file.
 pub(crate) fn builder(ca_file: Option<&Path>) -> Result<ClientBuilder> {
     let builder = Client::builder().redirect(Policy::none()).user_agent("mcp-gateway");
     let Some(file) = ca_file else { return Ok(builder) };
@@ -14,7 +15,7 @@ pub(crate) fn builder(ca_file: Option<&Path>) -> Result<ClientBuilder> {
         .tls_certs_only(super::authorities(file, |pem| Ok(Certificate::from_pem_bundle(pem)?))?))
 }
 
-/// A response's body, unless it is longer than `limit`.
+/// Reads a response's body. Returns `None` if the body exceeds `limit` bytes.
 #[cfg(any(feature = "http", feature = "oauth"))]
 pub(crate) async fn body_within(
     mut response: reqwest::Response,

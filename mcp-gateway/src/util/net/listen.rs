@@ -1,11 +1,11 @@
-//! Sockets to listen on.
+//! Resolves and binds listening addresses.
 
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use anyhow::{Context, Result};
 use socket2::{Domain, Socket, Type};
 
-/// The standard library's 128 would drop a burst of connections.
+/// The listen backlog. The standard library's 128 would drop connections during a burst.
 const BACKLOG: i32 = 4096;
 
 pub(crate) fn bind(address: SocketAddr) -> std::io::Result<std::net::TcpListener> {
@@ -17,7 +17,8 @@ pub(crate) fn bind(address: SocketAddr) -> std::io::Result<std::net::TcpListener
     Ok(socket.into())
 }
 
-/// Of a name's addresses it takes IPv4's, which every client tries.
+/// Resolves a listening address. If a name has several addresses, IPv4 is preferred, since every
+/// client tries it.
 pub(crate) fn address(listen: &str, example: &str) -> Result<SocketAddr> {
     let refusal =
         || format!("cannot listen on {listen:?}; write an address and a port, like {example}");

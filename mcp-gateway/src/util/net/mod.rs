@@ -1,4 +1,4 @@
-//! What the parts that talk to other hosts have in common.
+//! Network helpers shared by clients and listeners.
 
 #[cfg(feature = "_client")]
 pub(crate) mod client;
@@ -6,7 +6,7 @@ pub(crate) mod listen;
 
 use std::net::{IpAddr, Ipv6Addr};
 
-/// Whether a URL's host is a name for this machine's loopback.
+/// Returns whether a URL's host is `localhost` or a loopback address.
 pub(crate) fn is_loopback(host: &str) -> bool {
     match host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
         Some(within) => within.parse().is_ok_and(|ip: Ipv6Addr| ip.is_loopback()),
@@ -17,7 +17,8 @@ pub(crate) fn is_loopback(host: &str) -> bool {
     }
 }
 
-/// Runs `work` on a thread of its own, so that it shares neither the tools' load nor their sandbox.
+/// Runs `work` on its own thread and runtime, away from the tools' load. The thread is outside the
+/// sandbox if it is started before the sandbox is applied.
 pub(crate) fn in_background(
     name: &str,
     work: impl Future<Output = ()> + Send + 'static,
@@ -26,7 +27,7 @@ pub(crate) fn in_background(
     std::thread::Builder::new().name(name.into()).spawn(move || runtime.block_on(work)).map(drop)
 }
 
-/// The certificates in a `ca_file`, as `parse` finds them in its PEM.
+/// Reads the PEM certificates in a `ca_file` with `parse`. Fails if the file contains none.
 #[cfg(any(feature = "_client", feature = "postgres"))]
 pub(crate) fn authorities<T>(
     file: &std::path::Path,
