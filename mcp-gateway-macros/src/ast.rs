@@ -1,4 +1,4 @@
-//! Parses a tool's signature. The body stays raw tokens, so a half-typed one breaks nothing.
+//! Parses a tool's signature. The body is kept as raw tokens, so an unfinished body still parses.
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -14,9 +14,9 @@ pub(crate) struct Function {
 }
 
 pub(crate) enum Parameter<'a> {
-    /// Taken by value: what the model sends.
+    /// A parameter taken by value, which receives the arguments that the model sends.
     Arguments(&'a Type),
-    /// The `T` of a `&T`: a source, or something about the call.
+    /// The `T` of a `&T` parameter: a source, `Caller`, `Tenant` or `Progress`.
     Borrowed(&'a Type),
 }
 
@@ -34,7 +34,7 @@ impl ToTokens for Function {
     }
 }
 
-/// The name after `fn`, in an item whose signature cannot be parsed.
+/// Returns the identifier after `fn`, for an item whose signature cannot be parsed.
 pub(crate) fn function_name(item: &TokenStream) -> Option<Ident> {
     let mut tokens = item.clone().into_iter();
     tokens.find(|token| matches!(token, TokenTree::Ident(word) if word == "fn"))?;
@@ -42,7 +42,8 @@ pub(crate) fn function_name(item: &TokenStream) -> Option<Ident> {
 }
 
 impl Function {
-    /// The condition of a parameter's `#[cfg]`, and the function as it is when that holds and when not.
+    /// Finds the first parameter with a `#[cfg]`. Returns its condition, the function with that
+    /// parameter, and the function without it.
     pub(crate) fn split_on_cfg(&self) -> Option<(TokenStream, Self, Self)> {
         let (position, index, condition) =
             self.sig.inputs.iter().enumerate().find_map(|(position, input)| {
@@ -60,7 +61,7 @@ impl Function {
         Some((condition, with, without))
     }
 
-    /// The doc comment's lines, which may be macro calls such as `include_str!`.
+    /// Returns the doc comment's lines, which may be macro calls such as `include_str!`.
     pub(crate) fn docs(&self) -> impl Iterator<Item = &Expr> {
         self.attrs.iter().filter_map(|attr| match &attr.meta {
             Meta::NameValue(pair) if pair.path.is_ident("doc") => Some(&pair.value),
@@ -85,7 +86,7 @@ impl<'a> Parameter<'a> {
     }
 }
 
-/// Looks through parentheses, and the invisible ones that `macro_rules!` puts around a type.
+/// Strips parentheses from a type, including the invisible ones that `macro_rules!` adds.
 pub(crate) fn ungrouped(ty: &Type) -> &Type {
     match ty {
         Type::Group(group) => ungrouped(&group.elem),
@@ -94,7 +95,7 @@ pub(crate) fn ungrouped(ty: &Type) -> &Type {
     }
 }
 
-/// A type as rustfmt spaces it, whichever compiler printed the tokens.
+/// Formats a type with rustfmt's spacing, so that the text does not depend on the compiler version.
 pub(crate) fn as_written(ty: &Type) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let mut text = String::new();

@@ -10,7 +10,7 @@ use syn::{Expr, Ident, Lit, LitStr, Token};
 use crate::errors::{Errors, refusal};
 use crate::quantity;
 
-/// Each key, and how it is written.
+/// The keys that `#[tool]` accepts, each with an example of its use.
 const KEYS: &[(&str, &str)] = &[
     ("read_only", "read_only"),
     ("name", "name = \"orders.get\""),
@@ -66,7 +66,7 @@ impl Attrs {
             seen.push(key);
         }
 
-        // A misspelt or contrary key has had its error already.
+        // A misspelt `read_only`, or a key such as `write`, has already been reported.
         let addresses_read_only =
             |key: &String| WRITING_KEYS.contains(&key.as_str()) || nearest(key) == Some(KEYS[0]);
         if !seen.iter().any(addresses_read_only) {
@@ -121,7 +121,7 @@ fn nearest(key: &str) -> Option<(&'static str, &'static str)> {
         .max_by(|a, b| likeness(a.0).total_cmp(&likeness(b.0)))
 }
 
-/// `key` or `key = value`.
+/// One item in the attribute: `key` or `key = value`.
 struct Entry {
     key: Ident,
     value: Option<Expr>,

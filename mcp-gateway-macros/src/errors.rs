@@ -1,4 +1,4 @@
-//! Gathers independent mistakes, so that one compile shows them all.
+//! Collects independent errors, so that one compilation reports them all.
 
 use std::fmt::Display;
 
@@ -24,7 +24,7 @@ impl Errors {
     }
 }
 
-/// Every message has two lines: the rule that was broken, and what to write.
+/// Builds an error with two lines: the rule that was broken, and how to fix it.
 pub(crate) fn refusal(tokens: impl ToTokens, rule: impl Display, fix: impl Display) -> syn::Error {
     syn::Error::new_spanned(tokens, format!("{rule}\n{fix}"))
 }

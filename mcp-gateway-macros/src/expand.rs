@@ -1,4 +1,4 @@
-//! Emits the function unchanged, and beside it the struct that a list names.
+//! Expands `#[tool]` to the unchanged function and a marker struct that `tools!` refers to.
 
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -15,7 +15,7 @@ pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
         Ok(function) => function,
         Err(error) => return unparsed(item, error),
     };
-    // A `where` clause can have no `cfg`, so the compiler is left to choose between two functions.
+    // A `where` clause cannot have a `cfg`, so emit both versions and let the compiler choose.
     if let Some((condition, with, without)) = function.split_on_cfg() {
         return quote! {
             #[cfg(#condition)] #[::mcp_gateway::tool(#attribute)] #with
@@ -29,17 +29,17 @@ pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
     valid::description(&function, &mut errors);
     valid::signature(&function, &mut errors);
 
-    // The function always comes back, so that an editor can still work inside it.
+    // The function is emitted even after an error, so that an editor can still analyse its body.
     let glue = match errors.finish() {
         Ok(()) => registration(&function, &attrs, &name),
-        // Inside an `impl` block, where no struct may stand.
+        // A method is inside an `impl` block, where the stub struct cannot be declared.
         Err(error) if function.sig.receiver().is_some() => error.into_compile_error(),
         Err(error) => [error.into_compile_error(), stub(&function.vis, &function.sig.ident)]
             .into_iter()
             .collect(),
     };
     quote! {
-        // These would object to the signature that a tool must have, and to docs meant for a model.
+        // These lints conflict with a tool's required signature, or with docs written for a model.
         #[allow(
             clippy::missing_errors_doc,
             clippy::missing_panics_doc,
@@ -54,7 +54,7 @@ pub(crate) fn tool(attribute: TokenStream, item: &TokenStream) -> TokenStream {
     }
 }
 
-/// Refuses a function whose signature cannot be read, or an item that is no function.
+/// Reports an error for a function whose signature cannot be parsed, or an item that is not a function.
 fn unparsed(item: &TokenStream, error: syn::Error) -> TokenStream {
     let Some(ident) = function_name(item) else {
         let message = "`#[tool]` goes on a function\n\
@@ -67,9 +67,10 @@ fn unparsed(item: &TokenStream, error: syn::Error) -> TokenStream {
     quote! { #error #item #stub }
 }
 
-/// The struct that shares the function's name: braced, so it lives in the type namespace alone.
+/// Emits a struct with the function's name. A braced struct is only in the type namespace, so the
+/// two names do not clash.
 fn marker(vis: &Visibility, function: &Ident, names: &TokenStream) -> TokenStream {
-    // Lints skip tokens that a macro made, which leaves an unlisted tool one dead-code warning.
+    // Lints skip macro-generated tokens, so this span limits an unlisted tool to one dead-code warning.
     let mut ident = function.clone();
     ident.set_span(at(function));
     quote! {
@@ -84,7 +85,7 @@ fn marker(vis: &Visibility, function: &Ident, names: &TokenStream) -> TokenStrea
     }
 }
 
-/// Stands in for a refused tool, so that the list which names it raises no second error.
+/// Emits a placeholder for an invalid tool, so that a list which names the tool causes no second error.
 fn stub(vis: &Visibility, ident: &Ident) -> TokenStream {
     let marker = marker(vis, ident, &quote!(Group(&[])));
     quote! {
@@ -121,7 +122,7 @@ fn registration(function: &Function, attrs: &Attrs, name: &LitStr) -> TokenStrea
             }
             Parameter::Borrowed(ty) => {
                 let index = format_ident!("__I{}", indices.len());
-                // A type that is refused here spoils the constant, and so silences the list.
+                // An invalid type makes this constant fail, which suppresses a second error at the list.
                 let kind = quote_spanned!(at(ty)=> { ::mcp_gateway::__private::borrowed::<#ty>() });
                 let provides = quote!(::mcp_gateway::__private::Provides<#ty, #index, _>);
                 passed.push(quote!(<__S as #provides>::provide(&#context)));
@@ -226,7 +227,7 @@ fn option(value: Option<impl ToTokens>) -> TokenStream {
     )
 }
 
-/// A span that points errors at the author's tokens, while lints still see the macro's code.
+/// Returns a span that points errors at the author's tokens, but that lints treat as macro-generated.
 pub(crate) fn at(tokens: &impl Spanned) -> Span {
     Span::call_site().located_at(tokens.span())
 }

@@ -1,6 +1,6 @@
 //! The macros of `mcp-gateway`. Depend on that crate, which documents and re-exports them.
 //!
-//! `#[tool]` runs in stages: `attr` and `ast` parse, `valid` refuses, and `expand` emits glue.
+//! `#[tool]` runs in stages: `attr` and `ast` parse, `valid` validates, and `expand` generates code.
 
 mod ast;
 mod attr;
@@ -13,19 +13,19 @@ mod valid;
 use proc_macro::TokenStream;
 use syn::parse_macro_input;
 
-/// Its glue is reached only through the list that names it.
+/// The code that `#[tool]` generates runs only if a `tools!` list names the tool.
 #[proc_macro_attribute]
 pub fn tool(attribute: TokenStream, item: TokenStream) -> TokenStream {
     expand::tool(attribute.into(), &item.into()).into()
 }
 
-/// Its names are checked for clashes at compile time.
+/// The names of the listed tools are checked for clashes at compile time.
 #[proc_macro]
 pub fn tools(input: TokenStream) -> TokenStream {
     parse_macro_input!(input as list::List).expand().into()
 }
 
-/// Its members are served only once a `tools!` list names the group.
+/// A group's tools are served only if a `tools!` list names the group.
 #[proc_macro]
 pub fn tool_group(input: TokenStream) -> TokenStream {
     parse_macro_input!(input as list::Group).expand().into()

@@ -1,4 +1,4 @@
-//! `tools![..]` and `tool_group!`.
+//! Parses and expands `tools![..]` and `tool_group!`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -10,13 +10,13 @@ use crate::expand::at;
 
 pub(crate) struct List(Punctuated<Entry, Token![,]>);
 
-/// A tool or a group, perhaps under `#[cfg(..)]`.
+/// The path of a tool or a group, with any attributes such as `#[cfg(..)]`.
 struct Entry {
     attrs: Vec<Attribute>,
     path: Path,
 }
 
-/// `pub Name = [a, b];`
+/// The input of `tool_group!`, such as `pub Name = [a, b];`.
 pub(crate) struct Group {
     attrs: Vec<Attribute>,
     vis: Visibility,
@@ -73,9 +73,9 @@ impl List {
         })
     }
 
-    /// A block that checks the entries and their names, and then holds `rest`.
+    /// Emits a block that checks the entries and their names, and ends with `rest`.
     fn checked(&self, rest: &TokenStream) -> TokenStream {
-        // A plain function has no struct of its name, so its import leaves the outer one in view.
+        // A function without `#[tool]` has no marker struct, so its name resolves to this fallback type.
         let fallbacks =
             self.each(|_, import| quote!(use ::mcp_gateway::__private::NotATool as #import;));
         let mut imports = TokenStream::new();

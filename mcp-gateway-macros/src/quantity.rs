@@ -1,4 +1,4 @@
-//! Durations and sizes, as the attribute spells them.
+//! Parses the durations and sizes in `#[tool(..)]`, such as `2s` and `1MiB`.
 
 const MILLISECONDS: &[(&str, u64)] = &[("ms", 1), ("s", 1000)];
 const BYTES: &[(&str, u64)] = &[("B", 1), ("KiB", 1 << 10), ("MiB", 1 << 20)];

@@ -1,4 +1,4 @@
-//! Refuses what syntax alone shows to be wrong. Types are judged by traits, in the glue.
+//! Reports the errors that syntax alone reveals. Trait bounds in the generated code check the types.
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -9,10 +9,10 @@ use crate::ast::{Function, as_written, ungrouped};
 use crate::attr::Attrs;
 use crate::errors::Errors;
 
-/// Model APIs refuse longer names.
+/// The maximum length of a tool's name. Model APIs reject longer names.
 const MAX_NAME: usize = 64;
 
-/// The tool's name, spanned where the author gave it.
+/// Validates the tool's name, and returns it with the span where the author wrote it.
 pub(crate) fn name(attrs: &Attrs, function: &Function, errors: &mut Errors) -> LitStr {
     let ident = &function.sig.ident;
     let default = || LitStr::new(&ident.unraw().to_string(), ident.span());

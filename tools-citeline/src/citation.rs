@@ -1,4 +1,4 @@
-//! A section's citation, and references to one as people write them.
+//! Section citations, and the parsing of references to them in free text.
 
 use std::fmt;
 use std::ops::Range;
@@ -31,7 +31,7 @@ fn pattern(text: &str) -> Regex {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Citation {
     pub(crate) title: u8,
-    /// `141.80`, or `Appendix B to Subpart Q of Part 141`.
+    /// The section's name, such as `141.80` or `Appendix B to Subpart Q of Part 141`.
     pub(crate) name: String,
 }
 
@@ -55,7 +55,7 @@ impl Citation {
         format!("https://www.ecfr.gov/current/title-{}{part}/{kind}-{name}", self.title)
     }
 
-    /// The regulation's own order: 141.9 before 141.80, and a part's appendices after its sections.
+    /// Returns a sort key for the regulation's order: 141.9 before 141.80, and a part's appendices last.
     pub(crate) fn order(&self) -> impl Ord + use<> {
         let number = self
             .name
@@ -72,17 +72,17 @@ impl fmt::Display for Citation {
     }
 }
 
-/// A citation as somebody wrote it, perhaps with parts left out.
+/// A citation as a person wrote it, which may be incomplete.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Reference {
     title: Option<u8>,
     target: Target,
     pub(crate) part: Option<u32>,
-    /// The `c` of `141.80(c)`.
+    /// The paragraph's letter, such as the `c` of `141.80(c)`.
     pub(crate) paragraph: Option<char>,
-    /// Whether `CFR`, `§` or the like shows that this is no mere figure.
+    /// Whether a marker such as `CFR` or `§` shows that this is a citation and not just a number.
     pub(crate) is_marked: bool,
-    /// Where it stands in the text.
+    /// The reference's byte range in the text.
     pub(crate) span: Range<usize>,
 }
 
@@ -93,7 +93,7 @@ enum Target {
 }
 
 impl Reference {
-    /// Every reference in a text. A bare `1.3` is among them, unmarked.
+    /// Finds every reference in a text. A bare number such as `1.3` is included, with `is_marked` false.
     pub(crate) fn all_in(text: &str) -> Vec<Self> {
         SECTION
             .captures_iter(text)
@@ -144,13 +144,13 @@ impl Reference {
     }
 }
 
-/// The 40 of the last `title-40` in a path, as the eCFR names its folders and files.
+/// Returns the number of the last component like `title-40` in a path. The eCFR names its files that way.
 pub(crate) fn title_in_path(path: &str) -> Option<u8> {
     let (_, rest) = path.rsplit_once("title-")?;
     rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-/// Each mention of a whole part, such as `40 CFR Part 141`: its number, and where it stands.
+/// Finds each mention of a whole part, such as `40 CFR Part 141`, and returns its number and byte range.
 pub(crate) fn parts_in(text: &str) -> impl Iterator<Item = (u32, Range<usize>)> {
     WHOLE_PART
         .captures_iter(text)

@@ -11,7 +11,7 @@ use crate::findings::Findings;
 use crate::library::Library;
 use crate::remote::Remote;
 
-/// Regulation text that is held in memory and indexed for search, or a citeline service.
+/// A source of regulation text: either an indexed corpus in memory, or a remote citeline service.
 pub struct Citeline(pub(crate) Backend);
 
 pub(crate) enum Backend {
@@ -20,13 +20,14 @@ pub(crate) enum Backend {
 }
 
 impl Citeline {
-    /// Opens what `[sources.citeline]` names; or else the text that was fetched, or the built-in digest.
+    /// Opens the corpus or service configured in `[sources.citeline]`. The default is the fetched
+    /// text, or the built-in digest if nothing was fetched.
     ///
-    /// It waits for the model and the first indexing, except under `stdio`.
+    /// Except under `stdio`, this function waits until the model is loaded and the text is indexed.
     ///
     /// # Errors
     ///
-    /// When the table is wrong, or the corpus or the model that it names cannot be read.
+    /// Fails if the settings are invalid, or the configured corpus or model cannot be read.
     pub async fn open(setup: &Setup) -> Result<Self, SetupError> {
         let table: Map<String, Value> = setup.config(NAME)?;
         if !table.contains_key("url") {
@@ -39,7 +40,8 @@ impl Citeline {
         Ok(Self(Backend::Remote(Box::new(Remote::open(setup)?))))
     }
 
-    /// Its error may be a [`Refusal`](crate::remote::Refusal).
+    /// Searches for the sections that answer a question. The error may be a
+    /// [`Refusal`](crate::remote::Refusal).
     pub(crate) async fn search(&self, question: String, limit: usize) -> Result<Findings> {
         match &self.0 {
             Backend::Local(library) => library.search(question, limit).await,
@@ -61,7 +63,7 @@ impl Citeline {
         }
     }
 
-    /// How search is working, as the end of "It searches ..".
+    /// Describes the current search method, as a phrase that completes "It searches ..".
     pub(crate) fn method(&self) -> String {
         match &self.0 {
             Backend::Local(library) => library.method(),

@@ -1,4 +1,4 @@
-//! Downloads.
+//! Downloads a file over HTTP, and shows the progress.
 
 use std::io::Read;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use crate::progress::Progress;
 
 const MAX_BYTES: u64 = 256 << 20;
 
-/// `timeout` is for each wait on the server, not for the whole. This blocks.
+/// Downloads `url`, blocking the thread. `timeout` applies to each wait for the server, not to the total.
 pub(crate) fn get(url: &str, label: &str, timeout: Duration) -> Result<Vec<u8>> {
     let progress = Progress::in_bytes(label);
     let get = || {

@@ -1,10 +1,10 @@
-//! What a search finds, here or through a service.
+//! The results of a local or remote search.
 
 use crate::citation::Citation;
 
 #[derive(Default)]
 pub(crate) struct Findings {
-    /// One for each section, best first. None means that the search abstains.
+    /// One hit for each section, best first. An empty list means that the search abstains.
     pub(crate) hits: Vec<Hit>,
     /// Whether the question cites a section that is not loaded.
     pub(crate) cites_missing: bool,

@@ -24,7 +24,8 @@ mod tools;
 pub use citeline::Citeline;
 
 mcp_gateway::tool_group! {
-    /// `regulations.search`, `regulations.section` and `regulations.status`. They take a [`Citeline`].
+    /// The tools `regulations.search`, `regulations.section` and `regulations.status`. Each takes a
+    /// [`Citeline`].
     pub Regulations = [tools::search_regulations, tools::read_section, tools::report_status];
 }
 

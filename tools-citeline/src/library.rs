@@ -19,16 +19,17 @@ use crate::store::Cache;
 
 pub(crate) struct Library {
     indexed: Arc<Indexed>,
-    /// One fewer than there are cores, so that searches leave one for other calls.
+    /// The number of search threads: one fewer than the cores (at least 1), to leave a core for other calls.
     threads: usize,
-    /// Started by the first search, and so within the sandbox.
+    /// The search thread pool. The first search starts it, so its threads are inside the sandbox.
     searchers: OnceLock<Result<ThreadPool, String>>,
 }
 
 struct Indexed {
     corpus: Corpus,
     index: Index,
-    /// Unset while it is being prepared. The error is why there is none, in words for the model.
+    /// The semantic index, which is unset while it is being built. An error tells the model why it
+    /// is unavailable.
     meaning: OnceLock<Result<Meaning, &'static str>>,
 }
 
@@ -81,7 +82,7 @@ impl Library {
         Ok(library)
     }
 
-    /// On threads of its own. Unless the model `is_required`, a failure is only logged.
+    /// Builds the semantic index on a separate thread pool. A failure is only logged, unless `is_required`.
     fn prepare_meaning(
         &self,
         folder: Option<PathBuf>,
@@ -114,7 +115,7 @@ impl Library {
             .get_or_init(|| pool("search", self.threads).map_err(|error| error.to_string()));
         let (shared, (done, findings)) = (Arc::clone(&self.indexed), oneshot::channel());
         searchers.as_ref().map_err(|error| anyhow!("{error}"))?.spawn_fifo(move || {
-            // Its call may have been given up on while it waited.
+            // The call may have been cancelled while the search was queued.
             if !done.is_closed() {
                 drop(done.send(shared.index.search(
                     &shared.corpus,
@@ -161,7 +162,7 @@ impl Indexed {
 }
 
 fn pool(name: &'static str, threads: usize) -> Result<ThreadPool> {
-    // Without a handler a panic would end the process. It is logged all the same.
+    // Without a handler, a panic would abort the process. The panic is still logged.
     let builder = ThreadPoolBuilder::new()
         .num_threads(threads)
         .thread_name(move |_| name.into())

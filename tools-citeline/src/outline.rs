@@ -1,4 +1,5 @@
-//! Follows a section's paragraphs through their levels: (a), (1), (i), (A), and then (1) and (i) again.
+//! Tracks the nesting of a section's paragraphs. The levels are (a), (1), (i), (A), and then (1)
+//! and (i) again.
 
 use std::sync::LazyLock;
 
@@ -24,7 +25,7 @@ enum Level {
     InnerNumeral,
 }
 
-/// The latest marked paragraph, after those that it stands under.
+/// The current paragraph and its ancestors, outermost first. Only paragraphs with a marker count.
 #[derive(Default)]
 pub(crate) struct Outline<'a>(Vec<Open<'a>>);
 
@@ -35,7 +36,8 @@ struct Open<'a> {
 }
 
 impl<'a> Outline<'a> {
-    /// Gives whether the paragraph has a marker. One that has none leaves the outline as it is.
+    /// Moves to the next paragraph, and returns whether it has a marker. A paragraph without a
+    /// marker leaves the outline unchanged.
     pub(crate) fn enter(&mut self, text: &'a str, following: &[Block]) -> bool {
         let Some(marker) = MARKER.captures(text).and_then(|found| found.get(1)) else {
             return false;
@@ -46,22 +48,23 @@ impl<'a> Outline<'a> {
         true
     }
 
-    /// Whether the latest is one of (a), (b), ..
+    /// Returns whether the current paragraph is a top-level one, such as (a) or (b).
     pub(crate) fn is_at_a_letter(&self) -> bool {
         self.0.last().is_some_and(|open| open.level == Level::Letter)
     }
 
-    /// The `c` of the paragraph (c) that the latest is, or stands under.
+    /// Returns the letter of the current top-level paragraph, such as `c` anywhere within paragraph (c).
     pub(crate) fn letter(&self) -> Option<char> {
         self.0.first().filter(|open| open.level == Level::Letter)?.marker.parse().ok()
     }
 
-    /// The paragraph that the latest stands directly under.
+    /// Returns the text of the current paragraph's parent.
     pub(crate) fn parent(&self) -> Option<&'a str> {
         self.0.iter().nth_back(1).map(|open| open.text)
     }
 
-    /// The short first sentences of the paragraphs above the latest, and perhaps its own.
+    /// Returns the headings (short first sentences) of the current paragraph's ancestors. If
+    /// `with_latest` is true, the current paragraph's heading is included.
     pub(crate) fn headings(&self, with_latest: bool) -> Vec<&'a str> {
         let above = self.0.iter().take(self.0.len().saturating_sub((!with_latest).into()));
         above.filter_map(|open| Some(HEADING.captures(open.text)?.get(1)?.as_str())).collect()
@@ -79,7 +82,7 @@ impl<'a> Outline<'a> {
         if marker.starts_with(char::is_uppercase) {
             return Level::Capital;
         }
-        // The numeral (i) looks like the letter after (h), but is followed by (ii) or (A).
+        // The Roman numeral (i) looks like the letter after (h), but is followed by (ii) or (A).
         let has_more = matches!(following, [Block::Paragraph(next), ..] if next.starts_with("(ii)") || next.starts_with("(A)"));
         let is_next_letter = matches!(
             (at(Level::Letter), marker),

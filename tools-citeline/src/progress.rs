@@ -1,4 +1,4 @@
-//! Shows how far a long job is: as a bar on a terminal, and otherwise as a line in the log now and then.
+//! Shows a long job's progress as a bar on a terminal, or otherwise as periodic log lines.
 
 use std::io::{self, Read};
 use std::sync::{Mutex, PoisonError};
@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
 const LOG_EVERY: Duration = Duration::from_secs(10);
 
-/// The bar is cleared when this is dropped.
+/// A progress bar, which is cleared when it is dropped.
 pub(crate) struct Progress {
     bar: ProgressBar,
     last_logged: Mutex<Instant>,
@@ -34,7 +34,7 @@ impl Progress {
         Self { bar, last_logged: Mutex::new(Instant::now()) }
     }
 
-    /// Counts the bytes that are read from `reader`, of `total` if that is known.
+    /// Wraps `reader` so that reading advances the bar. `total` is the number of bytes expected, if known.
     pub(crate) fn counting(&self, reader: impl Read, total: Option<u64>) -> impl Read {
         if let Some(total) = total {
             self.bar.set_style(style("{wide_bar} {bytes} of {total_bytes}"));
@@ -48,7 +48,7 @@ impl Progress {
         if self.bar.is_hidden()
             && let Some(line) = self.line_if_due(Instant::now())
         {
-            // `check` and `call` log nothing below a warning, and they wait too.
+            // `check` and `call` also wait for these jobs, and they log nothing below a warning.
             tracing::warn!("{line}");
         }
     }

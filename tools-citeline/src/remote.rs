@@ -1,4 +1,4 @@
-//! A running citeline service.
+//! A client for a remote citeline service.
 
 use std::error::Error;
 use std::fmt;
@@ -19,7 +19,7 @@ const RETRIEVE: &str = "retrieve";
 
 pub(crate) struct Remote(Http);
 
-/// What the model is told of a request that the service turned down.
+/// A message for the model that explains why the service refused a request.
 #[derive(Debug)]
 pub(crate) struct Refusal(&'static str);
 
@@ -61,7 +61,7 @@ impl Remote {
     pub(crate) async fn search(&self, question: &str, limit: usize) -> Result<Findings> {
         let retrieval: Retrieval =
             answer(self.0.post(RETRIEVE, &json!({ "question": question }))).await?;
-        // It lists candidates even when it abstains.
+        // The service lists candidates even when it abstains.
         let shown = if retrieval.passed_gate { limit } else { 0 };
         let hits = retrieval.candidates.into_iter().take(shown).map(Candidate::into_hit);
         Ok(Findings { hits: hits.collect::<Result<_>>()?, cites_missing: false })

@@ -22,10 +22,10 @@ pub(crate) enum Block {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Table {
     pub(crate) caption: String,
-    /// One label for each column; none where the table has no header.
+    /// One label for each column. The list is empty if the table has no header.
     pub(crate) header: Vec<String>,
     pub(crate) rows: Vec<Vec<String>>,
-    /// By a row's position, the rows that it stands under, such as the name above a list of methods.
+    /// The group heading of each row that has one, by row position, such as the name above a list of methods.
     pub(crate) groups: BTreeMap<usize, String>,
     /// Footnotes, each starting with its mark, as in `^1 Applies to ..`.
     pub(crate) notes: Vec<String>,
@@ -54,7 +54,7 @@ impl Section {
 }
 
 impl Block {
-    /// `None` for text that is blank.
+    /// Makes a paragraph or a history block from text. Returns `None` if the text is blank.
     pub(crate) fn of_text(text: &str) -> Option<Self> {
         let text = collapse_whitespace(text);
         let is_history = text.starts_with('[') && text.ends_with(']') && text.contains(" FR ");
@@ -67,7 +67,7 @@ impl Block {
 }
 
 impl Table {
-    /// Adds a row. One that holds only a marked footnote becomes a note.
+    /// Adds a row. An empty row is skipped, and a row that contains only a marked footnote becomes a note.
     pub(crate) fn push(&mut self, mut row: Vec<String>) {
         match &row[..] {
             cells if cells.iter().all(String::is_empty) => {}
@@ -79,12 +79,12 @@ impl Table {
     }
 }
 
-/// With each run of white space made one blank, and none at the ends.
+/// Replaces each run of white space with one space, and trims both ends.
 pub(crate) fn collapse_whitespace(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Cuts a text into pieces of at most `limit` bytes: after a sentence if it can, else after a word.
+/// Splits a text into pieces of at most `limit` bytes, after a sentence if possible, or else after a word.
 pub(crate) fn pieces(mut text: &str, limit: usize) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let window = &text[..text.floor_char_boundary(limit)];

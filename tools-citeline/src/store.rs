@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tempfile::NamedTempFile;
 
-/// Holds what can be made again: the model, and the embeddings.
+/// A folder for files that can be recreated: the model and the embeddings.
 pub(crate) struct Cache(Option<PathBuf>);
 
 impl Cache {
-    /// The operator's folder; else systemd's; else the user's; else one in the state directory.
+    /// Uses the first available of: the configured folder, systemd's cache directory, the user's
+    /// cache directory, and a folder in the state directory.
     pub(crate) fn new(chosen: Option<PathBuf>, state: Option<&Path>) -> Self {
         let of_systemd = || {
             std::env::split_paths(&std::env::var_os("CACHE_DIRECTORY")?)
@@ -21,8 +22,8 @@ impl Cache {
         Self(chosen.or_else(of_systemd).or_else(of_user).or_else(|| Some(state?.join("cache"))))
     }
 
-    /// Of several processes that lack a file, one makes it and the others wait. A cache that cannot be
-    /// written costs only time.
+    /// Returns a cached file, or makes and caches it. If several processes need the file, one makes
+    /// it while the others wait. A failure to write the cache is only logged.
     pub(crate) fn get_or_make(
         &self,
         name: &str,
@@ -66,11 +67,11 @@ fn lock(folder: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-/// A reader finds the old file or the new one, whole.
+/// Replaces a file atomically, so that a reader sees either the whole old file or the whole new one.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     file.write_all(bytes)?;
-    // Both the model and the regulations are public, and another user may be the one who serves them.
+    // The model and the regulations are public, and the gateway may run as another user.
     #[cfg(unix)]
     file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
     file.as_file().sync_all()?;

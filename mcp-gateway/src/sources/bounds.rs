@@ -1,4 +1,4 @@
-//! The bounds on time and size that the sources share.
+//! The time and size limits that the built-in sources share.
 
 use std::time::{Duration, Instant};
 
@@ -17,7 +17,7 @@ pub(super) fn max_rows() -> usize {
     10_000
 }
 
-/// In seconds, as a setting.
+/// A source's `timeout` setting, which is given in seconds.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
 pub(super) struct Timeout(Duration);
@@ -40,9 +40,10 @@ impl TryFrom<f64> for Timeout {
 }
 
 impl Timeout {
-    /// Gives `read` its deadline, which is no later than the tool's, and drops it then.
+    /// Runs `read` with a deadline, and cancels it when that passes. The deadline is the earlier of
+    /// the source's and the tool's.
     ///
-    /// Boxed, so that `Send` is shown here: within a tool the compiler can fail to.
+    /// The future is boxed to prove `Send` here, because the compiler can fail to prove it inside a tool.
     pub(super) fn bound<'a, T, F>(
         self,
         source: &'a str,

@@ -1,10 +1,11 @@
-//! What a source knows of the call that it is read for, without the tool's passing it on.
+//! Makes the current call's caller and deadline available to sources, so that tools need not pass them.
 
 use std::time::{Duration, Instant};
 
 use crate::access::Caller;
 
-/// So that a tool's timeout is told as that, and not as its source's failure.
+/// The time added to the deadline that sources see, so that a tool's timeout is reported as a
+/// timeout and not as a source failure.
 const DEADLINE_MARGIN: Duration = Duration::from_millis(20);
 
 tokio::task_local! {

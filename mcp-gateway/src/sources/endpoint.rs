@@ -1,4 +1,4 @@
-//! A service's URL, headers and trust, as `Http` and `Upstream` both take them.
+//! The URL, header and TLS settings that `Http` and `Upstream` share.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::sources::Reach;
 use crate::util::net::{self, client};
 
-/// Any other header may carry a credential.
+/// The headers known not to contain credentials. Any other header is assumed to contain one.
 const HARMLESS_HEADERS: [&str; 5] =
     ["accept", "accept-language", "cache-control", "content-type", "user-agent"];
 
@@ -19,7 +19,7 @@ pub(super) const UNENCRYPTED_CREDENTIALS: &str = "credentials would go to a remo
     use an https:// URL, or set `allow_plain_http = true` for this source if that network is private";
 
 pub(super) struct Settings<'a> {
-    /// The name of the setting that holds `url`.
+    /// The name of the setting that `url` came from.
     pub(super) url_key: &'static str,
     pub(super) url: &'a str,
     pub(super) headers: &'a BTreeMap<String, String>,
@@ -29,7 +29,7 @@ pub(super) struct Settings<'a> {
 
 pub(super) struct Endpoint {
     pub(super) url: Url,
-    /// The URL for people to read, with its placeholders in place of their values.
+    /// The URL for display, with placeholders instead of the values that they resolve to.
     pub(super) shown_url: String,
     pub(super) client: Client,
     pub(super) reach: Reach,
@@ -38,7 +38,8 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    /// No error quotes a value, which may be a secret.
+    /// Validates the settings and builds the client. Errors never quote a URL or header value,
+    /// which may be a secret.
     pub(super) fn new(settings: &Settings<'_>, config: &Config) -> Result<Self> {
         let url = parse_url(settings.url_key, settings.url)?;
         let headers = parse_headers(settings.headers)?;
@@ -49,7 +50,7 @@ impl Endpoint {
         let is_in_the_clear = url.scheme() == "http" && !net::is_loopback(host);
         let may_send_credentials = !is_in_the_clear || settings.allow_plain_http;
         let path = settings.url.splitn(4, '/').nth(3).unwrap_or("");
-        // A path that comes from a placeholder may hold a token.
+        // A path that comes from a placeholder may contain a token.
         let has_credentials = written_url.is_some_and(|written| !written.ends_with(path))
             || headers.keys().any(|name| !HARMLESS_HEADERS.contains(&name.as_str()));
         ensure!(may_send_credentials || !has_credentials, UNENCRYPTED_CREDENTIALS);
@@ -72,7 +73,7 @@ impl Endpoint {
         })
     }
 
-    /// The client's own error quotes the whole URL, with the call's arguments and any token in it.
+    /// Converts a client error, removing the request's URL because it may contain arguments or a token.
     pub(super) fn failure(&self, error: reqwest::Error) -> anyhow::Error {
         anyhow::Error::new(error.without_url())
             .context(format!("a request to {} failed", self.shown_url))

@@ -1,14 +1,14 @@
-//! Why a read failed.
+//! The error type of the built-in sources.
 
 use std::error::Error;
 use std::fmt;
 
 use anyhow::anyhow;
 
-/// Why a source gave no answer. It quotes no argument and no data.
+/// An error from reading a source. Its message never quotes arguments or data.
 ///
-/// With `?` it goes to the log, and the model reads `<tool> failed`. Only an argument that cannot be
-/// part of a URL's path is explained to the model.
+/// When a tool returns this error with `?`, the error is logged and the model reads `<tool> failed`. The one
+/// exception is an argument that is invalid in a URL's path, which is explained to the model.
 ///
 /// ```
 /// # use mcp_gateway::{ToolError, sources::SourceError};
@@ -33,26 +33,26 @@ enum Kind {
     TooLarge,
     TimedOut,
     NotFound,
-    /// The model can correct its call, and this tells it how.
+    /// An invalid argument, with a message that tells the model how to correct its call.
     #[cfg(feature = "http")]
     BadArgument(&'static str),
     Other,
 }
 
 impl SourceError {
-    /// Whether the answer was past the source's bound on bytes, rows or entries.
+    /// Returns whether the answer exceeded the source's limit on bytes, rows or entries.
     #[must_use]
     pub fn is_too_large(&self) -> bool {
         self.cause.kind == Kind::TooLarge
     }
 
-    /// Whether the source's own timeout, or the tool's, ran out.
+    /// Returns whether the source's timeout or the tool's timeout expired.
     #[must_use]
     pub fn is_timeout(&self) -> bool {
         self.cause.kind == Kind::TimedOut
     }
 
-    /// Whether there is no such file, the service answered 404, or `select` leads nowhere.
+    /// Returns whether the file does not exist, the service answered 404, or `select` matched nothing.
     #[must_use]
     pub fn is_not_found(&self) -> bool {
         self.cause.kind == Kind::NotFound
@@ -69,7 +69,7 @@ impl Cause {
         SourceError { source: source.into(), cause: self }
     }
 
-    /// `setting` is the key that sets the bound.
+    /// Reports an answer that exceeds a limit. `setting` is the name of the setting for that limit.
     pub(crate) fn too_large(setting: &str, bound: usize) -> Self {
         Self {
             kind: Kind::TooLarge,

@@ -1,9 +1,9 @@
-//! Says where and how data does not fit its type, without quoting the data.
+//! Describes where and why data failed to deserialise, without quoting the data.
 
 #[cfg(any(feature = "http", feature = "postgres"))]
 pub(super) use json::from_json;
 
-/// How serde's messages start to describe the value that they found, and the value's type.
+/// Maps the words with which serde describes an unexpected value to the name of that value's type.
 const FOUND_TYPES: [(&str, &str); 10] = [
     ("boolean", "a boolean"),
     ("integer", "an integer"),
@@ -17,7 +17,7 @@ const FOUND_TYPES: [(&str, &str); 10] = [
     ("map", "an object"),
 ];
 
-/// Rewords serde's message. Only the parts that come from the Rust type are kept.
+/// Rewrites a serde error message so that it contains no values from the data.
 pub(super) fn without_values(message: &str) -> String {
     if message.starts_with("missing field `") || message.starts_with("duplicate field `") {
         return message.into();
@@ -46,10 +46,10 @@ mod json {
 
     use crate::util::json::{self, Reflection, Step};
 
-    /// Fills a `T` from JSON text. An error names the field and the types.
+    /// Deserialises a `T` from JSON text. An error names the field and the types, but no values.
     pub(in crate::sources) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
         serde_json::from_str(text).map_err(|error| {
-            // A syntax error has a line and a column, and quotes nothing.
+            // A syntax error is safe to return, since it gives only a line and a column and quotes no data.
             if !error.is_data() {
                 return error.into();
             }
@@ -62,7 +62,7 @@ mod json {
         })
     }
 
-    /// A map's keys are data, so each is shown as `*`.
+    /// Returns the path of the field that fails to deserialise. Map keys are data, so they are shown as `*`.
     fn failing_field<T: DeserializeOwned>(text: &str) -> String {
         let deserializer = &mut serde_json::Deserializer::from_str(text);
         let error = serde_path_to_error::deserialize::<_, T>(deserializer).err();

@@ -1,7 +1,7 @@
-//! Sources: the values through which tools reach data.
+//! Sources are the values through which tools read data.
 //!
-//! Each of those here is a Cargo feature of the same name, in lower case. It reads its
-//! `[sources.NAME]` table, offers only reads, and bounds time and size.
+//! Each built-in source is enabled by a Cargo feature of the same name in lower case. Each reads
+//! its settings from `[sources.NAME]`, offers only reads, and limits time and size.
 
 #[cfg(feature = "_sources")]
 mod bounds;
@@ -53,8 +53,8 @@ pub use upstream::Upstream;
 
 /// A source of data that offers only reads. A tool takes one as `&T`.
 ///
-/// Implementing it is your statement to a reviewer, so keep the client or pool in a private field
-/// and expose only the reads that tools need.
+/// By implementing this trait, you declare to a reviewer that the type only reads. Keep the client
+/// or pool in a private field, and expose only the reads that tools need.
 ///
 /// ```
 /// use mcp_gateway::{Reach, ReadOnly};
@@ -74,7 +74,7 @@ pub use upstream::Upstream;
     note = "wrap it in a type that offers only reads, and implement `ReadOnly` for that type"
 )]
 pub trait ReadOnly: Send + Sync + 'static {
-    /// What this source can get at while tools run.
+    /// Returns the hosts and paths that this source can access while tools run.
     ///
     /// ```
     /// # use mcp_gateway::{Reach, ReadOnly};

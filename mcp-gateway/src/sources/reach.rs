@@ -1,4 +1,4 @@
-//! What a source can get at.
+//! Describes what a source can access.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::config::Secrets;
 
-/// The hosts and paths that a source can get at, for a reviewer to read.
+/// The hosts and paths that a source can access, listed for a reviewer.
 ///
 /// ```
 /// # use mcp_gateway::Reach;
@@ -17,9 +17,9 @@ use crate::config::Secrets;
 #[must_use]
 pub struct Reach {
     recorded: RecordedReach,
-    /// What a reviewer must judge by reading it, such as a policy. Only `check` prints these.
+    /// Items that a reviewer must assess, such as row-level security policies. Only `check` prints them.
     review_items: Vec<String>,
-    /// Why the source must not be used as it is set up. Each stops start-up.
+    /// The reasons why the source is unsafe as configured. Any fault stops start-up.
     faults: Vec<String>,
 }
 
@@ -33,7 +33,7 @@ struct RecordedReach {
     notes: Vec<String>,
     warnings: Vec<String>,
     enforced: bool,
-    /// Whether the backend itself keeps every read to the caller's tenant.
+    /// Whether the backend itself restricts every read to the caller's tenant.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     tenant_scoped: bool,
 }
@@ -44,13 +44,13 @@ struct TcpEndpoint {
     port: u16,
 }
 
-/// Serde refuses a path that is not UTF-8.
+/// Serialises paths lossily, because serde fails on a path that is not UTF-8.
 fn as_text<S: Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }
 
 impl Reach {
-    /// Nothing outside the process's memory.
+    /// Returns a reach that includes nothing outside the process's memory.
     ///
     /// ```
     /// # use mcp_gateway::{Reach, ReadOnly};
@@ -75,8 +75,8 @@ impl Reach {
         self
     }
 
-    /// Adds a file, or a folder with all that is beneath it. The sandbox follows the file that is there
-    /// at start-up, so name the folder of one that gets replaced.
+    /// Adds a file, or a folder and everything beneath it. The sandbox grants access to the file
+    /// that exists at start-up, so if the file gets replaced, add its folder instead.
     ///
     /// ```
     /// let reach = mcp_gateway::Reach::none().read("/srv/handbook");
@@ -87,7 +87,7 @@ impl Reach {
         self
     }
 
-    /// Adds a remark for the reviewer.
+    /// Adds a note for the reviewer.
     ///
     /// ```
     /// let reach = mcp_gateway::Reach::none().note("prices, loaded at start-up");
@@ -97,14 +97,14 @@ impl Reach {
         self
     }
 
-    /// Adds all of another reach, for a source that holds several.
+    /// Merges in another reach, for a source that wraps several others.
     ///
     /// ```
     /// # use mcp_gateway::Reach;
     /// let reach = Reach::none().read("/srv/handbook").and(Reach::none().connect("wiki.internal", 443));
     /// ```
     pub fn and(mut self, other: Self) -> Self {
-        // One part that cannot know the tenant is enough to give another tenant's data.
+        // A single part that is not tenant-scoped could return another tenant's data.
         self.recorded.tenant_scoped &= other.recorded.tenant_scoped;
         self.recorded.connect.extend(other.recorded.connect);
         self.recorded.read.extend(other.recorded.read);
@@ -133,7 +133,7 @@ impl Reach {
         Self { review_items, ..self }
     }
 
-    /// With placeholders in place of their values, except in hosts, ports and paths.
+    /// Replaces resolved values with their placeholders, except in hosts, ports and paths.
     pub(crate) fn redacted(mut self, secrets: &Secrets) -> Self {
         for text in self
             .recorded
@@ -152,7 +152,7 @@ impl Reach {
         self
     }
 
-    /// Whose word it is that the source only reads.
+    /// Says whether the library enforces that the source only reads, or its author merely declares it.
     pub(crate) fn enforcement(&self) -> &'static str {
         if self.recorded.enforced { "enforced" } else { "declared by its author" }
     }
@@ -181,7 +181,7 @@ impl Reach {
         self.recorded.tenant_scoped
     }
 
-    /// A line for each host, path, note and warning.
+    /// Returns one line for each host, path, note and warning.
     pub(crate) fn describe(&self) -> Vec<String> {
         let connects = self
             .recorded
@@ -199,12 +199,12 @@ impl Reach {
         lines
     }
 
-    /// Reads the form that the audit trail stores.
+    /// Parses a reach from the JSON that the audit trail stores.
     pub(crate) fn from_json(stored: &Value) -> Self {
         Self { recorded: RecordedReach::deserialize(stored).unwrap_or_default(), ..Self::none() }
     }
 
-    /// The form that the audit trail stores.
+    /// Returns the JSON that the audit trail stores.
     pub(crate) fn to_json(&self) -> Value {
         json!(self.recorded)
     }

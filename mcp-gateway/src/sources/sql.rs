@@ -1,4 +1,4 @@
-//! What the two databases share.
+//! Code that the `Postgres` and `Sqlite` sources share.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::error::Cause;
 use crate::util::json::{Finite, Reflection, Step};
 
-/// The values that a query binds: `()`, or a tuple of up to 12 that are `Serialize`.
+/// The parameters of a query: `()`, or a tuple of up to 12 values that implement `Serialize`.
 #[diagnostic::on_unimplemented(
     message = "a query's parameters are a tuple, and `{Self}` is not one",
     note = "write `(id,)` for one, with its comma, and `()` for none"
@@ -46,7 +46,7 @@ impl sealed::Values for () {
     }
 }
 
-/// Counts an answer against its bounds.
+/// Counts the rows and bytes of a query's result against their limits.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Budget {
     pub(super) max_rows: usize,
@@ -71,8 +71,8 @@ impl Budget {
     }
 }
 
-/// Refuses columns that would leave a field of `T` unfilled with no error from serde: an `Option`, or
-/// a field with a default whose column differs from it only in case.
+/// Fails if a missing column would leave a field of `T` unset without an error from serde. That
+/// happens to an `Option`, and to a field with a default whose column name differs only in case.
 pub(super) fn check_columns<T: DeserializeOwned>(columns: &[String]) -> Result<(), Cause> {
     let row = Reflection::of::<T>();
     let has_column = |field: &str| {
@@ -97,7 +97,7 @@ pub(super) fn check_columns<T: DeserializeOwned>(columns: &[String]) -> Result<(
     .into())
 }
 
-/// Refuses a column that fills no field of a flattened row, since it was probably meant for an `Option`.
+/// Fails if a column matches no field of a flattened row, since it was probably meant for an `Option`.
 pub(super) fn check_unused(
     columns: &[String],
     is_unused: impl Fn(&str) -> bool,

@@ -1,14 +1,15 @@
-//! Finds a column that fills no field of a row with `#[serde(flatten)]`.
+//! Detects a column that matches no field of a row type that uses `#[serde(flatten)]`.
 //!
 //! Serde does not list such a struct's fields, so a misspelt column would leave an `Option` empty.
-//! Each column is replaced in turn by bytes that no field takes. If the row still reads, no field took it.
+//! The check replaces each column in turn with bytes that no field accepts. If the row still
+//! deserialises, no field uses that column.
 
 use serde::de::value::{BytesDeserializer, StringDeserializer};
 use serde::de::{
     DeserializeOwned, DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor,
 };
 
-/// Whether a `T` can be read from `row` whatever `column` holds.
+/// Returns whether `row` still deserialises as a `T` when the value of `column` is invalid.
 pub(super) fn is_unused<'de, T: DeserializeOwned>(
     row: impl Deserializer<'de>,
     column: &str,
@@ -16,7 +17,7 @@ pub(super) fn is_unused<'de, T: DeserializeOwned>(
     T::deserialize(Replacing { inner: row, column, is_at_column: false }).is_ok()
 }
 
-/// Wraps the row's deserialiser, then the struct's visitor, and then the row's entries.
+/// An adaptor that replaces one column's value. It wraps the deserialiser, the visitor and the map in turn.
 struct Replacing<'a, I> {
     inner: I,
     column: &'a str,

@@ -1,4 +1,4 @@
-//! What a reply holds besides its text and its value: images, sound and resources.
+//! The content that a reply can have besides its text and value: images, audio and resources.
 
 /// A document within a [`Reply`](crate::Reply), or a link to one.
 ///
@@ -36,7 +36,8 @@ pub(crate) struct Media {
 }
 
 impl Resource {
-    /// A text, sent whole. Like every resource, it fails the call unless `uri` is an absolute URI.
+    /// Creates a text resource that is embedded in the reply. As with every resource, the call
+    /// fails unless `uri` is an absolute URI.
     ///
     /// ```
     /// let resource = mcp_gateway::Resource::text("shop://terms", "No refunds.");
@@ -45,7 +46,7 @@ impl Resource {
         Self { uri: uri.into(), media_type: None, contents: Contents::Text(text.into()) }
     }
 
-    /// A binary file, sent whole.
+    /// Creates a binary resource that is embedded in the reply.
     ///
     /// ```
     /// let resource = mcp_gateway::Resource::bytes("shop://invoices/7", b"%PDF-1.7");
@@ -54,7 +55,7 @@ impl Resource {
         Self { uri: uri.into(), media_type: None, contents: Contents::Bytes(bytes.into()) }
     }
 
-    /// A link that the client may follow by itself; the gateway does not serve its target.
+    /// Creates a link that the client may follow. The gateway does not serve the link's target.
     ///
     /// ```
     /// let resource = mcp_gateway::Resource::link("https://example.com/terms", "Terms of sale");
@@ -63,7 +64,7 @@ impl Resource {
         Self { uri: uri.into(), media_type: None, contents: Contents::Link { name: name.into() } }
     }
 
-    /// Says what kind of document it is.
+    /// Sets the resource's media type.
     ///
     /// ```
     /// let resource = mcp_gateway::Resource::text("shop://stock", "tin,12").media_type("text/csv");
@@ -75,9 +76,9 @@ impl Resource {
 }
 
 impl Block {
-    /// What it counts against the tool's cap. Bytes count as the Base64 that is sent.
+    /// Returns the size that counts against `max_output`. Binary data counts at its Base64 length.
     pub(super) fn size(&self) -> usize {
-        /// The keys and quotes around it, so that empty blocks are not free.
+        /// An allowance for the JSON keys and quotes around a block, so that empty blocks count too.
         const FRAME: usize = 64;
         let encoded = |bytes: &[u8]| bytes.len().div_ceil(3) * 4;
         FRAME
@@ -95,7 +96,8 @@ impl Block {
             }
     }
 
-    /// A client would throw the whole result away over a bad URI, and the author never learn why.
+    /// Validates a resource's URI. A client would discard the whole result over an invalid URI, and
+    /// the author would never learn why.
     pub(super) fn check(&self) -> Result<(), String> {
         let Self::Resource(Resource { uri, .. }) = self else { return Ok(()) };
         fluent_uri::Uri::parse(uri.as_str()).map(drop).map_err(|error| {

@@ -1,10 +1,11 @@
-//! Tells the sources that this library enforces from those that an author declares.
+//! Distinguishes built-in sources, which the library enforces as read-only, from an author's own sources.
 
 use std::any::TypeId;
 
 use crate::sources::{Reach, ReadOnly};
 
-/// A source's reach. It counts as enforced by the source's type alone, which an author cannot claim.
+/// Returns a source's reach. Only the source's type decides whether it is marked as enforced, so an
+/// author cannot claim that status.
 pub(super) fn reach_of<T: ReadOnly + ?Sized>(source: &T) -> Reach {
     let ours: &[TypeId] = &[
         #[cfg(feature = "dir")]

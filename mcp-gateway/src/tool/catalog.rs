@@ -1,4 +1,4 @@
-//! The tools of one gateway, by either spelling of their names.
+//! The tools of one gateway, indexed by both their declared and their portable names.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::config::Secrets;
 use crate::sources::Reach;
 use crate::util::text;
 
-/// Why a tool is hidden from callers who have a tenant, and how its author changes that.
+/// The message that explains why a tool is hidden from callers with a tenant, and how to change that.
 pub(crate) const HIDDEN_FROM_TENANTS: &str = "hidden from callers who have a tenant, because a tool \
     that takes a source and cannot know the tenant would give every tenant's data; take `&Tenant` and \
     filter by it, or add `all_tenants` to `#[tool]` if every tenant may see what the tool gives";
@@ -68,14 +68,14 @@ impl Catalog {
         })
     }
 
-    /// Lists `a.b` as `a_b`, for the clients that refuse a dot.
+    /// Lists `a.b` as `a_b`, for clients that reject a dot in a tool's name.
     pub(crate) fn list_portable_names(&mut self) {
         for entry in &mut self.entries {
             entry.listed_name = portable_name(entry.tool.name());
         }
     }
 
-    /// Learns what each tool reaches, and refuses a source that must not be used as it is set up.
+    /// Records each tool's reach, and fails if any source is unsafe as configured.
     pub(crate) fn bind_sources(&mut self, sources: &Sources, secrets: &Secrets) -> Result<()> {
         self.tools_mut().for_each(|tool| tool.bind_sources(sources, secrets));
         let faults: BTreeSet<_> = self.reaches().flat_map(Reach::faults).cloned().collect();
@@ -83,12 +83,12 @@ impl Catalog {
         Ok(())
     }
 
-    /// The reach of each source of each tool.
+    /// Returns the reach of every source of every tool.
     pub(crate) fn reaches(&self) -> impl Iterator<Item = &Reach> {
         self.tools().flat_map(|tool| &tool.reaches).map(|(_, reach)| reach)
     }
 
-    /// Names the tools that callers who have a tenant cannot see, and says why.
+    /// Returns a message that names the tools hidden from callers with a tenant, if there are any.
     pub(crate) fn hidden_from_tenants(&self) -> Option<String> {
         let hidden = self.tools().filter(|tool| tool.tenancy == Tenancy::Forbidden);
         let names: Vec<_> = hidden.map(Tool::name).collect();
@@ -99,7 +99,7 @@ impl Catalog {
         Offer { gateway: &self.name, tools: self.tools().map(Tool::name).collect() }
     }
 
-    /// In the order of the author's list.
+    /// Returns the entries in the order in which the author listed them.
     pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
     }
@@ -118,7 +118,7 @@ impl Catalog {
 }
 
 impl Entry {
-    /// Nothing queues: past the tool's concurrency, a call is refused at once.
+    /// Takes a concurrency slot, or returns `None` if the tool is at its limit. Calls never queue for a slot.
     pub(crate) fn take_slot(&self) -> Option<OwnedSemaphorePermit> {
         Arc::clone(&self.slots).try_acquire_owned().ok()
     }

@@ -1,4 +1,4 @@
-//! A tool as the gateway serves it.
+//! Compiles a tool's definition into the form that the gateway serves.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +22,7 @@ const DEFAULT_CONCURRENCY: usize = 256;
 const DEFAULT_BLOCKING_CONCURRENCY: usize = 32;
 const DEFAULT_MAX_OUTPUT: usize = 256 << 10;
 
-/// A tool with its limits settled and its schemas compiled.
+/// A tool with its limits resolved and its schemas compiled.
 pub(crate) struct Tool {
     pub(crate) declared: Declared,
     pub(crate) description: String,
@@ -34,7 +34,8 @@ pub(crate) struct Tool {
     pub(crate) arguments: Acceptor,
     pub(crate) mirrors: Vec<Mirror>,
     pub(crate) body: Body,
-    /// Each source that it takes, as written, and what that can get at. Empty until the sources are open.
+    /// The type name and reach of each source that the tool takes. The list is empty until the
+    /// sources are open.
     pub(crate) reaches: Vec<(&'static str, Reach)>,
     pub(crate) tenancy: Tenancy,
 }
@@ -113,7 +114,7 @@ impl Tool {
         }
     }
 
-    /// For a tool whose sources all keep their reads to the caller's tenant.
+    /// Lets callers with a tenant use the tool. Call this only if all its sources are tenant-scoped.
     pub(crate) fn admit_tenants(&mut self) {
         if self.tenancy == Tenancy::Forbidden {
             self.tenancy = Tenancy::Optional;
@@ -146,7 +147,7 @@ fn tenancy_by_signature(declared: &Declared, parameters: &[Parameter]) -> Tenanc
     }
 }
 
-/// A doc comment without the indentation that its lines share.
+/// Joins a doc comment's lines, and removes their common indentation.
 fn description(docs: &[&str]) -> String {
     let text = docs.join("\n");
     let lines = || text.lines().map(str::trim_end);

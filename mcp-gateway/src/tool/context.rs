@@ -1,4 +1,4 @@
-//! What one run of a tool is given, besides its arguments.
+//! The context of one tool call.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -7,10 +7,10 @@ use super::progress::Progress;
 use super::result_rules::ResultRules;
 use crate::access::Caller;
 
-/// The set-up's tuple.
+/// The tuple of sources that the set-up returned, with its type erased.
 pub(crate) type Sources = Arc<dyn Any + Send + Sync>;
 
-/// All that one run of a tool is given, besides its arguments.
+/// Everything that one tool call is given, other than its arguments.
 #[derive(Debug)]
 pub struct Context {
     pub(crate) sources: Sources,

@@ -1,4 +1,4 @@
-//! A tool as the macro declares it.
+//! The definition of a tool, as `#[tool]` generates it.
 
 use std::pin::Pin;
 
@@ -12,7 +12,7 @@ use super::schema::{ArgumentType, SchemaFn};
 
 type ToolFuture = Pin<Box<dyn Future<Output = Result<Output, Fault>> + Send>>;
 
-/// The attribute's keys, and where the tool stands.
+/// The keys of `#[tool]`, the doc comment, and the package and module that define the tool.
 #[derive(Debug)]
 pub struct Declared {
     pub name: &'static str,
@@ -33,7 +33,7 @@ pub struct Definition {
     pub declared: Declared,
     pub parameters: Vec<Parameter>,
     pub argument_type: ArgumentType,
-    /// `None` for a tool that gives text alone.
+    /// The function that generates the output schema, or `None` for a tool that returns only text.
     pub output_schema: Option<SchemaFn>,
     pub body: Body,
 }
@@ -45,7 +45,7 @@ pub enum Body {
     Blocking(fn(Value, Context) -> Result<Output, Fault>),
 }
 
-/// The compiler quotes these lines to an author whose future is not `Send`.
+/// Boxes a tool's future. The compiler quotes this signature to an author whose future is not `Send`.
 pub fn tool_futures_move_between_threads<F>(future: F) -> ToolFuture
 where
     F: Future<Output = Result<Output, Fault>> + 'static,

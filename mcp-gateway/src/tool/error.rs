@@ -1,12 +1,12 @@
-//! How a tool fails.
+//! The error type that tools return.
 
 use std::error::Error;
 use std::fmt;
 
-/// A tool's failure.
+/// The error that a tool returns.
 ///
-/// `?` makes one from any error, or from a string. Its whole chain of causes goes to the log, and
-/// the model reads only `<tool> failed`. Telling the model more is deliberate:
+/// `?` converts any error or string into a `ToolError`. The whole chain of causes is logged, and the model
+/// reads only `<tool> failed`. To tell the model more, use [`for_model`](Self::for_model):
 ///
 /// ```
 /// # use mcp_gateway::ToolError;
@@ -26,7 +26,7 @@ pub(super) enum Cause {
 }
 
 impl ToolError {
-    /// A failure whose message the model reads, so that it can correct itself.
+    /// Creates an error whose message the model reads, so that it can correct its call.
     ///
     /// ```
     /// let error = mcp_gateway::ToolError::for_model("orders before 2020 are archived");
@@ -35,7 +35,7 @@ impl ToolError {
         Self(Cause::ForModel(message.into()))
     }
 
-    /// The message given to [`for_model`](Self::for_model), for a unit test to check.
+    /// Returns the message given to [`for_model`](Self::for_model), for a unit test to check.
     ///
     /// ```
     /// # use mcp_gateway::ToolError;
@@ -64,7 +64,7 @@ impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for ToolError {
     }
 }
 
-/// The message, or the whole chain of causes: text for a log, not for the model.
+/// Formats the message or the whole chain of causes. The text is meant for a log, not for the model.
 impl fmt::Display for ToolError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {

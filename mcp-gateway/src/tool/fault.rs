@@ -1,14 +1,14 @@
-//! Why a tool gave no output.
+//! The ways in which running a tool can fail.
 
 use super::arguments::Mistakes;
 
-/// Why a body gave no output.
+/// The reason why a tool's body produced no output.
 #[derive(Debug)]
 pub enum Fault {
-    /// The arguments fit the schema, but their type's own `Deserialize` refused them.
+    /// The arguments match the schema, but their type's `Deserialize` refused them.
     Arguments(Mistakes),
     ForModel(String),
-    /// The whole chain of causes, for the log.
+    /// An unexpected error, with its whole chain of causes for the log.
     Unexpected(String),
     TooLarge,
 }

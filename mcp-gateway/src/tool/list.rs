@@ -1,4 +1,4 @@
-//! The explicit list of tools.
+//! The list of tools that a gateway serves.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -9,7 +9,7 @@ use super::definition::Definition;
 /// The tools that [`tools!`](crate::tools) lists.
 ///
 /// `S` is the tuple of sources that the set-up returns. The compiler infers it, and checks that it
-/// holds what each tool takes.
+/// contains every source that the tools take.
 ///
 /// ```
 /// # use mcp_gateway::{Reach, ReadOnly, ToolError, Tools, tool, tools};
@@ -24,7 +24,7 @@ use super::definition::Definition;
 /// ```
 pub struct Tools<S = ()> {
     definitions: Vec<Definition>,
-    /// The version of the package that wrote the list.
+    /// The version of the package that contains the `tools!` list.
     pub(crate) version: &'static str,
     sources: PhantomData<fn(S) -> S>,
 }
@@ -45,22 +45,22 @@ impl<S> fmt::Debug for Tools<S> {
     }
 }
 
-/// Adds a tool or a group to a list whose sources are `S`. `Indices` says where in `S` each is.
+/// Adds a tool or a group to a list whose sources are `S`. `Indices` locates each source within `S`.
 pub trait Register<S, Indices, Proof = Checked<true>> {
-    /// Appends its tools.
+    /// Appends this tool, or this group's tools, to the list.
     fn register(tools: &mut Tools<S>);
 }
 
-/// A list computes this from its entries. If one is no tool that fails, with an error that leaves
-/// nothing for [`Register`] to add.
+/// A marker that a list computes from its entries. If an entry is not a tool, that computation
+/// fails to compile, which suppresses a second error from [`Register`].
 #[derive(Debug)]
 pub enum Checked<const ALL_LISTED: bool> {}
 
-/// What an entry resolves to when it has no `#[tool]`.
+/// The type that a list entry resolves to when its function has no `#[tool]`.
 #[derive(Debug)]
 pub enum NotATool {}
 
-/// The list of these entries, written in a package of this version.
+/// Builds a list from its entries. `version` is the version of the package that contains the list.
 #[must_use]
 pub fn list<S>(version: Option<&'static str>, entries: &[fn(&mut Tools<S>)]) -> Tools<S> {
     let mut tools = Tools {
@@ -74,7 +74,7 @@ pub fn list<S>(version: Option<&'static str>, entries: &[fn(&mut Tools<S>)]) -> 
     tools
 }
 
-/// Appends one tool.
+/// Appends one tool to a list.
 pub fn add<S>(tools: &mut Tools<S>, definition: Definition) {
     tools.definitions.push(definition);
 }

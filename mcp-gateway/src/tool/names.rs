@@ -1,15 +1,15 @@
-//! Finds two tools of one name at compile time, in one pass over the list.
+//! Detects duplicate tool names at compile time, in one pass over the list.
 
 use crate::access::tool_name::portable;
 
-/// The names behind one entry of a list.
+/// The tool names that one list entry contributes.
 #[derive(Debug, Clone, Copy)]
 pub enum Names {
     Tool(&'static str),
     Group(&'static Entries),
 }
 
-/// Each entry's position as written, which `cfg` may make differ from its index, and its names.
+/// Each entry's position in the source and its names. `cfg` can make the position differ from the index.
 type Entries = [(usize, Names)];
 
 #[diagnostic::on_unimplemented(
@@ -33,13 +33,13 @@ pub const fn names<T: Listed>() -> Names {
     T::NAMES
 }
 
-/// True, wherever the entries compile.
+/// Always returns true. Evaluating the argument fails to compile if an entry is not a tool.
 #[must_use]
 pub const fn all_listed(_: &Entries) -> bool {
     true
 }
 
-/// Slots enough to keep the hash table under half full.
+/// Returns a number of slots that keeps the hash table less than half full.
 #[must_use]
 pub const fn table_size(mut entries: &Entries) -> usize {
     let mut size = 1;
@@ -89,7 +89,7 @@ const fn insert(table: &mut [Option<&'static str>], name: &'static str) -> Optio
     None
 }
 
-// From the end, where names that share a prefix differ.
+// Compare from the end, because names often share a prefix.
 const fn same(a: &[u8], b: &[u8]) -> bool {
     match (a, b) {
         ([a @ .., last_a], [b @ .., last_b]) => {
@@ -99,11 +99,11 @@ const fn same(a: &[u8], b: &[u8]) -> bool {
     }
 }
 
-/// Called for each entry, so that the error underlines the one at fault.
+/// Reports a name clash. A list calls this once for each entry, so that the error underlines the right one.
 ///
 /// # Panics
 ///
-/// At compile time, when the clash is at `position`.
+/// Panics at compile time if the clash is at `position`.
 #[track_caller]
 pub const fn refuse_clash(clash: Option<Clash>, position: usize) {
     let Some(Clash { position: at, earlier, later }) = clash else { return };
@@ -118,7 +118,7 @@ pub const fn refuse_clash(clash: Option<Clash>, position: usize) {
         "`, earlier in the list (`.` and `_` count as equal); \
          list each tool once, or rename one with `name = \"..\"`",
     ];
-    // A constant's panic takes one string, and nothing can be formatted here.
+    // A panic in a constant takes a single string, and `format!` is not available here.
     let mut message = [0; 320];
     let mut length = 0;
     while let [part, rest @ ..] = parts {

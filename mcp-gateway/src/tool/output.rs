@@ -1,4 +1,4 @@
-//! Turns what a tool returns into JSON and text, within the tool's cap.
+//! Converts a tool's return value to JSON and text, within the tool's `max_output`.
 
 use std::io::{self, Write};
 
@@ -20,7 +20,7 @@ use crate::util::json::{self, Finite, long_integers};
 /// A successful call's result.
 #[derive(Debug)]
 pub struct Output {
-    /// A serialised JSON object, unless the tool gives text alone.
+    /// The result as a serialised JSON object, or `None` if the tool returns only text.
     pub(crate) structured: Option<Box<RawValue>>,
     own_text: Option<String>,
     pub(crate) blocks: Vec<Block>,
@@ -28,7 +28,7 @@ pub struct Output {
 }
 
 impl Output {
-    /// As it counts against `max_output`.
+    /// Returns the size that counts against `max_output`.
     pub(crate) fn size(&self) -> usize {
         let texts =
             [self.structured_text(), self.own_text.as_deref()].into_iter().flatten().map(str::len);
@@ -74,7 +74,8 @@ impl<T: Serialize + JsonSchema> ToolResult for Result<Reply<T>, ToolError> {
     }
 }
 
-/// How to handle an `R`. It has no bounds itself, so a wrong type is reported once, by [`returns`].
+/// Converts an `R` to output. This type has no trait bounds, so an invalid `R` is reported once, by
+/// [`returns`].
 #[derive(Debug)]
 pub struct Returns<R> {
     pub schema: Option<SchemaFn>,
@@ -83,7 +84,7 @@ pub struct Returns<R> {
 
 #[must_use]
 pub fn returns<R: ToolResult>() -> Returns<R> {
-    // By schema, so that `&str` and `Cow<str>` are text too.
+    // Compare schemas, not types, so that `&str` and `Cow<str>` count as text too.
     let is_text = || R::Value::schema_id() == String::schema_id();
     Returns {
         schema: (!is_text()).then_some(schema::of::<R::Value>),
@@ -94,7 +95,7 @@ pub fn returns<R: ToolResult>() -> Returns<R> {
 impl<R> Returns<R> {
     /// # Errors
     ///
-    /// When the tool failed, or its result is past its cap.
+    /// Fails if the tool returned an error, or its result is invalid or exceeds `max_output`.
     pub fn finish(self, result: R, context: &Context) -> Result<Output, Fault> {
         (self.finish)(result, context)
     }
@@ -158,7 +159,7 @@ fn unserialisable(error: &dyn std::error::Error) -> Fault {
     Fault::Unexpected(format!("the result cannot be serialised: {error}"))
 }
 
-/// Stops serialising at the cap, so that a huge result costs no huge copy.
+/// A writer that fails at the size limit, so that a huge result is never copied in full.
 struct Capped {
     bytes: Vec<u8>,
     room: usize,
@@ -174,7 +175,7 @@ impl Capped {
             Ok(()) => self.finish(),
             Err(error) if error.is_io() => Err(Fault::TooLarge),
             Err(error) => {
-                // Keeping the path has a cost, so that is left to a second writing.
+                // Tracking the path has a cost, so it is done in a second pass, only after an error.
                 let nowhere = &mut serde_json::Serializer::new(io::sink());
                 let again = serde_path_to_error::serialize(&Finite(value), nowhere).err();
                 let path = again.map(|error| json::steps_of(error.path())).unwrap_or_default();
@@ -192,7 +193,7 @@ impl Capped {
         }
         let json = String::from_utf8(std::mem::take(&mut self.bytes))
             .map_err(|error| unserialisable(&error))?;
-        // A `RawValue` is written as it stands, and a line break would end a message early.
+        // A `RawValue` is written verbatim, and a line break in one would end a message early.
         let has_breaks = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
         let json =
             long_integers::quote(if has_breaks { json.replace(['\n', '\r'], " ") } else { json });
@@ -204,7 +205,7 @@ impl Capped {
 }
 
 impl Write for Capped {
-    // Serde writes a few bytes at a time, from the author's crate.
+    // Inlining matters because serde writes a few bytes at a time, from code in the author's crate.
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
         if bytes.len() > self.room - self.bytes.len() {

@@ -1,4 +1,4 @@
-//! Hands a tool what it borrows, and proves at compile time that the set-up provides it.
+//! Supplies a tool's borrowed parameters, and checks at compile time that the set-up provides them.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::sources::{Reach, ReadOnly};
 /// One parameter of a tool.
 #[derive(Debug)]
 pub struct Parameter {
-    /// Its type, as the author wrote it.
+    /// The parameter's type, as the author wrote it.
     pub(crate) written: &'static str,
     pub(super) kind: ParameterKind,
 }
@@ -23,7 +23,7 @@ pub(super) enum ParameterKind {
     Caller,
     Progress,
     Tenant,
-    /// With the function that asks the source for its reach.
+    /// A source, with a function that returns its reach.
     Source(fn(&Sources) -> Reach),
 }
 
@@ -60,7 +60,7 @@ pub const fn borrowed<T: Borrowed + ?Sized>() -> bool {
     T::IS_SOURCE
 }
 
-/// A gateway whose sources are `Self` can lend a tool a `&T`. `Index` is inferred.
+/// Implemented by a tuple of sources if the gateway can provide a tool with a `&T`. `Index` is inferred.
 #[diagnostic::on_unimplemented(
     message = "a tool here takes `&{T}`, which the set-up does not provide",
     label = "the set-up provides `{Self}`",

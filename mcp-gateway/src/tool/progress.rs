@@ -1,9 +1,9 @@
-//! How a long call says how far it is.
+//! Progress reports from long-running calls.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// Lets a tool say how far it is. Reports are dropped where nobody listens.
+/// Lets a tool report its progress. Reports are dropped if the client is not listening for them.
 ///
 /// ```
 /// # use mcp_gateway::{Progress, ToolError, tool};
@@ -33,15 +33,15 @@ impl Progress {
         Self(Some(Arc::new(Mutex::new(Some(listener)))))
     }
 
-    /// Drops the listener, though a plain `fn` past its timeout may go on reporting.
+    /// Drops the listener, because a plain `fn` may keep reporting after its timeout.
     pub(crate) fn end(&self) {
         if let Some(listener) = &self.0 {
             listener.lock().unwrap_or_else(PoisonError::into_inner).take();
         }
     }
 
-    /// Reports `done` steps, of `total` if that is known. MCP wants progress to rise, so a report
-    /// that does not is dropped.
+    /// Reports that `done` steps are complete, out of `total` if that is known. MCP requires
+    /// progress to increase, so a report that does not increase it is dropped.
     ///
     /// ```
     /// # let progress = mcp_gateway::Progress::default();

@@ -1,11 +1,10 @@
-//! A result with more than its value.
+//! A tool's result with extra content besides its value.
 
 use super::block::{Block, Media, Resource};
 
-/// A tool's value, with the author's own text in place of its JSON, or with images, sound and
-/// resources after it.
+/// A tool's value, optionally with custom text in place of its JSON, and with images, audio and resources.
 ///
-/// Clients show the model either the text or the structured value, so make each stand alone.
+/// Clients show the model either the text or the structured value, so make each complete by itself.
 ///
 /// ```
 /// # use mcp_gateway::{Reply, ToolError, tool};
@@ -28,7 +27,7 @@ pub struct Reply<T> {
 }
 
 impl<T> Reply<T> {
-    /// A reply that, so far, is the same as the plain value.
+    /// Creates a reply that contains only the value.
     ///
     /// ```
     /// let reply = mcp_gateway::Reply::new(vec![7, 8]);
@@ -47,7 +46,8 @@ impl<T> Reply<T> {
         self
     }
 
-    /// Adds an image. Its Base64, a third longer than its bytes, counts against `max_output`.
+    /// Adds an image. Its Base64 encoding, which is a third longer than its bytes, counts against
+    /// `max_output`.
     ///
     /// ```
     /// # let png = [0x89, b'P', b'N', b'G'];
@@ -59,7 +59,7 @@ impl<T> Reply<T> {
         self
     }
 
-    /// Adds a sound, which counts as an [image](Self::image) does.
+    /// Adds audio, which counts against `max_output` in the same way as an [image](Self::image).
     ///
     /// ```
     /// # let wav = *b"RIFF";
@@ -82,8 +82,8 @@ impl<T> Reply<T> {
         self
     }
 
-    /// Notes a record that the call looked at. The audit trail keeps a keyed hash of the id, for
-    /// `audit query --touched`. With more than 10,000 different ids the call fails.
+    /// Notes the id of a record that the call accessed. The audit trail keeps a keyed hash of the
+    /// id, for `audit query --touched`. The call fails if it notes more than 10,000 distinct ids.
     ///
     /// ```
     /// let reply = mcp_gateway::Reply::new("shipped").touched("customer:42");
@@ -93,7 +93,7 @@ impl<T> Reply<T> {
         self
     }
 
-    /// The value, for a unit test to check.
+    /// Returns the value, for a unit test to check.
     ///
     /// ```
     /// assert_eq!(*mcp_gateway::Reply::new(7).text("Seven.").value(), 7);

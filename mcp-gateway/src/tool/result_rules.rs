@@ -1,4 +1,4 @@
-//! What one tool's results must be: their form, their schema and their size.
+//! The form, schema and maximum size of one tool's results.
 
 use std::sync::OnceLock;
 
@@ -11,10 +11,10 @@ use crate::util::json::{self, Document, Step};
 #[derive(Debug)]
 pub(crate) struct ResultRules {
     pub(super) form: Form,
-    /// The output schema to publish. A tool that gives text alone has none.
+    /// The output schema to publish, or `None` for a tool that returns only text.
     pub(crate) schema: Option<Value>,
     pub(crate) max_output: usize,
-    /// Compiled on first use, since a server does not check its results.
+    /// The validator for `schema`. It is compiled on first use, since a server does not check its results.
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -22,7 +22,7 @@ pub(crate) struct ResultRules {
 pub(super) enum Form {
     Text,
     Object,
-    /// Inside `{"result": ..}`, because clients want an object at the root.
+    /// The value is wrapped in `{"result": ..}`, because clients require an object at the root.
     Wrapped,
 }
 
@@ -41,12 +41,12 @@ impl ResultRules {
         Self { form, schema, max_output, validator: OnceLock::new() }
     }
 
-    /// Fails, with words for the log, if a client would refuse this result for breaking its schema.
+    /// Validates a result against the output schema, as a client would. The error is a message for the log.
     pub(super) fn check(&self, structured: &str) -> Result<(), String> {
         let Some(schema) = &self.schema else { return Ok(()) };
         let compile = || schema::compile(schema).map_err(|error| error.to_string());
         let validator = self.validator.get_or_init(compile).as_ref()?;
-        // A result that is nested too deep to be read again goes unchecked, as it does in a server.
+        // A result that is nested too deeply to parse is left unchecked, as it would be in a server.
         let Ok(result) = serde_json::from_str::<Document>(structured) else { return Ok(()) };
         validator.validate(&result.value).map_err(|error| {
             let field = self.field_name(error.instance_path().segments().map(Step::from).collect());
@@ -58,7 +58,7 @@ impl ResultRules {
         })
     }
 
-    /// Names a place in a result for the log. A map's keys are data, so each is shown as `*`.
+    /// Describes a location in a result, for the log. Map keys are data, so they are shown as `*`.
     pub(super) fn field_name(&self, mut path: Vec<Step>) -> String {
         for step in &mut path {
             if let Step::Key(key) = step

@@ -1,4 +1,4 @@
-//! `corpus fetch`: downloads a part of the CFR, to be served from then on.
+//! The `corpus fetch` command, which downloads a part of the CFR for the gateway to serve.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use crate::NAME;
 use crate::corpus::{self, DRINKING_WATER};
 use crate::download;
 
-/// The eCFR can take two minutes to begin its answer.
+/// The timeout is long because the eCFR can take two minutes to start responding.
 const TIMEOUT: Duration = Duration::from_mins(5);
 
 /// Manage the regulation text that the gateway serves
@@ -53,11 +53,11 @@ struct Title {
     up_to_date_as_of: Option<Date>,
 }
 
-/// `corpus fetch [--date D] [--title N] [--part N] [--from URL]`.
+/// Runs `corpus fetch [--date D] [--title N] [--part N] [--from URL]`.
 ///
 /// # Errors
 ///
-/// When the download fails, or is not that part. What was fetched before then stays.
+/// Fails if the download fails or is not the requested part. Text that was fetched earlier is kept.
 pub async fn corpus(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, SetupError> {
     let Command::Fetch(fetch) = super::parse("corpus", arguments);
     let settings: Map<String, Value> = setup.config(NAME)?;

@@ -1,4 +1,4 @@
-//! `eval`: scores the search on labelled questions.
+//! The `eval` command, which scores the search on labelled questions.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -45,11 +45,11 @@ struct Tally {
     of: usize,
 }
 
-/// `eval FILE`. Its searches are not audited.
+/// Runs `eval FILE`. The command's searches are not audited.
 ///
 /// # Errors
 ///
-/// When the file cannot be read, or a search fails.
+/// Fails if the file cannot be read, or a search fails.
 pub async fn eval(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, SetupError> {
     let Options { file } = super::parse("eval", arguments);
     let questions =
@@ -71,7 +71,7 @@ pub async fn eval(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, Set
     Ok(ExitCode::SUCCESS)
 }
 
-/// Each with its line's number.
+/// Reads the labelled questions, each with its line number.
 fn read(file: &Path) -> Result<Vec<(usize, Labelled)>> {
     let bytes = std::fs::read(file)?;
     let text = crate::text::decode(&bytes)?;

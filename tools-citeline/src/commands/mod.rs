@@ -7,7 +7,7 @@ mod output;
 pub use corpus::corpus;
 pub use eval::eval;
 
-/// Prints the usage and exits, if it is asked for or the arguments are wrong.
+/// Parses a command's arguments. Prints the usage and exits if help is requested or they are invalid.
 fn parse<T: clap::Parser>(command: &str, arguments: Vec<String>) -> T {
     T::parse_from(std::iter::once(format!("citeline-gateway {command}")).chain(arguments))
 }

@@ -1,8 +1,8 @@
-//! Prints for a command, whose exit code must not depend on whether anyone reads.
+//! Prints a command's output, so that a closed pipe does not change the exit code.
 
 use std::io::{self, Write};
 
-/// Writes a result to standard output. A reader that has gone, as `head` does, is no error.
+/// Writes a result to standard output. A broken pipe, such as `head` causes, is not an error.
 pub(super) fn print(text: &str) -> io::Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -10,7 +10,7 @@ pub(super) fn print(text: &str) -> io::Result<()> {
     }
 }
 
-/// Writes a line to standard error. Unlike `eprintln!`, this does not panic if that is closed.
+/// Writes a line to standard error. Unlike `eprintln!`, this does not panic if the stream is closed.
 pub(super) fn tell(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }

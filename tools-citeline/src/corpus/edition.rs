@@ -1,4 +1,5 @@
-//! Dates a corpus. Only what `corpus fetch` kept says when it was fetched, but each section lists its amendments.
+//! Works out a corpus's edition. Only files saved by `corpus fetch` record a date, so other files
+//! are dated by the latest amendment that their sections list.
 
 use std::sync::LazyLock;
 

@@ -1,6 +1,6 @@
-//! The parts that `corpus fetch` keeps in the state directory.
+//! The CFR parts that `corpus fetch` saves in the state directory.
 //!
-//! Each is the eCFR's XML with its date in a last comment, so that the two are replaced as one.
+//! Each file is the eCFR's XML with the date in a final comment, so both are replaced in one atomic write.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,20 +14,20 @@ use crate::{store, text};
 const FOLDER: &str = "corpus";
 const BEFORE_DATE: &str = "<!-- eCFR edition ";
 
-/// The folder, if it holds a part.
+/// Returns the folder of fetched parts, if it contains any.
 pub(crate) fn fetched_in(state: &Path) -> Option<PathBuf> {
     let folder = state.join(FOLDER);
     let has_a_part = match folder.read_dir() {
         Ok(entries) => {
             entries.flatten().any(|entry| entry.path().extension().is_some_and(|it| it == "xml"))
         }
-        // So that loading tells why it cannot be read.
+        // Return an unreadable folder too, so that loading it reports the error.
         Err(_) => folder.exists(),
     };
     has_a_part.then_some(folder)
 }
 
-/// Replaces the part's file, but only with one that loads.
+/// Saves a downloaded part in place of any earlier copy, but only if the download loads successfully.
 pub(crate) fn keep_fetched(
     state: &Path,
     part @ (title, number): Part,
@@ -50,7 +50,7 @@ pub(crate) fn keep_fetched(
     let path = state.join(FOLDER).join(format!("title-{title}-part-{number}.xml"));
     let kept = fs::create_dir_all(state.join(FOLDER))
         .and_then(|()| store::replace(&path, text.as_bytes()));
-    // The text is public, and root may be fetching it, under any umask, for a service to read.
+    // The text is public, and root may fetch it, under any umask, for a service user to read.
     #[cfg(unix)]
     let kept = kept.and_then(|()| {
         fs::set_permissions(state.join(FOLDER), std::os::unix::fs::PermissionsExt::from_mode(0o755))

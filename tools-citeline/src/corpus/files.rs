@@ -1,4 +1,4 @@
-//! Finds a corpus's files, and names the one at fault.
+//! Finds and loads a corpus's files. Each error names the file that caused it.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -54,13 +54,13 @@ fn files(root: &Path) -> Result<Vec<(PathBuf, Format)>> {
         })?;
         return Ok(vec![(root.into(), format)]);
     }
-    // Hidden entries are those of version control, editors and macOS, such as `._section.xml`.
+    // Skip hidden entries, which come from version control, editors and macOS (such as `._section.xml`).
     let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();
     for entry in entries.filter_entry(|entry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     }) {
-        // Such as a dangling link to a PDF.
+        // Ignore a dangling link to a file that would not be loaded anyway, such as a PDF.
         let is_irrelevant =
             |path: &Path| path.extension().is_some() && !path.exists() && format(path).is_none();
         let entry = match entry {
@@ -81,8 +81,8 @@ fn format(path: &Path) -> Option<Format> {
     }
 }
 
-/// Whether a file's name says that it describes the corpus, and is not part of it.
-fn is_about_the_folder(path: &Path) -> bool {
+/// Returns whether a file's name, such as `README`, shows that the file is not part of the corpus.
+fn is_readme_or_similar(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default();
     ["readme", "license", "licence", "changelog", "contributing"]
         .iter()
@@ -103,7 +103,7 @@ fn read(path: &Path, format: Format, is_whole_corpus: bool) -> Result<Text> {
         match format {
             Format::Xml => bail!("the file has no section: eCFR XML has `DIV8` or `DIV9` elements"),
             Format::Markdown => ensure!(
-                !is_whole_corpus && is_about_the_folder(path),
+                !is_whole_corpus && is_readme_or_similar(path),
                 "the file has no section: one starts with a heading like `## § 141.80 General requirements`; \
                  if the file is not text of the rules, move it out of the corpus"
             ),

@@ -21,7 +21,7 @@ pub(super) struct Heading {
 
 impl Heading {
     pub(super) fn parse(text: &str) -> Option<Self> {
-        // A bare number must be like 141.80, since any document may have a heading `2.1 Scope`.
+        // A bare number needs three digits before the dot, since any document may have a heading `2.1 Scope`.
         let is_a_section = |found: &Captures<'_>| {
             found.name("mark").or(found.name("title")).is_some()
                 || found["name"].find('.') >= Some(3)
@@ -36,7 +36,7 @@ impl Heading {
     }
 }
 
-/// Without its footnote mark and its full stop.
+/// Removes the footnote mark and the final full stop from a title.
 pub(super) fn plain_title(text: &str) -> String {
     text.split('^').next().unwrap_or(text).trim().trim_end_matches('.').into()
 }

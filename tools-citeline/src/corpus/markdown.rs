@@ -1,4 +1,4 @@
-//! Reads sections from Markdown, in which a heading such as `## § 141.80 Title` starts each.
+//! Reads sections from Markdown. Each section starts with a heading such as `## § 141.80 Title`.
 
 use std::sync::LazyLock;
 
@@ -10,14 +10,14 @@ use super::heading::Heading;
 use crate::citation::Citation;
 use crate::section::{Block, Section, Table, collapse_whitespace};
 
-/// The start of a note such as `Source: 40 FR 59570`, `Authority: 42 U.S.C. 300f` or `[56 FR 26548`.
+/// Matches the start of a note such as `Source: 40 FR 59570`, `Authority: 42 U.S.C. 300f` or `[56 FR 26548`.
 static PROVENANCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)^(?:\[|(?:authority|source)[:.] ?)(?:[0-9]+ (?:FR|U\.S\.C\.) |secs?\. [0-9])")
         .expect("the pattern is fixed")
 });
 
 pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
-    // Text pasted from a page has no-break spaces, and Markdown takes none after a `#`.
+    // Text pasted from a web page has no-break spaces, which Markdown does not accept after a `#`.
     let markdown = &markdown.replace('\u{a0}', " ");
     if let Some(index) = markdown.lines().position(has_broken_heading) {
         bail!(
@@ -48,7 +48,8 @@ pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
     Ok(reader.sections)
 }
 
-/// Such a section would be served as part of the one before, as when files are joined end to end.
+/// Detects a section heading that Markdown would not recognise, as happens when files are
+/// concatenated. That section would be served as part of the previous one.
 fn has_broken_heading(line: &str) -> bool {
     line.match_indices('§').any(|(at, _)| {
         let before = &line[..at];
@@ -62,16 +63,16 @@ fn has_broken_heading(line: &str) -> bool {
 struct Reader {
     cfr_title: u8,
     sections: Vec<Section>,
-    /// The level of the open section's heading.
+    /// The heading level of the current section, or `None` outside a section.
     open: Option<HeadingLevel>,
     /// The latest heading that is outside every section.
     outer_heading: Option<String>,
-    /// Where the first text stands that is outside every section.
+    /// A description of where the first text outside any section was found.
     stray_text: Option<String>,
     text: String,
     row: Vec<String>,
     table: Table,
-    /// For each open list, its next number if it has numbers.
+    /// The next item number of each open list, or `None` for an unnumbered list.
     lists: Vec<Option<u64>>,
     marker: String,
 }
@@ -80,7 +81,7 @@ impl Reader {
     fn take(&mut self, event: Event<'_>) {
         match event {
             Event::Text(text) | Event::Code(text) | Event::Html(text) => self.text.push_str(&text),
-            // An exponent's sign may have a tag of its own.
+            // An exponent's sign may be in a separate tag from its digits, so do not add a second `^`.
             Event::InlineHtml(_) if ["^−", "^-"].iter().any(|sign| self.text.ends_with(sign)) => {
             }
             Event::InlineHtml(tag) if tag.eq_ignore_ascii_case("<sup>") => self.text.push('^'),
@@ -97,7 +98,7 @@ impl Reader {
                     *number += 1;
                 }
             }
-            // Only front matter is metadata. Further down, text between two `---` is text.
+            // Only front matter is metadata. Later text between two `---` lines is ordinary text.
             Event::End(TagEnd::MetadataBlock(_))
                 if self.sections.is_empty() && self.outer_heading.is_none() =>
             {
@@ -137,7 +138,7 @@ impl Reader {
             self.text.clear();
             return;
         }
-        // A heading that is not beneath the section's ends it.
+        // A heading at the section's level or higher ends the section.
         self.open.take_if(|open| level <= *open);
         if self.open.is_some() {
             return self.end_paragraph();
@@ -168,7 +169,8 @@ impl Reader {
     }
 }
 
-/// The notes on authority and source that the CFR has under a part's heading are no rule.
+/// Returns whether a block is an authority or source note. The CFR puts these under a part's
+/// heading, and they are not rules.
 fn is_provenance(block: &Block) -> bool {
     matches!(block, Block::Paragraph(text) | Block::History(text) if PROVENANCE.is_match(text))
 }

@@ -1,4 +1,4 @@
-//! The loaded sections, and what can be said of them as a whole.
+//! The corpus: the loaded sections, with their coverage and edition.
 
 mod edition;
 mod fetched;
@@ -24,11 +24,11 @@ const DIGEST_NOTICE: &str = "This is a model-written summary, of the rules as am
 pub(crate) const DRINKING_WATER: Part = (40, 141);
 const MAX_PARTS_NAMED: usize = 12;
 
-/// A title of the CFR, and one of its parts.
+/// A CFR title number and a part number within that title.
 pub(crate) type Part = (u8, u32);
 
 pub(crate) struct Corpus {
-    /// In the regulation's order.
+    /// The sections, in the regulation's order.
     pub(crate) sections: Vec<Section>,
     pub(crate) is_digest: bool,
     pub(crate) edition: String,
@@ -37,18 +37,18 @@ pub(crate) struct Corpus {
     subjects: BTreeMap<Part, String>,
 }
 
-/// What files hold.
+/// The contents of one or more corpus files.
 #[derive(Default)]
 struct Text {
     sections: Vec<Section>,
-    /// What the parts' headings say.
+    /// The subject of each part, taken from its heading.
     subjects: BTreeMap<Part, String>,
-    /// The eCFR's edition of each part, if it was fetched.
+    /// Each file's part, and its eCFR edition date if the file was fetched.
     dates: BTreeSet<(Option<Part>, Option<String>)>,
 }
 
 impl Text {
-    /// For the text of one file, which holds one part if it was fetched.
+    /// Records the edition date of one file. A fetched file contains exactly one part.
     fn note_date(&mut self, file: &str) {
         let first = self.sections.first().map(|section| &section.citation);
         let part = first.and_then(|citation| Some((citation.title, citation.part()?)));
@@ -64,7 +64,7 @@ impl Corpus {
         Ok(Self { is_digest: true, edition, ..Self::of(text) })
     }
 
-    /// Reads eCFR XML and Markdown from a file, or from a folder and all beneath it.
+    /// Loads eCFR XML and Markdown from a file, or recursively from a folder.
     pub(crate) fn load(path: &Path) -> Result<Self> {
         files::text(path).map(Self::of)
     }
@@ -93,7 +93,7 @@ impl Corpus {
         self.has_drinking_water() && self.parts.len() == 1
     }
 
-    /// The positions of the sections that a reference may mean.
+    /// Returns the positions of the sections that match a reference.
     pub(crate) fn find(&self, reference: &Reference) -> Vec<usize> {
         (0..self.sections.len())
             .filter(|position| reference.matches(&self.sections[*position].citation))
@@ -108,7 +108,7 @@ impl Corpus {
         self.sections.iter().filter(|section| section.citation.is_appendix()).count()
     }
 
-    /// Such as `66 sections and 3 appendices of 40 CFR Part 141 (..)`.
+    /// Describes what is loaded, such as `66 sections and 3 appendices of 40 CFR Part 141 (..)`.
     pub(crate) fn coverage(&self) -> String {
         let mut parts: Vec<_> =
             self.parts.iter().take(MAX_PARTS_NAMED).map(|part| self.name_of(*part)).collect();
@@ -127,7 +127,7 @@ impl Corpus {
         format!("{summaries}{} of {}", counts.join(" and "), parts.join(", "))
     }
 
-    /// What every answer says of where it comes from.
+    /// Returns the note on the text's origin that every answer includes.
     pub(crate) fn provenance(&self) -> String {
         if self.is_digest { DIGEST_NOTICE.into() } else { format!("Edition: {}.", self.edition) }
     }

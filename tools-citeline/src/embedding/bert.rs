@@ -1,6 +1,6 @@
 //! BERT's encoder (Devlin et al., 2018), for inference on the CPU.
 //!
-//! The machine learning frameworks that have it take several minutes to compile.
+//! The encoder is implemented here because machine learning frameworks take several minutes to compile.
 
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 use std::ops::Range;
@@ -38,7 +38,7 @@ enum Activation {
 
 pub(super) struct Bert {
     words: Array2<f32>,
-    /// Each position's embedding, plus that of the first token type, which every token has here.
+    /// The position embeddings, each summed with the embedding of token type 0, which every token has here.
     positions: Array2<f32>,
     norm: LayerNorm,
     layers: Vec<Layer>,
@@ -58,7 +58,7 @@ struct Layer {
 }
 
 struct Linear {
-    /// One row for each output.
+    /// The weight matrix, with one row for each output.
     weight: Array2<f32>,
     bias: Vec<f32>,
 }
@@ -95,7 +95,7 @@ impl Bert {
         })
     }
 
-    /// For each text, the sum of its tokens' last hidden states. The texts share each matrix product.
+    /// Returns the sum of the tokens' last hidden states for each text. The texts are processed as one batch.
     pub(super) fn token_sums(&self, texts: &[&[u32]]) -> Result<Vec<f32>> {
         let tokens: Vec<_> =
             texts.iter().flat_map(|ids| ids.iter().map(|id| *id as usize)).collect();
@@ -144,7 +144,7 @@ impl Layer {
         })
     }
 
-    /// `states` has a row for each token, and `spans` gives the rows of each text.
+    /// Applies the layer. `states` has a row for each token, and `spans` gives the rows of each text.
     fn forward(&self, states: &Array2<f32>, spans: &[Range<usize>]) -> Array2<f32> {
         let attended = self.attention_output.forward(&self.attend(states, spans));
         let states = self.attention_norm.of_sum(attended, states);
@@ -153,7 +153,7 @@ impl Layer {
         self.output_norm.of_sum(self.output.forward(&intermediate), &states)
     }
 
-    /// A token attends only to those of its own text, so no padding or mask is needed.
+    /// Computes self-attention. A token attends only to its own text, so no padding or mask is needed.
     fn attend(&self, states: &Array2<f32>, spans: &[Range<usize>]) -> Array2<f32> {
         let [queries, keys, values] =
             [&self.query, &self.key, &self.value].map(|linear| linear.forward(states));
@@ -176,7 +176,7 @@ impl Layer {
     }
 }
 
-/// Scaled dot-product attention: for each query, a row of weights that add up to 1.
+/// Computes scaled dot-product attention weights. Each query gets a row of weights that sum to 1.
 fn attention_weights(queries: &ArrayRef2<f32>, keys: &ArrayRef2<f32>) -> Array2<f32> {
     let scale = as_float(keys.ncols()).sqrt().recip();
     let mut scores = queries.dot(&keys.t());
@@ -213,7 +213,7 @@ impl Linear {
 
 impl LayerNorm {
     fn load(weights: &Weights<'_>, config: &Config, name: &str) -> Result<Self> {
-        // Models that were converted from TensorFlow keep its names.
+        // Models converted from TensorFlow keep the names `gamma` and `beta`.
         let [scale, shift] = if weights.has(&format!("{name}.gamma")) {
             ["gamma", "beta"]
         } else {
@@ -255,7 +255,7 @@ impl Activation {
     }
 }
 
-/// Plain slices are several times quicker than views in a debug build.
+/// Returns a matrix's rows as slices, which are several times faster than views in a debug build.
 fn rows_mut(matrix: &mut Array2<f32>) -> impl Iterator<Item = &mut [f32]> {
     if !matrix.is_standard_layout() {
         *matrix = matrix.as_standard_layout().into_owned();

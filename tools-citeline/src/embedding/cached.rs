@@ -1,6 +1,6 @@
-//! A corpus's embeddings, which are made once for each text and model.
+//! Caches a corpus's embeddings, so that they are computed once for each text and model.
 //!
-//! Their file holds them as little-endian `f32`, and then the SHA-256 of those bytes.
+//! A cache file contains the embeddings as little-endian `f32`, followed by the SHA-256 of those bytes.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -10,9 +10,9 @@ use super::{Model, Vectors};
 use crate::progress::Progress;
 use crate::store::Cache;
 
-/// Raised whenever the same model would embed the same text otherwise.
+/// The cache version. Increase it whenever the same model and text would give different embeddings.
 const VERSION: u8 = 1;
-const CHECKSUM: usize = 32;
+const CHECKSUM_BYTES: usize = 32;
 const TOKENS_IN_A_BATCH: usize = 256;
 
 pub(crate) fn embed_all(model: &Model, texts: &[&str], cache: &Cache) -> Result<Vectors> {
@@ -20,7 +20,8 @@ pub(crate) fn embed_all(model: &Model, texts: &[&str], cache: &Cache) -> Result<
     let key = texts.iter().fold(start, |key, text| key.chain_update(text).chain_update([0xff]));
     let length = texts.len() * model.dimensions * size_of::<f32>();
     let is_intact = |bytes: &[u8]| {
-        bytes.len() == length + CHECKSUM && Sha256::digest(&bytes[..length])[..] == bytes[length..]
+        bytes.len() == length + CHECKSUM_BYTES
+            && Sha256::digest(&bytes[..length])[..] == bytes[length..]
     };
     let bytes = cache.get_or_make(
         &format!("{}.embeddings", hex::encode(&key.finalize()[..12])),

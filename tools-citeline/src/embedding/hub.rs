@@ -1,4 +1,5 @@
-//! The default model, from Hugging Face. Its revision is pinned, since the search's gate is set for it.
+//! Downloads the default model from Hugging Face. The revision is pinned, since the search's
+//! thresholds are tuned for it.
 
 use std::env;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use crate::store::Cache;
 
 const NAME: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const REVISION: &str = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
-/// Of each of [`FILES`].
+/// The expected SHA-256 of each file in [`FILES`].
 const SHA256: [&str; 3] = [
     "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41",
     "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
@@ -35,7 +36,7 @@ pub(crate) fn model(cache: &Cache) -> Result<Model> {
     Model::new(NAME.into(), SHA256.concat(), [file(0)?, file(1)?, file(2)?])
 }
 
-/// It honours the variables of Hugging Face's own client.
+/// Downloads one of the model's files, honouring the environment variables of Hugging Face's own client.
 fn fetch(name: &str) -> Result<Vec<u8>> {
     let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
     let is_offline = variable("HF_HUB_OFFLINE")

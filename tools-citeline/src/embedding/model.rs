@@ -1,4 +1,4 @@
-//! A BERT whose tokens' mean is a text's embedding, as in sentence-transformers.
+//! A BERT model that embeds a text as the mean of its token states, as sentence-transformers does.
 
 use std::fs;
 use std::path::Path;
@@ -13,12 +13,12 @@ use super::weights::Weights;
 use crate::text;
 
 pub(super) const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
-/// The most that such models are trained on.
+/// The token limit for one text. Sentence embedding models are not trained on longer texts.
 const MAX_TOKENS: usize = 256;
 
 pub(crate) struct Model {
     pub(crate) name: String,
-    /// The hashes of its files.
+    /// The concatenated hashes of the model's files.
     pub(super) id: String,
     pub(super) dimensions: usize,
     bert: Bert,
@@ -67,7 +67,7 @@ impl Model {
         let encodings =
             texts.iter().map(|text| self.tokens(text.as_ref())).collect::<Result<Vec<_>>>()?;
         let ids: Vec<_> = encodings.iter().map(Encoding::get_ids).collect();
-        // The sum will do for the mean, since it is scaled to a length of 1.
+        // The sum gives the same result as the mean, since the vector is normalised.
         Ok(Vectors::new(self.dimensions, self.bert.token_sums(&ids)?).normalised())
     }
 }

@@ -1,8 +1,8 @@
-//! Embeddings, one after another.
+//! A list of embeddings, stored contiguously.
 
 use std::ops::Range;
 
-/// Sums that are kept apart, so that the compiler may add them at once.
+/// The number of independent partial sums in a dot product, which lets the compiler vectorise it.
 const LANES: usize = 16;
 
 pub(crate) struct Vectors {
@@ -15,7 +15,7 @@ impl Vectors {
         Self { dimensions, values }
     }
 
-    /// Each scaled to a length of 1, so that a dot product is a cosine.
+    /// Scales each vector to length 1, so that a dot product gives the cosine similarity.
     pub(super) fn normalised(mut self) -> Self {
         for row in self.values.chunks_exact_mut(self.dimensions) {
             let length = dot(row, row).sqrt().max(f32::MIN_POSITIVE);
@@ -34,12 +34,12 @@ impl Vectors {
         &self.values[position * self.dimensions..][..self.dimensions]
     }
 
-    /// The cosine of each with `other`.
+    /// Returns the cosine similarity of each vector to `other`.
     pub(crate) fn similarities<'a>(&'a self, other: &'a [f32]) -> impl Iterator<Item = f32> {
         self.rows().map(move |row| dot(row, other))
     }
 
-    /// Takes the last `count` away.
+    /// Removes the last `count` vectors and returns them.
     pub(crate) fn split_off(&mut self, count: usize) -> Self {
         Self::new(
             self.dimensions,
@@ -51,7 +51,7 @@ impl Vectors {
         Self::new(self.dimensions, self.rows().filter(|row| keep(row)).flatten().copied().collect())
     }
 
-    /// The mean direction of each group.
+    /// Returns the normalised mean of each group of vectors.
     pub(crate) fn centres(&self, groups: impl Iterator<Item = Range<usize>>) -> Self {
         let sum = |group: Range<usize>| {
             (0..self.dimensions)
@@ -61,7 +61,7 @@ impl Vectors {
     }
 }
 
-/// Or 0, if none is higher.
+/// Returns the largest value, or 0 if no value is positive.
 pub(crate) fn highest(values: impl IntoIterator<Item = f32>) -> f32 {
     values.into_iter().fold(0.0, f32::max)
 }

@@ -7,7 +7,7 @@ use safetensors::{Dtype, SafeTensors};
 
 pub(super) struct Weights<'a> {
     tensors: SafeTensors<'a>,
-    /// What stands before each name, such as `bert.` in a model that was saved with a task's head.
+    /// The prefix of every tensor name, such as `bert.` in a model that was saved with a task head.
     prefix: String,
 }
 

@@ -6,7 +6,7 @@ use super::wording::Wording;
 use crate::corpus::Corpus;
 
 pub(crate) struct Index {
-    /// In the corpus's order.
+    /// The passages, in the corpus's order.
     pub(super) passages: Vec<Passage>,
     pub(super) lexical: Lexical,
     pub(super) titles: Lexical,

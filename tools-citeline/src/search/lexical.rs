@@ -1,4 +1,4 @@
-//! Scores texts by BM25, and measures how much of a question each one holds.
+//! Scores texts by BM25, and measures how much of a question each text contains.
 
 #![expect(clippy::cast_precision_loss, reason = "a weight needs no exact count")]
 
@@ -8,20 +8,20 @@ use super::terms;
 
 /// BM25's `k1`.
 const SATURATION: f32 = 1.2;
-/// BM25's `b`. Lower than is usual, or the shortest items of lists outrank the rules that they serve.
+/// BM25's `b`. It is lower than usual, so that short list items do not outrank the rules that they belong to.
 const LENGTH_PENALTY: f32 = 0.5;
 
 pub(super) struct Lexical {
-    /// For each term and pair, the positions of the texts that hold it, and how often.
+    /// For each term and term pair, the positions of the texts that contain it, and the count in each.
     postings: HashMap<String, Vec<(u32, f32)>>,
-    /// Each text's, as a share of the mean.
+    /// The length of each text, divided by the mean length.
     lengths: Vec<f32>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Scored {
     pub(super) score: f32,
-    /// Of the question's terms, weighted by rarity: from 0 to 1.
+    /// The share of the question's terms that the text contains, weighted by rarity, from 0 to 1.
     pub(super) share: f32,
 }
 
@@ -44,18 +44,18 @@ impl Lexical {
         Self { postings, lengths: lengths.iter().map(|length| length / mean).collect() }
     }
 
-    /// Whether the texts use each word in `text`, and each beside the next.
+    /// Returns whether every term in `text`, and every pair of adjacent terms, occurs in the index.
     pub(super) fn knows(&self, text: &str) -> bool {
         let terms = terms::of(text);
         pairs(&terms).iter().chain(&terms).all(|term| self.postings.contains_key(term))
     }
 
-    /// The share of the texts that hold a term.
+    /// Returns the share of the texts that contain a term.
     pub(super) fn spread(&self, term: &str) -> f32 {
         self.find(term).0.len() as f32 / self.lengths.len() as f32
     }
 
-    /// One for each text.
+    /// Scores every text against a question, and returns the scores in the texts' order.
     pub(super) fn search(&self, question: &str) -> Vec<Scored> {
         let terms = terms::of(question);
         let mut scored = vec![Scored::default(); self.lengths.len()];
@@ -77,14 +77,16 @@ impl Lexical {
         scored
     }
 
-    /// A term's holders, and its rarity, which is greatest for one that the texts never use.
+    /// Returns a term's postings and its rarity (inverse document frequency), which is highest for
+    /// an unknown term.
     fn find(&self, term: &str) -> (&[(u32, f32)], f32) {
         let postings = self.postings.get(term).map_or(&[][..], Vec::as_slice);
         (postings, ((self.lengths.len() as f32 + 1.0) / (postings.len() as f32 + 0.5)).ln())
     }
 }
 
-/// Neighbouring terms count as a pair too, in either order, so that a phrase outranks its scattered words.
+/// Returns each pair of adjacent terms, ignoring order. Indexing pairs ranks a phrase above its
+/// scattered words.
 fn pairs(terms: &[String]) -> Vec<String> {
     terms
         .array_windows()

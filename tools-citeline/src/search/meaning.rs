@@ -1,4 +1,4 @@
-//! How near a question is to each passage, and how far it strays from the text's subject.
+//! Semantic search, which measures how similar a question is to each passage and how far it is off topic.
 
 use anyhow::Result;
 
@@ -10,29 +10,31 @@ use crate::embedding::{Model, Vectors, embed_all, highest};
 use crate::store::Cache;
 
 const OTHER_SUBJECTS: &str = include_str!("../../scope/other-subjects.txt");
-/// Another part of the CFR is about a subject, if one of its sections is this near to it.
-const ABOUT_A_SUBJECT: f32 = 0.4;
-/// A word is not strange at all if it is this much nearer to one of the text's than to another subject's.
-const FAMILIAR_BY: f32 = 0.4;
+/// The similarity to any section at which a listed subject counts as covered by the corpus. It does
+/// not apply if only Part 141 is loaded.
+const SIMILARITY_TO_COVER: f32 = 0.4;
+/// A word has no strangeness if it is this much more similar to a corpus word than to any off-topic word.
+const FAMILIARITY_MARGIN: f32 = 0.4;
 
 pub(crate) struct Meaning {
     model: Model,
     passages: Vectors,
-    /// The centre of each one's passages.
+    /// The normalised mean of each section's passage embeddings.
     sections: Vectors,
     words: Vectors,
     other_subjects: Vectors,
-    /// Those of the other subjects that the text lacks.
+    /// The embeddings of the words that occur in the other subjects but not in the corpus.
     other_words: Vectors,
 }
 
-/// A question's similarities.
+/// A question's similarity to each passage and section, and measures of how far it is off topic.
 pub(super) struct Reading {
     pub(super) passages: Vec<f32>,
     pub(super) sections: Vec<f32>,
-    /// To the nearest.
+    /// The similarity to the nearest subject that the corpus does not cover.
     pub(super) other_subject: f32,
-    /// Of the word that the text lacks which most carries the question off, as "soil" does in "lead level for soil".
+    /// The highest off-topic score of any word that the corpus lacks, such as "soil" in "lead level
+    /// for soil".
     pub(super) strangeness: f32,
 }
 
@@ -56,7 +58,7 @@ impl Meaning {
             .centres((0..corpus.sections.len()).map(|section| start(section)..start(section + 1)));
         let other_subjects = subjects.filter(|subject| {
             corpus.is_drinking_water_alone()
-                || highest(sections.similarities(subject)) < ABOUT_A_SUBJECT
+                || highest(sections.similarities(subject)) < SIMILARITY_TO_COVER
         });
         Ok(Self { model, passages, sections, words, other_subjects, other_words })
     }
@@ -69,7 +71,7 @@ impl Meaning {
         let embedded = self.model.embed(&[index.wording.spelt_out(question)])?;
         let asked = embedded.row(0);
 
-        // Split at figures, `HAA5` would leave a word that the text may lack.
+        // Keep digits when splitting, or `HAA5` would become a word that the corpus may lack.
         let unknown = question
             .split(|c: char| !c.is_alphanumeric())
             .filter(|word| !index.lexical.knows(word));
@@ -78,7 +80,7 @@ impl Meaning {
             unknown.rows().zip(unknown.similarities(asked)).map(|(word, importance)| {
                 let nearer_to_others = highest(self.other_words.similarities(word))
                     - highest(self.words.similarities(word));
-                importance * (nearer_to_others + FAMILIAR_BY).max(0.0)
+                importance * (nearer_to_others + FAMILIARITY_MARGIN).max(0.0)
             });
         Ok(Reading {
             passages: self.passages.similarities(asked).collect(),

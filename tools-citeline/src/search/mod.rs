@@ -1,6 +1,7 @@
-//! Finds the sections that answer a question, or none.
+//! Finds the sections that answer a question, or abstains.
 //!
-//! A model that is given plausible but irrelevant passages builds on them, so each way of ranking has a gate.
+//! A model will build an answer on plausible but irrelevant passages, so each ranking method has a
+//! threshold below which the search abstains.
 
 mod index;
 mod lexical;
@@ -49,7 +50,7 @@ impl Index {
             };
             Some((within.clone().find(is_named).or_else(|| within.next())?, Matched::Citation))
         });
-        // Other sections are no answer to a question about one that is missing.
+        // Other sections cannot answer a question about a section that is not loaded.
         let is_answerable = ranking.is_answerable
             && !cites_missing
             && !near_miss::is_near_miss(corpus, self, &words);

@@ -1,4 +1,5 @@
-//! Questions that are in the text's own words but for the one that matters, which no score tells apart.
+//! Detects questions that match the corpus in every word except the one that matters. Scores alone
+//! cannot distinguish them from answerable questions.
 
 use std::sync::LazyLock;
 
@@ -10,12 +11,12 @@ use super::terms;
 use crate::corpus::Corpus;
 
 const OTHER_SETTINGS: &str = include_str!("../../scope/other-settings.txt");
-/// A passage that names the setting must hold this share of the question's terms.
+/// The share of the question's terms that a passage must contain, in addition to naming the setting.
 const SHARE_WITH_SETTING: f32 = 0.7;
-/// In a question of more terms than this, a setting may be mere background.
-const SHORT: usize = 7;
-/// A term that this share of the passages hold names no substance.
-const COMMON: f32 = 0.1;
+/// The most terms that a short question has. In a longer question, a setting may be only background.
+const MAX_SHORT_QUESTION_TERMS: usize = 7;
+/// A term that occurs in at least this share of the passages is too common to be a substance's name.
+const COMMON_TERM_SHARE: f32 = 0.1;
 
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
     let any = entries(OTHER_SETTINGS).collect::<Vec<_>>().join("|");
@@ -26,21 +27,21 @@ pub(super) fn is_near_miss(corpus: &Corpus, index: &Index, question: &str) -> bo
     let terms = terms::of(question);
     asks_limit_of_unknown_substance(index, &terms)
         || corpus.is_drinking_water_alone()
-            && terms.len() <= SHORT
+            && terms.len() <= MAX_SHORT_QUESTION_TERMS
             && is_about_another_setting(index, question)
 }
 
-/// As "MCL for perchlorate" does, where the nearest passage is the row of another chemical.
+/// Detects a question such as "MCL for perchlorate", whose nearest passage is about another chemical.
 fn asks_limit_of_unknown_substance(index: &Index, terms: &[String]) -> bool {
     let is_a_limit = |term: &&String| ["limit", "mclg", "mrdlg"].contains(&term.as_str());
     let (limits, rest): (Vec<_>, Vec<_>) =
         terms.iter().filter(|term| term.contains(char::is_alphabetic)).partition(is_a_limit);
     let spreads = rest.iter().map(|term| index.lexical.spread(term));
-    let mut telling = spreads.filter(|spread| *spread < COMMON).peekable();
-    !limits.is_empty() && telling.peek().is_some() && telling.all(|spread| spread == 0.0)
+    let mut rare = spreads.filter(|spread| *spread < COMMON_TERM_SHARE).peekable();
+    !limits.is_empty() && rare.peek().is_some() && rare.all(|spread| spread == 0.0)
 }
 
-/// As "arsenic limit in bottled water" is, though the text mentions both.
+/// Detects a question such as "arsenic limit in bottled water", although the corpus mentions both subjects.
 fn is_about_another_setting(index: &Index, question: &str) -> bool {
     let Some(setting) = SETTING.find(question) else { return false };
     let whole = index.lexical.search(question);

@@ -1,4 +1,4 @@
-//! Cuts a section into passages, each of which can be shown alone.
+//! Splits a section into passages, each of which can be shown alone.
 
 use std::sync::LazyLock;
 
@@ -7,32 +7,33 @@ use regex::Regex;
 use crate::outline::Outline;
 use crate::section::{Block, Section, Table, pieces};
 
-/// In bytes. A longer paragraph is cut between sentences.
+/// The maximum length of a passage, in bytes. A longer paragraph is split between sentences.
 const MAX_PASSAGE: usize = 600;
-/// In bytes: how much of the end of its lead-in a list's item is shown with.
+/// The maximum length, in bytes, of the lead-in shown with a list item. The end of the lead-in is kept.
 const MAX_LEAD_IN: usize = 300;
 
 static STATES_A_LIMIT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)\b(?:[mµn]g/l|pci/l|ntu)\b").expect("the pattern is fixed"));
-/// Such as `^4` or `^1, 2`; but after a plain 10 it is an exponent.
+/// Matches footnote marks such as `^4` or `^1, 2`. Group 1 matches a preceding 10, which marks an exponent.
 static MARKS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"((?:^|[^0-9.])10)?\^ ?(\w{1,2}(?:, ?\w{1,2})*)\b").expect("the pattern is fixed")
 });
 
 pub(super) struct Passage {
-    /// Its section's position in the corpus.
+    /// The position of the passage's section in the corpus.
     pub(super) section: usize,
-    /// What is matched. It starts with the headings above it, since it seldom repeats what it is about.
+    /// The text that is searched. It starts with the enclosing headings, since a passage seldom
+    /// repeats its subject.
     pub(super) indexed: String,
-    /// What is shown: with its lead-in, or its footnotes.
+    /// The text that is shown, including any lead-in or footnotes.
     pub(super) excerpt: String,
-    /// How likely it is to be an answer itself, whatever the question.
+    /// A ranking weight for how likely the passage is to be an answer, whatever the question.
     pub(super) weight: f32,
-    /// Of the section's paragraph (a), (b), .. that it is in.
+    /// The letter of the top-level paragraph, such as (a) or (b), that contains the passage.
     pub(super) letter: Option<char>,
 }
 
-/// There is always one, so that a section with no text can still be cited.
+/// Splits a section into passages. There is always at least one, so that an empty section can be cited.
 pub(super) fn of(position: usize, section: &Section) -> Vec<Passage> {
     let passage = |headings: &[&str], text: &str, excerpt: String, weight| {
         let indexed = [&[&*section.title], headings, &[text]].concat().join(". ");
@@ -86,7 +87,7 @@ pub(super) fn of(position: usize, section: &Section) -> Vec<Passage> {
     passages
 }
 
-/// What a table's codes stand for, where the paragraph after it says so.
+/// Returns the key to a table's codes, if the paragraph after the table is one.
 fn key(following: &[Block]) -> Option<String> {
     match following {
         [Block::Paragraph(text), ..] if text.starts_with("Key to ") => {
@@ -107,7 +108,7 @@ fn prose_weight(text: &str) -> f32 {
     }
 }
 
-/// A row, and below it the footnotes that its cells, its labels or its caption refer to.
+/// Returns a row followed by the footnotes that its cells, labels or caption refer to.
 fn with_notes(row: &str, notes: &[String]) -> String {
     let marks = |text| {
         let lists = MARKS
@@ -123,13 +124,14 @@ fn with_notes(row: &str, notes: &[String]) -> String {
     std::iter::once(row).chain(cited).collect::<Vec<_>>().join("\n")
 }
 
-/// Each row with its caption, its group and its columns' labels, as in `Contaminant: Arsenic; MCL (mg/l): 0.010`.
+/// Formats each row with its caption, group and column labels, as in
+/// `Contaminant: Arsenic; MCL (mg/l): 0.010`.
 fn rows(table: &Table) -> Vec<String> {
     let mut subject = "";
     let mut passages = Vec::new();
     for (position, row) in table.rows.iter().enumerate() {
         let [first, rest @ ..] = &row[..] else { continue };
-        // A row that leaves its first cell empty goes on with the row above.
+        // A row with an empty first cell continues the row above.
         subject = if first.is_empty() { subject } else { first };
         let context = [&table.caption].into_iter().chain(table.groups.get(&position));
         let context = context
@@ -146,7 +148,7 @@ fn rows(table: &Table) -> Vec<String> {
 fn labelled(header: &[String], cells: &[&str]) -> String {
     let label = |column: usize| header.get(column).filter(|label| !label.is_empty());
     let filled = || cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
-    // Where a figure has no label, the header is out of line with the row, and would mislabel others.
+    // A value with no label means that the header is misaligned, so the other labels may be wrong too.
     if filled().any(|(column, _)| column > 0 && label(column).is_none()) {
         return cells.join(" | ");
     }

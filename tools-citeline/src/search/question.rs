@@ -1,4 +1,4 @@
-//! Takes the citations out of a question.
+//! Separates the citations in a question from its other words.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use crate::citation::{Reference, parts_in};
 use crate::corpus::Corpus;
 
 pub(super) struct Question {
-    /// The positions of the sections that it cites, each with the paragraph that it names.
+    /// The position of each cited section, with the letter of the cited paragraph if there is one.
     pub(super) cited: Vec<(usize, Option<char>)>,
     pub(super) cites_missing: bool,
-    /// What is left without the citations.
+    /// The question with its citations blanked out.
     pub(super) words: String,
 }
 
@@ -18,7 +18,7 @@ impl Question {
         let mut question = Self { cited: Vec::new(), cites_missing: false, words: text.into() };
         for reference in Reference::all_in(text) {
             let found = corpus.find(&reference);
-            // A bare `1.3` is a figure, unless that part is loaded.
+            // A bare `1.3` is treated as a number, unless that part is loaded.
             if reference.is_marked
                 || !found.is_empty()
                 || reference.part.is_some_and(|part| corpus.has_part(part))
@@ -30,7 +30,7 @@ impl Question {
                 question.blank(reference.span);
             }
         }
-        // Naming the part that is loaded says nothing of what is asked.
+        // The name of a loaded part does not help to identify what is being asked.
         let parts: Vec<_> =
             parts_in(&question.words).filter(|(part, _)| corpus.has_part(*part)).collect();
         for (_, span) in parts {

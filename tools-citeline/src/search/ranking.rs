@@ -1,4 +1,4 @@
-//! Orders the passages for a question, and says whether any answers it.
+//! Ranks the passages for a question, and decides whether any of them answers it.
 
 use std::sync::LazyLock;
 
@@ -10,25 +10,28 @@ use crate::corpus::Corpus;
 use crate::embedding::highest;
 use crate::findings::Matched;
 
-/// On terms alone, some passage must hold this share of the question's, weighted by rarity.
+/// The share of the question's terms, weighted by rarity, that some passage must contain for a
+/// search on terms alone to answer.
 const SHARE_TO_ANSWER: f32 = 0.6;
-/// With this share a passage matches on exact terms.
+/// The share of the question's terms at which a passage matches on exact terms.
 const SHARE_TO_MATCH: f32 = 0.45;
-/// With this similarity it matches on meaning.
+/// The similarity at which a passage matches on meaning.
 const SIMILARITY_TO_MATCH: f32 = 0.3;
 
-/// Once a passage has this share, those that only resemble it, as the row for another chemical does, are not shown.
+/// Once any passage has this share of the terms, passages that match only on meaning are hidden.
+/// Such a passage may be the row for another chemical.
 const SHARE_TO_SETTLE: f32 = 0.9;
 
-// What each counts for in a passage's merit, beside its similarity.
-const SOME_TERMS: f32 = 0.2;
-const MOST_TERMS: f32 = 0.3;
-const SECTION: f32 = 0.75;
-const DEFINITION: f32 = 0.18;
+// These weights are for the signals that are added to a passage's similarity to give its merit.
+const SOME_TERMS_WEIGHT: f32 = 0.2;
+const MOST_TERMS_WEIGHT: f32 = 0.3;
+const SECTION_WEIGHT: f32 = 0.75;
+const DEFINITION_WEIGHT: f32 = 0.18;
 
-// What each counts for in the gate, beside the question's lead over other subjects.
-const SHARE: f32 = 0.25;
-const STRANGENESS: f32 = 2.2;
+// These weights and the threshold decide whether to answer, together with the question's lead over
+// other subjects.
+const SHARE_WEIGHT: f32 = 0.25;
+const STRANGENESS_WEIGHT: f32 = 2.2;
 const EVIDENCE_TO_ANSWER: f32 = 0.11;
 
 static ASKS_FOR_A_DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
@@ -39,7 +42,7 @@ static ASKS_FOR_A_DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(super) struct Ranking {
-    /// Every passage.
+    /// Every passage, in descending order of merit.
     pub(super) best_first: Vec<Ranked>,
     pub(super) is_answerable: bool,
 }
@@ -47,7 +50,7 @@ pub(super) struct Ranking {
 pub(super) struct Ranked {
     pub(super) passage: usize,
     pub(super) similarity: Option<f32>,
-    /// None if it is not worth showing.
+    /// How the passage matched, or `None` if it matched too weakly to be shown.
     pub(super) matched: Option<Matched>,
     merit: f32,
 }
@@ -62,7 +65,7 @@ impl Ranking {
                     passage: position,
                     similarity: None,
                     matched: (scored.share >= SHARE_TO_MATCH).then_some(Matched::Terms),
-                    // The section that is named for a subject outranks those that mention it.
+                    // A section with the subject in its title outranks sections that only mention it.
                     merit: scored.score
                         * scored.share.powi(2)
                         * passage.weight
@@ -75,24 +78,28 @@ impl Ranking {
     pub(super) fn fused(corpus: &Corpus, index: &Index, question: &str, reading: &Reading) -> Self {
         let scored = index.lexical.search(question);
         let best_share = highest(scored.iter().map(|scored| scored.share));
-        let by_some = scaled(SOME_TERMS, scored.iter().map(|scored| scored.score));
-        // This counts for little in a question that is mostly in other words than the text's.
+        let by_some = scaled(SOME_TERMS_WEIGHT, scored.iter().map(|scored| scored.score));
+        // Scaling by `best_share` weakens this signal when few of the question's words are in the text.
         let weighted = index
             .passages
             .iter()
             .zip(&scored)
             .map(|(passage, scored)| scored.score * scored.share * passage.weight);
-        let by_most = scaled(MOST_TERMS * best_share, weighted);
+        let by_most = scaled(MOST_TERMS_WEIGHT * best_share, weighted);
 
-        // A definition resembles every question that uses its term.
-        let for_definitions =
-            if ASKS_FOR_A_DEFINITION.is_match(question) { DEFINITION } else { -DEFINITION };
+        // A definition resembles every question that uses its term, so penalise it unless one is asked for.
+        let for_definitions = if ASKS_FOR_A_DEFINITION.is_match(question) {
+            DEFINITION_WEIGHT
+        } else {
+            -DEFINITION_WEIGHT
+        };
         let of_sections: Vec<_> = corpus
             .sections
             .iter()
             .zip(&reading.sections)
             .map(|(section, similarity)| {
-                SECTION * similarity + if section.defines_terms() { for_definitions } else { 0.0 }
+                SECTION_WEIGHT * similarity
+                    + if section.defines_terms() { for_definitions } else { 0.0 }
             })
             .collect();
 
@@ -114,7 +121,7 @@ impl Ranking {
                 + of_sections[index.passages[passage].section],
         });
         let lead = highest(reading.passages.iter().copied()) - reading.other_subject;
-        let evidence = lead + SHARE * best_share - STRANGENESS * reading.strangeness;
+        let evidence = lead + SHARE_WEIGHT * best_share - STRANGENESS_WEIGHT * reading.strangeness;
         tracing::debug!(lead, best_share, reading.strangeness, evidence, "weighed a question");
         Self::new(ranked.collect(), evidence >= EVIDENCE_TO_ANSWER)
     }
@@ -125,7 +132,7 @@ impl Ranking {
     }
 }
 
-/// So that the highest is `top`.
+/// Scales the scores so that the highest equals `top`.
 fn scaled(top: f32, scores: impl Iterator<Item = f32> + Clone) -> Vec<f32> {
     let highest = highest(scores.clone()).max(f32::MIN_POSITIVE);
     scores.map(|score| score / highest * top).collect()

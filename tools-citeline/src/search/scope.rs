@@ -1,6 +1,6 @@
 //! Reads the lists in the folder `scope`.
 
-/// The lines of one of the lists in `scope`.
+/// Returns the lines of a list, skipping empty lines and comments.
 pub(super) fn entries(list: &str) -> impl Iterator<Item = &str> {
     list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
 }

@@ -1,4 +1,4 @@
-//! Turns text into the terms that are matched: stems of words, and whole figures.
+//! Converts text to search terms, which are word stems and whole numbers.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rust_stemmers::{Algorithm, Stemmer};
 
-/// Words that any question may hold, whatever it is about.
+/// The stop words, which any question may contain whatever its subject.
 const FILLER: &str = "a about am an and any are as at be been being by can could did do does for from \
     get give had has have he how i if in into is it its many may me mean much must my need of on or our \
     please s say says shall she should show so summarize t tell than that the their them then there these \
     they this those to us was we were what when where which who why will with would you your";
 
-/// Phrases, longest first, and the terms that they stand for.
+/// Phrases and the terms that replace them. A phrase must come before any shorter phrase that it contains.
 const PHRASES: [(&str, &str); 11] = [
     ("maximum contaminant level goal", "mclg"),
     ("maximum contaminant level", "mcl"),
@@ -20,17 +20,17 @@ const PHRASES: [(&str, &str); 11] = [
     ("maximum residual disinfectant level", "mrdl"),
     ("best available technology", "bat"),
     ("best available technologies", "bat"),
-    // Lead and copper have this in place of an MCL.
+    // Lead and copper have an action level instead of an MCL.
     ("action level", "limit action level"),
-    // The verb, and not the metal.
+    // In "lead to", "lead" is the verb and not the metal.
     ("lead to ", "cause "),
     ("groundwater", "ground water"),
-    // People add these to any question, and they would favour the few rules about taps.
+    // People add these phrases to any question, and they would favour the few rules about taps.
     ("tap water", "water"),
     ("drinking water", "water"),
 ];
 
-/// A figure such as `0.010`, `10,000` or `75-01-4` is one term.
+/// Matches a word or a number. A number such as `0.010`, `10,000` or `75-01-4` is one term.
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]+(?:-[0-9]+){2}|[0-9]*(?:[.,][0-9]+)+|[\p{L}0-9]+")
         .expect("the pattern is fixed")
@@ -45,11 +45,13 @@ pub(super) fn of(text: &str) -> Vec<String> {
     let words =
         WORD.find_iter(&text).map(|word| word.as_str()).filter(|word| !FILLER_WORDS.contains(word));
     words
-        .map(|word| figure(word).unwrap_or_else(|| same_thing(&stemmer.stem(word)).into()))
+        .map(|word| {
+            canonical_number(word).unwrap_or_else(|| canonical_term(&stemmer.stem(word)).into())
+        })
         .collect()
 }
 
-/// The distinct words of these texts, in lower case, that have `least` letters or more.
+/// Returns the distinct words of the texts, in lower case, that have at least `least` letters.
 pub(super) fn words<'a>(
     texts: impl IntoIterator<Item = &'a str>,
     least: usize,
@@ -58,14 +60,15 @@ pub(super) fn words<'a>(
     words.filter(|word| word.chars().count() >= least).map(str::to_lowercase).collect()
 }
 
-/// One spelling for `0.010`, `.01` and `0.01`, and for `10,000` and `10000`.
-fn figure(word: &str) -> Option<String> {
-    let is_figure = word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.' || byte == b',');
-    Some(word.replace(',', "").parse::<f64>().ok().filter(|_| is_figure)?.to_string())
+/// Normalises a number, so that `0.010`, `.01` and `0.01` are equal, as are `10,000` and `10000`.
+fn canonical_number(word: &str) -> Option<String> {
+    let is_number = word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.' || byte == b',');
+    Some(word.replace(',', "").parse::<f64>().ok().filter(|_| is_number)?.to_string())
 }
 
-/// The rules' tables say `MCL` where people say "limit" or "allowed", and the stemmer keeps an acronym's plural.
-fn same_thing(stem: &str) -> &str {
+/// Maps synonyms to one term. The tables say `MCL` where people say "limit" or "allowed", and the
+/// stemmer does not remove an acronym's plural.
+fn canonical_term(stem: &str) -> &str {
     match stem {
         "allow" | "mcl" | "mcls" | "mrdl" | "mrdls" => "limit",
         "mclgs" => "mclg",

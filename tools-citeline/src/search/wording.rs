@@ -1,4 +1,4 @@
-//! Brings a question's abbreviations and everyday words nearer to the regulation's own.
+//! Rewrites a question's abbreviations and everyday words in the regulation's own terms.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -13,20 +13,20 @@ use super::terms;
 const GLOSSARY: &str = include_str!("../../scope/glossary.txt");
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\w+").expect("the pattern is fixed"));
-/// As in `total organic carbon (TOC)`.
+/// Matches an abbreviation introduced in parentheses, as in `total organic carbon (TOC)`.
 static INTRODUCED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\(([A-Z][A-Za-z]?[A-Z][A-Za-z0-9]{0,5}?)s?\)").expect("the pattern is fixed")
 });
-/// As in a list's `CCR Consumer Confidence Report`.
+/// Matches an entry in a list of abbreviations, such as `CCR Consumer Confidence Report`.
 static LISTED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^([A-Z]{2,7}[0-9]?) ((?:[A-Z][\w-]+ ?|of |the |and )+)$")
         .expect("the pattern is fixed")
 });
 
 pub(super) struct Wording {
-    /// Each word that the text lacks, and what the text says for it.
+    /// A pattern for each glossary word that the corpus lacks, with the corpus's term for it.
     glossary: Vec<(Regex, &'static str)>,
-    /// Those that the text itself spells out, in lower case.
+    /// The abbreviations that the corpus defines, mapped to their long forms. Both are in lower case.
     abbreviations: HashMap<String, String>,
 }
 
@@ -60,7 +60,7 @@ impl Wording {
         })
     }
 
-    /// With each abbreviation's long form after it, since the model knows few of them.
+    /// Inserts the long form after each abbreviation, since the embedding model knows few abbreviations.
     pub(super) fn spelt_out(&self, question: &str) -> String {
         let lowered = question.to_lowercase();
         let spell = |found: &Captures<'_>| {
@@ -70,7 +70,7 @@ impl Wording {
                 .abbreviations
                 .get(&short)
                 .or_else(|| self.abbreviations.get(short.strip_suffix('s')?));
-            // "hi" and "its" are words.
+            // Ordinary words such as "hi" and "its" must not be expanded as abbreviations.
             let is_a_word = word == short && word.len() < 3 || terms::of(word).is_empty();
             match long.filter(|long| !is_a_word && !lowered.contains(*long)) {
                 Some(long) => format!("{word} ({long})"),
@@ -81,7 +81,8 @@ impl Wording {
     }
 }
 
-/// The shortest end of `before` that starts with the abbreviation's first letter, and holds the rest in order.
+/// Returns the shortest suffix of `before` that starts with the abbreviation's first letter and
+/// contains its other letters in order.
 fn long_form(short: &str, before: &str) -> Option<String> {
     let letters: Vec<_> = short.chars().filter(char::is_ascii_alphabetic).collect();
     let clause = before.rsplit(['.', ';', ':', '(']).next()?.trim().to_lowercase();

@@ -1,4 +1,5 @@
-//! The `regulations.*` tools. Clients show a result's text or its structure, so each stands alone.
+//! The `regulations.*` tools. Clients show either a result's text or its structured value, so each
+//! must be complete by itself.
 
 mod pages;
 mod search;
@@ -13,7 +14,7 @@ use mcp_gateway::ToolError;
 
 use crate::remote::Refusal;
 
-/// The model reads a service's refusal, and nothing of any other failure.
+/// Converts an error so that the model reads a service's refusal, but no details of any other failure.
 fn tool_error(error: anyhow::Error) -> ToolError {
     match error.downcast_ref::<Refusal>() {
         Some(refusal) => ToolError::for_model(refusal.to_string()),

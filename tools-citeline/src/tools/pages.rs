@@ -1,15 +1,15 @@
-//! Lays a section out as pages of Markdown.
+//! Formats a section as pages of Markdown.
 
 use crate::outline::Outline;
 use crate::section::{Block, Section, Table, pieces};
 
-/// In bytes: about 2,000 tokens.
-const PAGE: usize = 8000;
+/// The size of a page in bytes, which is about 2,000 tokens.
+const PAGE_BYTES: usize = 8000;
 
 pub(super) struct Pages {
-    /// Never none.
+    /// The text of each page. There is always at least one page.
     pub(super) texts: Vec<String>,
-    /// The page on which each of the paragraphs (a), (b), .. starts.
+    /// The index of the page on which each top-level paragraph, such as (a) or (b), starts.
     lettered: Vec<usize>,
 }
 
@@ -22,7 +22,7 @@ impl Pages {
                 Block::Paragraph(text) | Block::History(text) => {
                     let is_lettered = outline.enter(text, &section.blocks[position + 1..])
                         && outline.is_at_a_letter();
-                    for (index, piece) in pieces(text, PAGE).enumerate() {
+                    for (index, piece) in pieces(text, PAGE_BYTES).enumerate() {
                         pages.push(piece);
                         if index == 0 && is_lettered && pages.is_next_letter(text) {
                             pages.lettered.push(pages.texts.len() - 1);
@@ -35,7 +35,7 @@ impl Pages {
         pages
     }
 
-    /// The index of the page on which a paragraph such as (c) starts.
+    /// Returns the index of the page on which a paragraph such as (c) starts.
     pub(super) fn start_of(&self, letter: char) -> Option<usize> {
         self.lettered.get(('a'..='z').position(|other| other == letter)?).copied()
     }
@@ -47,7 +47,7 @@ impl Pages {
     }
 
     fn has_room(&self, bytes: usize) -> bool {
-        self.texts.last().is_some_and(|page| page.is_empty() || page.len() + bytes <= PAGE)
+        self.texts.last().is_some_and(|page| page.is_empty() || page.len() + bytes <= PAGE_BYTES)
     }
 
     fn push(&mut self, block: &str) {
@@ -63,7 +63,7 @@ impl Pages {
         }
     }
 
-    /// A table that runs over a page has its caption and header again on the next.
+    /// Appends a table. If it continues on another page, its caption and header are repeated there.
     fn push_table(&mut self, table: &Table) {
         let width = table.rows.iter().map(Vec::len).chain([table.header.len()]).max().unwrap_or(0);
         let caption =
@@ -79,7 +79,7 @@ impl Pages {
         if table.rows.is_empty() {
             self.push(&head);
         }
-        for note in table.notes.iter().flat_map(|note| pieces(note, PAGE)) {
+        for note in table.notes.iter().flat_map(|note| pieces(note, PAGE_BYTES)) {
             self.push(note);
         }
     }

@@ -1,4 +1,4 @@
-//! `regulations.search`.
+//! The `regulations.search` tool.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! `regulations.section`.
+//! The `regulations.section` tool.
 
 use std::fmt;
 
@@ -70,7 +70,7 @@ pub(crate) fn read_section(args: Lookup, citeline: &Citeline) -> Result<Reply<Re
         "For the next page, call regulations.section with citation \"{citation}\" and page {}.",
         number + 1
     );
-    // A summary has no lettered paragraphs.
+    // The digest has no lettered paragraphs, so a missing one is not reported.
     let unfound = paragraph.filter(|letter| !corpus.is_digest && pages.start_of(*letter).is_none());
     let page = Reading {
         citation,
@@ -87,9 +87,9 @@ pub(crate) fn read_section(args: Lookup, citeline: &Citeline) -> Result<Reply<Re
     Ok(Reply::new(page).text(text))
 }
 
-/// The one section that is meant, and the paragraph cited within it; or what to tell the model.
+/// Returns the cited section and paragraph letter, or an error message for the model.
 fn find<'a>(corpus: &'a Corpus, written: &str) -> Result<(&'a Section, Option<char>), String> {
-    // Whatever a search gave as a citation is found, however unusual its name.
+    // Try an exact match first, so that any citation from a search is found, however unusual its name.
     let written = collapse_whitespace(written);
     if let Some(section) = corpus
         .sections

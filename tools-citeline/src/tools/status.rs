@@ -1,4 +1,4 @@
-//! `regulations.status`.
+//! The `regulations.status` tool.
 
 use mcp_gateway::{Reply, ToolError, tool};
 use schemars::JsonSchema;

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-/// The setting `allow_hidden`: the names with a leading dot that are served all the same.
+/// The `allow_hidden` setting, which lists the names that are served despite their leading dot.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub(super) struct HiddenNames {
@@ -17,7 +17,7 @@ impl HiddenNames {
         self.allowed.iter()
     }
 
-    /// Whether the path is, or leads through, a hidden file or folder.
+    /// Returns whether any component of the path is hidden and not listed in `allow_hidden`.
     pub(super) fn hides(&self, path: &Path) -> bool {
         path.components().any(|component| {
             let Component::Normal(name) = component else { return false };

@@ -1,4 +1,4 @@
-//! The files beneath one folder.
+//! The `Dir` source, which reads the files beneath one folder.
 
 mod hidden;
 
@@ -17,7 +17,7 @@ use crate::config::{Setup, SetupError};
 use crate::util::text;
 use hidden::HiddenNames;
 
-/// Reads and lists beneath one folder, which neither `..` nor a link can leave.
+/// A source that reads and lists the files beneath one folder. Neither `..` nor a link can escape it.
 ///
 /// A file or folder whose name starts with a dot is treated as absent, unless `allow_hidden` names it.
 ///
@@ -64,19 +64,19 @@ pub struct DirEntry {
 }
 
 impl DirEntry {
-    /// Its name within its folder.
+    /// Returns the entry's name, without its folder.
     #[must_use]
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Whether it is a folder.
+    /// Returns whether the entry is a folder.
     #[must_use]
     pub fn is_dir(&self) -> bool {
         self.is_dir
     }
 
-    /// A file's size, in bytes.
+    /// Returns the file's size in bytes.
     #[must_use]
     pub fn size(&self) -> u64 {
         self.size
@@ -84,11 +84,12 @@ impl DirEntry {
 }
 
 impl Dir {
-    /// Reads `[sources.NAME]`: `path`, and optionally `allow_hidden`, `timeout`, `max_bytes` and `max_entries`.
+    /// Opens the folder configured in `[sources.NAME]`. The settings are `path`, and optionally
+    /// `allow_hidden`, `timeout`, `max_bytes` and `max_entries`.
     ///
     /// # Errors
     ///
-    /// When the table is wrong, or the folder cannot be opened.
+    /// Fails if the settings are invalid, or the folder cannot be opened.
     pub fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
         let mut settings: Settings = setup.config(name)?;
         settings.path = std::path::absolute(setup.path(&settings.path))?;
@@ -103,31 +104,33 @@ impl Dir {
         Ok(Self { name: name.into(), folder: Arc::new(Folder { handle, settings }) })
     }
 
-    /// A file's bytes.
+    /// Reads a file's bytes.
     ///
     /// # Errors
     ///
-    /// When the path leaves the folder or is no plain file that is visible, or the file is past `max_bytes`.
+    /// Fails if the path is outside the folder, is hidden or is not a regular file, or if the file
+    /// exceeds `max_bytes`.
     pub async fn read(&self, path: impl AsRef<Path>) -> Result<Vec<u8>, SourceError> {
         self.at(path.as_ref(), Folder::read).await
     }
 
-    /// A file's text, without a byte order mark.
+    /// Reads a file as text, and removes any byte order mark.
     ///
     /// # Errors
     ///
-    /// As [`read`](Self::read), and when the file is neither UTF-8 nor UTF-16 with that mark.
+    /// Fails if [`read`](Self::read) does, or if the file is neither UTF-8 nor UTF-16 with a byte order mark.
     pub async fn read_to_string(&self, path: impl AsRef<Path>) -> Result<String, SourceError> {
         let bytes = self.read(path).await?;
         Ok(text::decode(&bytes).map_err(|error| Cause::from(error).of(&self.name))?.into_owned())
     }
 
-    /// A folder's files and folders, by name; `""` is the top one. What could not be read by its
-    /// name, such as a hidden file or a link that leads outside, is not among them.
+    /// Lists a folder's files and subfolders, sorted by name. Pass `""` for the top folder. Entries
+    /// that cannot be read by name, such as hidden files and links that lead outside, are omitted.
     ///
     /// # Errors
     ///
-    /// When the path leaves the folder or is no folder, or it holds more than `max_entries`.
+    /// Fails if the path is outside the top folder or is not a folder, or if the folder has more
+    /// than `max_entries` entries.
     pub async fn list(&self, path: impl AsRef<Path>) -> Result<Vec<DirEntry>, SourceError> {
         self.at(&Path::new(".").join(path), Folder::list).await
     }
@@ -146,14 +149,14 @@ impl Dir {
 }
 
 impl Folder {
-    /// The path with its links followed, unless it is hidden before or after that.
+    /// Resolves the links in a path. Fails if either the original or the resolved path is hidden.
     fn resolve(&self, path: &Path) -> Result<PathBuf, Cause> {
         let hidden = || {
             Cause::not_found(anyhow!(
                 "a path is hidden, or is a link to what is; `allow_hidden` lists the names to serve"
             ))
         };
-        // An absolute path is refused below, for leading outside.
+        // An absolute path is refused below, because it leads outside the folder.
         if path.is_relative() && self.settings.allow_hidden.hides(path) {
             return Err(hidden());
         }
@@ -164,7 +167,7 @@ impl Folder {
     fn read(&self, path: &Path) -> Result<Vec<u8>, Cause> {
         let max_bytes = self.settings.max_bytes;
         let mut options = OpenOptions::new();
-        // Or opening a named pipe would wait for its writer.
+        // Without `NONBLOCK`, opening a named pipe would wait for a writer.
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::custom_flags(
             &mut options,
@@ -197,7 +200,7 @@ impl Folder {
         Ok(entries)
     }
 
-    /// None for what could not be read by its name.
+    /// Converts a directory entry, or returns `None` if it cannot be read by name.
     fn describe(&self, parent: &Path, entry: &cap_std::fs::DirEntry) -> Option<DirEntry> {
         let name = entry.file_name().into_string().ok()?;
         let about = if entry.file_type().ok()?.is_symlink() {
@@ -214,7 +217,7 @@ impl Folder {
         })
     }
 
-    /// The path within the folder is left out, since it is an argument.
+    /// Converts an I/O error. The message omits the path within the folder, since that is a tool argument.
     fn refusal(&self, error: io::Error) -> Cause {
         let is_absent = error.kind() == io::ErrorKind::NotFound;
         let place = format!("cannot read a path beneath {}", self.settings.path.display());

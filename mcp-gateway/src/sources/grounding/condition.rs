@@ -1,4 +1,4 @@
-//! Holds a record to conditions. Values of different types are never equal, unequal or ordered.
+//! Checks a record against conditions. A comparison of values of different types always fails, even `ne`.
 
 use std::cmp::Ordering;
 
@@ -9,10 +9,10 @@ use serde_json::{Number, Value};
 use crate::util::json::long_integers;
 use crate::util::text;
 
-/// What a check is about.
+/// The attempted action that a check verifies.
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
-    /// The argument that is grounded.
+    /// The value of the argument being verified.
     pub(super) value: &'a Value,
     pub(super) arguments: &'a Value,
     pub(super) context: &'a Value,
@@ -77,7 +77,7 @@ impl TryFrom<Written> for Condition {
             (Op::Gt | Op::Gte | Op::Lt | Op::Lte, Some(value), ..) if !value.is_number() => {
                 return Err("only numbers are ordered; write `value` without quotes");
             }
-            // ActionRail's way of writing a list.
+            // ActionRail writes a list as a comma-separated string.
             (Op::In, Some(Value::String(list)), None, None) => {
                 Target::Fixed(list.split(',').map(str::trim).collect())
             }
@@ -101,7 +101,8 @@ impl Condition {
     }
 }
 
-/// A record is an object with something in it. Of a list of them, each must hold.
+/// Checks that `selected` is a record (a non-empty object) or a non-empty list of records, and that
+/// every record meets every condition.
 pub(super) fn check(
     conditions: &[Condition],
     selected: &Value,
@@ -145,7 +146,7 @@ impl Op {
             Self::Lt => order(actual, target).is_some_and(Ordering::is_lt),
             Self::Lte => order(actual, target).is_some_and(Ordering::is_le),
             Self::In => has(target, actual),
-            // Every text contains the empty one, which a model could send.
+            // An empty string must not match, since every string contains it and a model could send it.
             Self::Contains => {
                 has(actual, target)
                     || actual
@@ -166,7 +167,8 @@ fn equal(one: &Value, other: &Value) -> Option<bool> {
     }
 }
 
-/// A gateway sends an integer beyond ±(2^53−1) as its digits in a string.
+/// Reads a value as a number. A gateway sends an integer beyond ±(2^53−1) as a string of digits, so
+/// such strings count too.
 fn number(value: &Value) -> Option<Number> {
     match value {
         Value::String(digits) => long_integers::parse(digits).filter(|number| !number.is_f64()),
@@ -174,7 +176,8 @@ fn number(value: &Value) -> Option<Number> {
     }
 }
 
-/// Integers exactly. One that no float can stand for is not compared with a float.
+/// Compares two numbers. Integers are compared exactly. Returns `None` if a comparison with a float
+/// finds them equal at a size where rounding could be the cause.
 fn order(one: &Value, other: &Value) -> Option<Ordering> {
     const EXACT_BELOW: f64 = 9_007_199_254_740_992.0;
     let one = number(one)?;

@@ -1,16 +1,16 @@
-//! What is to become of an action, and why.
+//! The outcome of checking an action, with the reasons for it.
 
 use crate::util::text;
 
-/// What is to become of an action. Of several checks' verdicts, the strictest stands.
+/// Whether an action may run. When checks give different verdicts, the strictest applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// It may run.
+    /// The action may run.
     Allow,
-    /// It must wait for a person.
+    /// The action must wait for a person's approval.
     Hold,
-    /// It must not run.
+    /// The action must not run.
     Block,
 }
 
@@ -30,25 +30,27 @@ pub(super) enum Finding {
 }
 
 impl Decision {
-    /// What is to become of the action.
+    /// Returns the verdict on the action.
     #[must_use]
     pub fn verdict(&self) -> Verdict {
         self.verdict
     }
 
-    /// Whether the action may run.
+    /// Returns whether the action may run.
     #[must_use]
     pub fn is_allowed(&self) -> bool {
         self.verdict == Verdict::Allow
     }
 
-    /// A line for each check. They may hold the record's values, so keep them from the model.
+    /// Returns one line for each check. The lines may contain a record's values, so do not show
+    /// them to the model.
     #[must_use]
     pub fn reason_for_operator(&self) -> String {
         self.for_operator.join("\n")
     }
 
-    /// Which arguments could not be verified, and nothing of any record. It is empty if all were.
+    /// Names the arguments that could not be verified, without revealing any record. The text is
+    /// empty if all were verified.
     #[must_use]
     pub fn reason_for_model(&self) -> String {
         self.for_model.join("; ")
@@ -71,7 +73,7 @@ impl Decision {
     }
 
     pub(super) fn add(&mut self, argument: &str, source: &str, finding: Finding, verdict: Verdict) {
-        // A record that is another's and one that does not exist read the same to the model.
+        // The model must not be able to tell someone else's record from one that does not exist.
         let (for_operator, for_model) = match finding {
             Finding::Verified => (format!("verified by `{source}`"), None),
             Finding::Mismatch(why) => (

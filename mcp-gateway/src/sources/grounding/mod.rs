@@ -1,4 +1,4 @@
-//! Checks an agent's action against a system of record before it runs, by `ActionRail`'s rules.
+//! Checks an agent's action against a system of record before it runs, using `ActionRail` rules.
 
 mod condition;
 mod decision;
@@ -20,9 +20,9 @@ use crate::config::{Config, Setup, SetupError};
 use crate::sources::{Reach, ReadOnly, SourceError, Upstream};
 use crate::util::text;
 
-const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(100);
+const RETRY_DELAY: Duration = Duration::from_millis(100);
 
-/// Rules, with the sources that they name. A tool may take it as a source.
+/// A set of grounding rules and the sources that they name. A tool can take it as a source.
 #[derive(Debug)]
 pub struct Grounding {
     actions: BTreeMap<String, Action>,
@@ -30,23 +30,24 @@ pub struct Grounding {
 }
 
 impl Grounding {
-    /// Reads rules in YAML or JSON, which define their own `sources`.
+    /// Parses rules in YAML or JSON. The rules must define their own `sources`.
     ///
     /// # Errors
     ///
-    /// When a rule is malformed, names a source that is not defined, or uses a feature of
-    /// `ActionRail` that is not supported, which the error names.
+    /// Fails if a rule is malformed, names an undefined source, or uses an unsupported `ActionRail`
+    /// feature. The error names that feature.
     pub fn from_yaml(rules: &str) -> Result<Self, SetupError> {
         Ok(Self::new(rules, &Config::default(), |name| {
             bail!("a check names the source `{name}`, which `sources` does not define")
         })?)
     }
 
-    /// Reads a file of rules. A source that it does not define is the gateway's `[sources.NAME]`.
+    /// Reads rules from a file. A source that the file does not define is taken from the gateway's
+    /// `[sources.NAME]`.
     ///
     /// # Errors
     ///
-    /// As [`from_yaml`](Self::from_yaml), and when the file cannot be read.
+    /// Fails if the file cannot be read, or for the same reasons as [`from_yaml`](Self::from_yaml).
     pub fn open(setup: &Setup, file: impl AsRef<Path>) -> Result<Self, SetupError> {
         let file = setup.path(file);
         let configured =
@@ -76,8 +77,8 @@ impl Grounding {
 
     /// Runs every check of an action's rule. An action that has no rule is blocked.
     ///
-    /// `arguments` is the object that the model sent. `context` is an object of what you know to be
-    /// true, such as who is signed in.
+    /// `arguments` is the object that the model sent. `context` is an object of trusted facts, such
+    /// as who is signed in.
     pub async fn decide(&self, action: &str, arguments: &Value, context: &Value) -> Decision {
         let Some(rule) = self.actions.get(action) else { return Decision::without_rule(action) };
         let mut decision = Decision::allowing();
@@ -102,17 +103,17 @@ impl Grounding {
         attempt: Attempt<'_>,
     ) -> Finding {
         let source = &self.sources[&check.source];
-        // Before the call, so that `on_error: allow` cannot excuse what is missing.
+        // Look for missing values before the call, so that `on_error: allow` cannot excuse them.
         let arguments = match attempt.prepare(rule, check, source) {
             Ok(arguments) => arguments,
             Err(missing) => return Finding::Mismatch(format!("{missing:#}")),
         };
-        // A record that is not there is an answer, which neither a retry nor `on_error` may change.
+        // A missing record is a definite answer, so neither retries nor `on_error` apply to it.
         let is_outage = |error: &SourceError| !error.is_not_found();
         let mut answer = source.call_with(arguments.clone()).await;
         for _ in 0..retry.attempts.0 {
             if answer.as_ref().is_err_and(is_outage) {
-                tokio::time::sleep(BETWEEN_ATTEMPTS).await;
+                tokio::time::sleep(RETRY_DELAY).await;
                 answer = source.call_with(arguments.clone()).await;
             }
         }
@@ -129,7 +130,7 @@ impl Attempt<'_> {
     fn prepare(self, rule: &Action, check: &Check, source: &Upstream) -> Result<Value> {
         anyhow::ensure!(!self.value.is_null(), "the action has no such argument");
         check.conditions.iter().try_for_each(|condition| condition.target(self).map(drop))?;
-        // Only an argument that is itself checked, or the model could stand in for the context.
+        // Only a checked argument can fill a placeholder, or the model could supply context values.
         source.arguments(&|name| {
             if name == "value" {
                 Some(self.value)

@@ -1,4 +1,4 @@
-//! The part of `ActionRail`'s rules that is supported. Any other key is refused, by its name.
+//! Parses the supported subset of `ActionRail` rules. Any other key causes an error that names it.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ pub(super) struct Rules {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Action {
-    /// A label, which decides nothing in `ActionRail` either.
+    /// A label that has no effect, here or in `ActionRail`.
     #[serde(rename = "kind")]
     _kind: Option<String>,
     #[serde(default)]
@@ -66,7 +66,7 @@ pub(super) struct Retry {
     pub(super) on_error: OnError,
 }
 
-/// After the first.
+/// The number of retries after the first attempt.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(try_from = "i64")]
 pub(super) struct Attempts(pub(super) u8);
@@ -90,7 +90,7 @@ pub(super) enum OnError {
 
 impl Rules {
     pub(super) fn parse(text: &str) -> Result<Self> {
-        // The parser's own report quotes the line, which may hold a secret.
+        // The parser's full error quotes the line, which may contain a secret.
         let document = serde_saphyr::from_str(&text::decode(text.as_bytes())?)
             .map_err(|error| anyhow!("the rules are not YAML: {}", error.without_snippet()))?;
         let rules: Self = typed(document)?;
@@ -134,7 +134,7 @@ impl Action {
         self.args.contains_key(argument)
     }
 
-    /// Each with the argument that it grounds.
+    /// Returns each check, with the name of the argument that it verifies and its retry settings.
     pub(super) fn checks(&self) -> impl Iterator<Item = (&str, &Check, Retry)> {
         let checks: Vec<_> = self
             .args

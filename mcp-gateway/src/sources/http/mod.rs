@@ -1,4 +1,4 @@
-//! An HTTP service.
+//! The `Http` source, which reads from an HTTP service.
 
 mod path;
 mod request;
@@ -23,7 +23,8 @@ pub use request::{HttpRequest, HttpResponse};
 type Bearer =
     Box<dyn Fn() -> BoxFuture<'static, Result<String, Box<dyn Error + Send + Sync>>> + Send + Sync>;
 
-/// `GET` beneath one base URL, which no argument can leave, and `POST` to the paths that the set-up names.
+/// A source that sends `GET` requests beneath one base URL, and `POST` requests to the paths that
+/// the set-up allows. No argument can escape the base URL.
 ///
 /// ```
 /// # use mcp_gateway::{ToolError, sources::Http, tool};
@@ -61,12 +62,12 @@ struct Settings {
 }
 
 impl Http {
-    /// Reads `[sources.NAME]`: `url`, and optionally `headers`, `ca_file`, `allow_plain_http`, `timeout`
-    /// and `max_bytes`.
+    /// Creates the source configured in `[sources.NAME]`, without making a request. The settings are `url`,
+    /// and optionally `headers`, `ca_file`, `allow_plain_http`, `timeout` and `max_bytes`.
     ///
     /// # Errors
     ///
-    /// When the table is wrong. It makes no request.
+    /// Fails if the settings are invalid.
     pub fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
         let Settings { url, headers, ca_file, allow_plain_http, timeout, max_bytes } =
             setup.config(name)?;
@@ -89,19 +90,19 @@ impl Http {
         })
     }
 
-    /// Allows `POST` to this path beneath the base, such as `"v1/search"`. It is your statement that
-    /// this changes nothing.
+    /// Allows `POST` to a path beneath the base URL, such as `"v1/search"`. By calling this method,
+    /// you declare that such a request changes nothing.
     #[must_use]
     pub fn with_post(mut self, path: &'static str) -> Self {
         self.posts.push(path);
         self
     }
 
-    /// Asks `token` for a bearer token before each request. Keep the token until it is due.
+    /// Calls `token` for a bearer token before each request, so `token` should cache it until it expires.
     ///
-    /// It runs within the sandbox. So renew the token in a task that the set-up starts, or name the
-    /// issuer in the reach of a source of your own. With a remote `http://` URL, start-up stops unless
-    /// the source's table has `allow_plain_http = true`.
+    /// `token` runs inside the sandbox. Either renew the token in a task that the set-up starts, or
+    /// add the issuer to the reach of one of your own sources. With a remote `http://` URL,
+    /// start-up fails unless the source has `allow_plain_http = true`.
     #[must_use]
     pub fn with_bearer<F, E>(mut self, token: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
@@ -112,16 +113,16 @@ impl Http {
         self
     }
 
-    /// A request for these segments beneath the base. Each is encoded as one segment.
+    /// Builds a `GET` request for a path beneath the base URL. Each item is encoded as one path segment.
     ///
-    /// A segment that is empty, is `..`, or has a slash or a backslash is refused, and with `?` the
-    /// model reads why. For an id that has slashes, see [`HttpRequest::segment_with_slashes`].
+    /// A segment that is empty, is `..`, or contains a slash or a backslash is refused, and `?` passes the
+    /// reason to the model. For an id that contains slashes, see [`HttpRequest::segment_with_slashes`].
     pub fn get(&self, segments: impl IntoIterator<Item = impl AsRef<str>>) -> HttpRequest<'_> {
         let base = HttpRequest::new(self, Ok((self.endpoint.url.clone(), None)));
         segments.into_iter().fold(base, HttpRequest::segment)
     }
 
-    /// A request with a JSON body, to a path that [`with_post`](Self::with_post) allowed.
+    /// Builds a `POST` request with a JSON body, for a path that [`with_post`](Self::with_post) allowed.
     pub fn post(&self, path: &'static str, body: &(impl Serialize + ?Sized)) -> HttpRequest<'_> {
         let request = || {
             if !self.posts.contains(&path) {

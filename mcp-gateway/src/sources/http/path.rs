@@ -1,4 +1,4 @@
-//! Builds a URL's path from values, none of which can lead to another endpoint.
+//! Builds a URL's path from untrusted values, so that no value can select another endpoint.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use reqwest::Url;
@@ -7,7 +7,8 @@ use crate::sources::error::Cause;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// Adds one segment. Many servers decode `%2F` before they choose an endpoint, and some decode twice.
+/// Appends one path segment. Slashes are refused because many servers decode `%2F` before routing,
+/// and some decode twice.
 pub(super) fn with_segment(url: Url, segment: &str) -> Result<Url, Cause> {
     let url = with_segment_with_slashes(url, segment)?;
     if percent_decode_str(segment).any(|byte| matches!(byte, b'/' | b'\\')) {
@@ -20,7 +21,7 @@ pub(super) fn with_segment(url: Url, segment: &str) -> Result<Url, Cause> {
 }
 
 pub(super) fn with_segment_with_slashes(mut url: Url, segment: &str) -> Result<Url, Cause> {
-    if segment.is_empty() || climbs(segment) {
+    if segment.is_empty() || has_dot_segment(segment) {
         return Err(Cause::bad_argument(
             "an id or a name in the arguments is empty, or is `.` or `..` alone or beside a slash or a \
              backslash, and so could lead out of the base URL; send the id or the name alone",
@@ -34,12 +35,13 @@ pub(super) fn with_segment_with_slashes(mut url: Url, segment: &str) -> Result<U
 pub(super) fn is_beneath(base: &Url, url: &Url) -> bool {
     let rest = url.as_str().strip_prefix(base.as_str().trim_end_matches('/'));
     let segments = percent_decode_str(url.path()).decode_utf8_lossy();
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?'])) && !climbs(&segments)
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
+        && !has_dot_segment(&segments)
 }
 
-/// Encoding is not enough: servers decode `%2F` before they resolve `..`, some twice, and some end
-/// a segment at `;`.
-fn climbs(path: &str) -> bool {
+/// Returns whether the decoded path has a `.` or `..` segment. Encoding such a path is not enough:
+/// servers decode `%2F` before they resolve `..`, some decode twice, and some end a segment at `;`.
+fn has_dot_segment(path: &str) -> bool {
     let decoded = percent_decode_str(path).decode_utf8_lossy();
     decoded.split(['/', '\\', ';', '?', '#']).any(|piece| matches!(piece.trim(), "." | ".."))
 }

@@ -17,15 +17,15 @@ use crate::util::text;
 
 const MAX_REDIRECTS: usize = 3;
 
-/// A request that is yet to be sent.
+/// A request that has not been sent yet.
 #[must_use = "a request is sent only by `json`, `text` or `send`"]
 pub struct HttpRequest<'a> {
     http: &'a Http,
-    /// With a body, it is a `POST`.
+    /// The URL and the body, or the error from building them. A request with a body is a `POST`.
     target: Result<(Url, Option<Vec<u8>>), Cause>,
 }
 
-/// A whole response, of any status.
+/// A complete response, which may have any status.
 pub struct HttpResponse {
     source: String,
     status: StatusCode,
@@ -38,15 +38,15 @@ impl<'a> HttpRequest<'a> {
         Self { http, target }
     }
 
-    /// Adds a segment to the path, by the rules of [`Http::get`].
+    /// Appends a segment to the path, with the same restrictions as [`Http::get`].
     pub fn segment(self, value: impl AsRef<str>) -> Self {
         self.with_url(|url| path::with_segment(url, value.as_ref()))
     }
 
-    /// Adds a segment that may have slashes and backslashes, such as the id `group/project`.
+    /// Appends a segment that may contain slashes and backslashes, such as the id `group/project`.
     ///
-    /// They are sent encoded. This is your statement that the service does not take `%2F` for a
-    /// separator, since the value could otherwise choose another endpoint.
+    /// The slashes are percent-encoded. By calling this method, you declare that the service does
+    /// not treat `%2F` as a separator. If it does, the value could select another endpoint.
     ///
     /// ```
     /// # async fn issues(code: &mcp_gateway::sources::Http) -> Result<String, mcp_gateway::ToolError> {
@@ -57,7 +57,8 @@ impl<'a> HttpRequest<'a> {
         self.with_url(|url| path::with_segment_with_slashes(url, value.as_ref()))
     }
 
-    /// Only a `GET` takes more segments, since a `POST` must go to the path that the set-up named.
+    /// Changes the URL of a `GET`. A `POST` fails instead, since it must go to the path that the
+    /// set-up allowed.
     fn with_url(self, change: impl FnOnce(Url) -> Result<Url, Cause>) -> Self {
         let target = self.target.and_then(|(url, body)| match body {
             None => Ok((change(url)?, None)),
@@ -66,7 +67,7 @@ impl<'a> HttpRequest<'a> {
         Self { target, ..self }
     }
 
-    /// Adds a parameter to the query, encoded.
+    /// Encodes a parameter and appends it to the query string.
     #[expect(clippy::needless_pass_by_value, reason = "so that a number needs no `&`")]
     pub fn query(mut self, name: &str, value: impl ToString) -> Self {
         if let Ok((url, _)) = &mut self.target {
@@ -75,29 +76,31 @@ impl<'a> HttpRequest<'a> {
         self
     }
 
-    /// Sends it, and reads the response as JSON.
+    /// Sends the request, and parses the response as JSON.
     ///
     /// # Errors
     ///
-    /// As [`send`](Self::send) and [`HttpResponse::json`].
+    /// Fails if [`send`](Self::send) or [`HttpResponse::json`] does.
     pub async fn json<T: DeserializeOwned>(self) -> Result<T, SourceError> {
         self.send().await?.json()
     }
 
-    /// Sends it, and reads the response as text.
+    /// Sends the request, and returns the response as text.
     ///
     /// # Errors
     ///
-    /// As [`send`](Self::send) and [`HttpResponse::text`].
+    /// Fails if [`send`](Self::send) or [`HttpResponse::text`] does.
     pub async fn text(self) -> Result<String, SourceError> {
         self.send().await?.text().map(String::from)
     }
 
-    /// Sends it, for a tool that tells statuses apart. A `GET` follows redirects beneath the base.
+    /// Sends the request, and returns the response whatever its status. A `GET` follows redirects
+    /// beneath the base URL.
     ///
     /// # Errors
     ///
-    /// When the path is refused, the service cannot be reached or redirects elsewhere, or a bound is passed.
+    /// Fails if the path is refused, the service is unreachable or redirects elsewhere, or a limit
+    /// is exceeded.
     pub async fn send(self) -> Result<HttpResponse, SourceError> {
         let Self { http, target } = self;
         let read = |_| async move {
@@ -148,29 +151,29 @@ async fn request(http: &Http, url: Url, body: Option<Vec<u8>>) -> Result<Respons
 }
 
 impl HttpResponse {
-    /// Its status.
+    /// Returns the response's status.
     #[must_use]
     pub fn status(&self) -> StatusCode {
         self.status
     }
 
-    /// Its headers.
+    /// Returns the response's headers.
     #[must_use]
     pub fn headers(&self) -> &HeaderMap {
         &self.headers
     }
 
-    /// Its body, whatever its status.
+    /// Returns the response's body, whatever the status.
     #[must_use]
     pub fn bytes(&self) -> &[u8] {
         &self.body
     }
 
-    /// Its body, as text.
+    /// Returns the response's body as text.
     ///
     /// # Errors
     ///
-    /// When the status is not a success, or the body is not UTF-8.
+    /// Fails if the status is not a success, or the body is not UTF-8.
     pub fn text(&self) -> Result<&str, SourceError> {
         let failure = || anyhow!("the service answered {}", self.status);
         let text = match self.status {
@@ -182,11 +185,11 @@ impl HttpResponse {
         text.map_err(|cause| cause.of(&self.source))
     }
 
-    /// Its body, as JSON.
+    /// Parses the response's body as JSON.
     ///
     /// # Errors
     ///
-    /// When the status is not a success, or the body does not fit `T`.
+    /// Fails if the status is not a success, or the body cannot be deserialised as `T`.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, SourceError> {
         mismatch::from_json(self.text()?)
             .context("the answer is not the JSON that was expected")

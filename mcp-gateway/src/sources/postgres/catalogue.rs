@@ -1,4 +1,4 @@
-//! Asks the database, at start-up, what the source's role could write and whose rows it could read.
+//! Queries the system catalogue at start-up to learn what the source's role can write and read.
 
 use anyhow::{Result, ensure};
 use tokio_postgres::{Client, Row};
@@ -6,7 +6,7 @@ use tokio_postgres::{Client, Row};
 const BYPASSES_POLICIES: &str =
     "SELECT rolsuper, rolbypassrls FROM pg_roles WHERE rolname = current_user";
 
-/// A warning for each thing that the role could do beyond reading. `role` names it for people.
+/// Returns a warning for each privilege that the role has beyond reading. `role` is its display name.
 pub(super) async fn write_warnings(client: &Client, role: &str) -> Result<Vec<String>> {
     let warning = |row: &Row| {
         let why: &str = row.try_get(0)?;
@@ -15,7 +15,7 @@ pub(super) async fn write_warnings(client: &Client, role: &str) -> Result<Vec<St
     client.query(include_str!("powers.sql"), &[]).await?.iter().map(warning).collect()
 }
 
-/// Fails unless row-level security applies to all that the role can read, apart from `exempt`.
+/// Fails unless row-level security applies to every relation that the role can read, except `exempt`.
 pub(super) async fn ensure_confined(client: &Client, role: &str, exempt: &[String]) -> Result<()> {
     let bypass = client.query_one(BYPASSES_POLICIES, &[]).await?;
     for (column, power) in [(0, "is a superuser"), (1, "has BYPASSRLS")] {
@@ -46,7 +46,7 @@ pub(super) async fn ensure_confined(client: &Client, role: &str, exempt: &[Strin
     Ok(())
 }
 
-/// What the catalogue shows but cannot judge: the policies, and the `SECURITY DEFINER` functions.
+/// Lists the policies and `SECURITY DEFINER` functions, which only a human reviewer can assess.
 pub(super) async fn review_items(client: &Client) -> Result<Vec<String>> {
     let rows = client.query(include_str!("policies.sql"), &[]).await?;
     // The server prints a long policy on several lines.

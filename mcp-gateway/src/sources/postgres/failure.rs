@@ -6,7 +6,7 @@ use tokio_postgres::error::{DbError, SqlState};
 
 use crate::sources::error::Cause;
 
-/// What a code means, by the start that it shares with others. The longest match comes first.
+/// Descriptions of SQLSTATE codes, by prefix. The first match is used, so longer prefixes come first.
 const MEANINGS: [(&str, &str); 16] = [
     ("08", "the connection failed"),
     ("0A", "a feature is not supported"),
@@ -26,10 +26,10 @@ const MEANINGS: [(&str, &str); 16] = [
     ("P0", "a function raised an exception"),
 ];
 
-/// The server's routines whose messages name only an object or a command.
+/// The server routines whose messages are safe to show, since they name only an object or a command.
 const ROUTINES_WITHOUT_VALUES: [&str; 2] = ["aclcheck_error", "PreventCommandIfReadOnly"];
 
-/// For an error from preparing, which can quote only the SQL, since no value is bound yet.
+/// Converts an error from preparing a statement. No value is bound yet, so it can quote only the SQL.
 pub(super) fn of_preparing(error: Error) -> Cause {
     match error.code() {
         Some(&SqlState::QUERY_CANCELED) => Cause::timed_out(),

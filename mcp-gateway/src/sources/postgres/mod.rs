@@ -1,4 +1,4 @@
-//! A `PostgreSQL` database.
+//! The `Postgres` source, which queries a `PostgreSQL` database.
 
 mod catalogue;
 mod failure;
@@ -29,7 +29,8 @@ use parameter::AsText;
 use pool::Database;
 use settings::Settings;
 
-/// A pool of connections, on which each query is one `SELECT` in a read-only transaction.
+/// A source that queries `PostgreSQL` through a connection pool. Each query is one `SELECT` in a
+/// read-only transaction.
 ///
 /// ```
 /// # use mcp_gateway::{Tenant, ToolError, sources::Postgres, tool};
@@ -53,13 +54,14 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// Reads `[sources.NAME]` and connects: `url`, and optionally `password`, `ca_file`,
-    /// `tenant_setting`, `tenant_exempt`, `connections`, `timeout`, `max_rows` and `max_bytes`.
+    /// Connects to the database configured in `[sources.NAME]`. The settings are `url`, and
+    /// optionally `password`, `ca_file`, `tenant_setting`, `tenant_exempt`, `connections`,
+    /// `timeout`, `max_rows` and `max_bytes`.
     ///
     /// # Errors
     ///
-    /// When the table is wrong, or the database cannot be reached; and, with `tenant_setting`, when
-    /// the role could read a relation that row-level security does not confine.
+    /// Fails if the settings are invalid, or the database is unreachable. With `tenant_setting`,
+    /// also fails if the role can read a relation that row-level security does not protect.
     pub async fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
         let mut settings: Settings = setup.config(name)?;
         settings.ca_file = settings.ca_file.map(|file| setup.path(file));
@@ -89,12 +91,13 @@ impl Postgres {
         })
     }
 
-    /// Runs one `SELECT`, with `$1`, `$2`… bound, and fills a `T` from each row as `row_to_json` has it.
+    /// Runs one `SELECT`, with `parameters` bound to `$1`, `$2` and so on. Each row is converted by
+    /// `row_to_json` and deserialised as a `T`.
     ///
     /// # Errors
     ///
-    /// When the statement is not one read, a row does not fit `T`, or a bound is passed; and, with
-    /// `tenant_setting`, when the caller has no tenant.
+    /// Fails if the SQL is not a single `SELECT`, a row cannot be deserialised as `T`, or a limit
+    /// is exceeded. With `tenant_setting`, also fails if the caller has no tenant.
     pub async fn rows<T: DeserializeOwned + Send>(
         &self,
         sql: &'static str,
@@ -107,7 +110,7 @@ impl Postgres {
             let client = pooled.0.insert(self.database.connection().await?);
             self.begin(client, deadline).await?;
             let rows = self.select(client, sql, values).await?;
-            // Rolling back undoes settings too. These locks alone would outlast it.
+            // A rollback also resets settings. Only advisory locks would survive it, so release them.
             client.batch_execute("ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()").await?;
             drop(pooled.0.take());
             Ok(rows)
@@ -115,11 +118,11 @@ impl Postgres {
         self.timeout.bound(&self.name, read).await
     }
 
-    /// As [`rows`](Self::rows), for a query that gives one row or none.
+    /// Runs a query that returns at most one row, in the same way as [`rows`](Self::rows).
     ///
     /// # Errors
     ///
-    /// Also when it gives more.
+    /// Fails if [`rows`](Self::rows) does, or if the query returns more than one row.
     pub async fn row<T: DeserializeOwned + Send>(
         &self,
         sql: &'static str,
@@ -152,7 +155,7 @@ impl Postgres {
         values: Vec<Value>,
     ) -> Result<Vec<T>, Cause> {
         let mut budget = self.budget;
-        // As a subquery it can be nothing but a `SELECT`. A row past the bound is never sent.
+        // Only a `SELECT` is valid as a subquery. The server never sends a row that exceeds `max_bytes`.
         let wrapped = format!(
             "SELECT CASE WHEN pg_catalog.octet_length(json) <= {} THEN json END FROM \
              (SELECT pg_catalog.row_to_json(\"the row\")::text AS json FROM (\n{}\n) \"the row\" LIMIT {}) encoded",
@@ -184,7 +187,7 @@ impl Postgres {
     }
 }
 
-/// Checks the role against the catalogue, and gives the source's whole reach.
+/// Checks the role's privileges in the catalogue, and returns the source's complete reach.
 async fn inspect(name: &str, database: &Database, settings: &Settings) -> Result<Reach, Cause> {
     let client = database.connection().await?;
     let warnings = catalogue::write_warnings(&client, &database.role).await?;
@@ -201,7 +204,8 @@ async fn inspect(name: &str, database: &Database, settings: &Settings) -> Result
     Ok(reach.tenant_scoped(items.iter().map(|item| format!("source `{name}`: {item}")).collect()))
 }
 
-/// Unless it is taken out, its connection is closed: it may be in the middle of a transaction.
+/// A guard that closes its connection when dropped, since a transaction may still be open. Take the
+/// connection out to return it to the pool.
 struct PooledConnection(Option<Object>);
 
 impl Drop for PooledConnection {

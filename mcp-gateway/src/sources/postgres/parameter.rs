@@ -1,4 +1,4 @@
-//! Binds a value as text, which the server reads as whatever type the query has there.
+//! Binds a parameter as text, which the server parses as the type that the query expects.
 
 use std::error::Error;
 

@@ -1,4 +1,5 @@
--- A line for each policy in force on what the role reads, and for each function that runs with another role's rights.
+-- Returns a row for each policy that applies to the role's reads, and for each SECURITY DEFINER
+-- function that the role can call.
 SELECT format(
   'policy %I on %s: %sUSING (%s)',
   polname, polrelid::regclass, CASE WHEN NOT polpermissive THEN 'RESTRICTIVE ' END, pg_get_expr(polqual, polrelid)

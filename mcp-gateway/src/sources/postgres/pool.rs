@@ -1,4 +1,4 @@
-//! Connections, which beyond loopback have verified TLS unless the operator says otherwise.
+//! The connection pool. Connections to remote hosts use verified TLS unless the operator disables it.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -24,9 +24,9 @@ const DEFAULT_PORT: u16 = 5432;
 pub(super) struct Database {
     pool: Pool,
     pub(super) reach: Reach,
-    /// The role for people to read, such as `the role reader`.
+    /// The role's display name, such as `the role reader`.
     pub(super) role: String,
-    /// Whether the server's words about a login may be shown. They quote the role and the database.
+    /// Whether the server's login errors may be shown. They quote the role and the database from the URL.
     is_url_public: bool,
 }
 
@@ -35,7 +35,7 @@ pub(super) fn of(
     secrets: &Secrets,
 ) -> Result<Database> {
     let written_url = secrets.as_written(url);
-    // Here `require` verifies the certificate and the name, and the client knows no other word for it.
+    // The client does not accept the `verify-*` modes. Here `require` verifies the certificate and host name.
     let url = url
         .replace("sslmode=verify-full", "sslmode=require")
         .replace("sslmode=verify-ca", "sslmode=require");
@@ -89,7 +89,7 @@ pub(super) fn of(
     };
     let reach = reach.note(format!("as {role}"));
 
-    // Trying each before it is lent is what gets past a restart of the server.
+    // Testing each connection before reuse lets the pool recover from a server restart.
     let recycling = ManagerConfig { recycling_method: RecyclingMethod::Verified };
     let manager = match config.get_ssl_mode() {
         SslMode::Disable => Manager::from_config(config, tokio_postgres::NoTls, recycling),
@@ -106,7 +106,7 @@ pub(super) fn of(
 
 impl Database {
     pub(super) async fn connection(&self) -> Result<Object> {
-        // The pool's own error would tell its cause twice.
+        // The pool's own error would print its cause twice, so unwrap it.
         let error: anyhow::Error = match self.pool.get().await {
             Ok(connection) => return Ok(connection),
             Err(PoolError::Backend(error)) if self.is_url_public => error.into(),

@@ -1,6 +1,6 @@
--- A row for each thing that the role could do beyond reading.
+-- Returns a row for each privilege that the role has beyond reading.
 WITH me AS (SELECT * FROM pg_roles WHERE rolname = current_user),
--- With every role that it could become by SET ROLE.
+-- Include every role that the current role can switch to with SET ROLE.
 roles AS (SELECT other.* FROM pg_roles other, me WHERE NOT me.rolsuper AND pg_has_role(other.oid, 'MEMBER')),
 schemas AS (SELECT * FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'),
 tables AS (

@@ -1,4 +1,4 @@
-//! A `Postgres` source's table in the configuration.
+//! The settings of a `Postgres` source.
 
 use serde::Deserialize;
 

@@ -1,5 +1,6 @@
--- The relations through which the role could read every tenant's rows, each with the reason.
--- $1 is `tenant_exempt`. The third column names an invoker's view that leads to the relation, if only a view does.
+-- Returns each relation through which the role could read every tenant's rows, with the reason.
+-- $1 is `tenant_exempt`. If the relation is reachable only through a security_invoker view, the third
+-- column names that view.
 WITH RECURSIVE
 selectable AS (
   SELECT c.oid, c.relkind, c.relispartition, c.relrowsecurity,
@@ -8,7 +9,7 @@ selectable AS (
       SELECT FROM pg_options_to_table(c.reloptions)
       WHERE CASE option_name WHEN 'security_invoker' THEN option_value::boolean END
     ) AS is_invoker_view,
-    -- A name with no schema exempts only the relation that a query would find by it.
+    -- An unqualified name exempts only the relation that it resolves to on the search path.
     $1::text[] && ARRAY[
       c.oid::regclass::text,
       format('%I.%I', n.nspname, c.relname),
@@ -21,7 +22,8 @@ selectable AS (
     AND has_any_column_privilege(c.oid, 'SELECT')
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
 ),
--- A view, or a function whose body is in the catalogue, reaches a relation without USAGE on that relation's schema.
+-- A view, or a function whose body is in the catalogue, can read a relation without USAGE on that
+-- relation's schema.
 readable (oid, through) AS (
   SELECT oid, NULL::oid FROM selectable WHERE is_nameable OR oid IN (
     SELECT refobjid FROM pg_depend JOIN pg_proc p ON classid = 'pg_proc'::regclass AND objid = p.oid

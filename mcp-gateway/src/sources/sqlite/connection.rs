@@ -1,4 +1,4 @@
-//! One connection that can only read.
+//! Opens and queries a read-only `SQLite` connection.
 
 use std::path::Path;
 use std::time::Duration;
@@ -20,9 +20,9 @@ use crate::sources::unused_columns::is_unused;
 use crate::util::json::{Reflection, Step};
 
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
-/// For a writer's lock. It is short because such a wait cannot be interrupted.
+/// How long to wait for a writer's lock. The wait is short because it cannot be interrupted.
 const WAIT_FOR_WRITER: Duration = Duration::from_secs(1);
-/// Whatever their argument, they only describe. FTS5 asks for the last.
+/// The pragmas that only read, whatever their argument. FTS5 needs `data_version`.
 const READING_PRAGMAS: [&str; 8] = [
     "table_info",
     "table_xinfo",
@@ -41,9 +41,9 @@ pub(super) fn open(path: &Path, max_bytes: usize) -> rusqlite::Result<Connection
     )?;
     connection.busy_timeout(WAIT_FOR_WRITER)?;
     connection.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY")?;
-    // The first read is what opens the side files.
+    // Read once now, because SQLite opens the WAL and shared-memory files on the first read.
     connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
-    // Otherwise a misspelt column in double quotes is taken for a string.
+    // By default, SQLite treats a misspelt column name in double quotes as a string.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     connection.set_limit(
@@ -61,7 +61,8 @@ fn authorise(context: AuthContext<'_>) -> Authorization {
         AuthAction::Pragma { pragma_name, .. } => {
             READING_PRAGMAS.iter().any(|name| name.eq_ignore_ascii_case(pragma_name))
         }
-        // A virtual table prepares writes as it connects. `query` runs none, and the file takes none.
+        // A virtual table prepares writes when it connects. Allowing that is safe, because `query`
+        // refuses to run a write and the file is opened read-only.
         AuthAction::Insert { .. } | AuthAction::Update { .. } | AuthAction::Delete { .. } => {
             context.database_name == Some("main")
         }
@@ -91,7 +92,7 @@ pub(super) fn query<T: DeserializeOwned>(
     let mut float_columns = Vec::new();
     while let Some(row) = rows.next().map_err(|error| run_failure(&error, max_bytes))? {
         if found.is_empty() {
-            // Only now are they sure to be those of the schema as it stands.
+            // The schema may have changed, so the column names are reliable only after the first row.
             columns = serde_rusqlite::columns_from_statement(row.as_ref());
             sql::check_columns::<T>(&columns)?;
             sql::check_unused(&columns, |column| {
@@ -99,7 +100,7 @@ pub(super) fn query<T: DeserializeOwned>(
             })?;
             float_columns = float_columns_of::<T>(&columns);
         }
-        // The row's deserialiser would make NaN of it.
+        // The row deserialiser would silently turn a null into NaN.
         let is_null = |column: &&usize| matches!(row.get_ref(**column), Ok(ValueRef::Null));
         if let Some(column) = float_columns.iter().find(is_null) {
             let name = &columns[*column];
@@ -115,7 +116,7 @@ pub(super) fn query<T: DeserializeOwned>(
     Ok(found)
 }
 
-/// The positions of the columns that fill a plain `f32` or `f64`, which may be the whole row.
+/// Returns the positions of the columns that are read as a plain `f32` or `f64`. `T` itself may be a float.
 fn float_columns_of<T: DeserializeOwned>(columns: &[String]) -> Vec<usize> {
     let row = Reflection::of::<T>();
     if row.is_float(&[]) {
@@ -126,7 +127,7 @@ fn float_columns_of<T: DeserializeOwned>(columns: &[String]) -> Vec<usize> {
         .collect()
 }
 
-/// Gives the code alone, since the message of a query that is running may quote a value.
+/// Converts an error from a running query. Only the code is kept, since the message may quote a value.
 fn run_failure(error: &rusqlite::Error, max_bytes: usize) -> Cause {
     match error.sqlite_error() {
         Some(error) if error.code == ErrorCode::OperationInterrupted => Cause::timed_out(),
@@ -142,13 +143,13 @@ fn row_mismatch(error: serde_rusqlite::Error) -> anyhow::Error {
             let place = column.map(|column| format!("`{column}`: ")).unwrap_or_default();
             anyhow!("{place}{}", mismatch::without_values(&message))
         }
-        // These name a column and its type, and no value.
+        // The other errors are safe to show, since they name a column and its type but no value.
         other => anyhow!("{other}"),
     };
     cause.context("a row does not fit its struct")
 }
 
-/// A list or a struct becomes JSON text, for `json_each`.
+/// Converts a parameter to an `SQLite` value. A list or a struct becomes JSON text, for use with `json_each`.
 fn bound(value: Value) -> Result<types::Value, Cause> {
     Ok(match value {
         Value::Null => types::Value::Null,

@@ -1,4 +1,4 @@
-//! An `SQLite` database.
+//! The `Sqlite` source, which queries an `SQLite` database.
 
 mod connection;
 
@@ -21,7 +21,7 @@ use super::sql::{self, Budget, Parameters};
 use super::{Reach, ReadOnly};
 use crate::config::{Setup, SetupError};
 
-/// An `SQLite` file, opened read-only, which another process may be writing.
+/// A source that opens an `SQLite` file read-only. Another process may write to the file meanwhile.
 ///
 /// ```
 /// # use mcp_gateway::{Tenant, ToolError, sources::Sqlite, tool};
@@ -38,12 +38,12 @@ use crate::config::{Setup, SetupError};
 /// ```
 pub struct Sqlite {
     name: String,
-    /// The database, and the side files that it had at the set-up.
+    /// The database file, and the WAL, shared-memory and journal files that existed at set-up.
     files: Vec<PathBuf>,
     timeout: Timeout,
     budget: Budget,
     idle: Arc<Mutex<Vec<Connection>>>,
-    /// One for each that is idle.
+    /// One permit for each idle connection.
     permits: Arc<Semaphore>,
 }
 
@@ -60,18 +60,19 @@ struct Settings {
 }
 
 impl Sqlite {
-    /// Reads `[sources.NAME]`: `path`, and optionally `connections`, `timeout`, `max_rows` and `max_bytes`.
+    /// Opens the database configured in `[sources.NAME]`. The settings are `path`, and optionally
+    /// `connections`, `timeout`, `max_rows` and `max_bytes`.
     ///
     /// # Errors
     ///
-    /// When the table is wrong, or the file is not a database that can be read.
+    /// Fails if the settings are invalid, or the file is not a readable database.
     pub fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
         let Settings { path, connections, timeout, max_rows, max_bytes } = setup.config(name)?;
         let path = setup.path(path);
         let cannot_open =
             || format!("`sources.{name}.path`: cannot open the database {}", path.display());
         let real = path.canonicalize().with_context(cannot_open)?;
-        // All of them now: within the sandbox, the side files could not be opened.
+        // Open every connection now, because the sandbox would prevent opening the WAL and journal files.
         let idle =
             (0..connections.map_or(4, NonZeroU8::get)).map(|_| connection::open(&real, max_bytes));
         let idle = idle.collect::<Result<Vec<_>, _>>().with_context(cannot_open)?;
@@ -97,11 +98,12 @@ impl Sqlite {
         })
     }
 
-    /// Runs one statement, with `?1`, `?2`… bound, and fills a `T` from each row's columns by name.
+    /// Runs one statement, with `parameters` bound to `?1`, `?2` and so on. Each row is
+    /// deserialised as a `T` by column name.
     ///
     /// # Errors
     ///
-    /// When the statement is not one read, a row does not fit `T`, or a bound is passed.
+    /// Fails if the SQL is not a single read, a row cannot be deserialised as `T`, or a limit is exceeded.
     pub async fn rows<T>(
         &self,
         sql: &'static str,
@@ -128,11 +130,11 @@ impl Sqlite {
         self.timeout.bound(&self.name, read).await
     }
 
-    /// As [`rows`](Self::rows), for a query that gives one row or none.
+    /// Runs a query that returns at most one row, in the same way as [`rows`](Self::rows).
     ///
     /// # Errors
     ///
-    /// Also when it gives more.
+    /// Fails if [`rows`](Self::rows) does, or if the query returns more than one row.
     pub async fn row<T>(
         &self,
         sql: &'static str,
@@ -145,7 +147,7 @@ impl Sqlite {
     }
 }
 
-/// Stops the query when its call is given up on.
+/// A guard that interrupts the query when the call is cancelled or times out.
 #[derive(Default)]
 struct StopOnDrop(Arc<AtomicBool>);
 
@@ -155,7 +157,7 @@ impl Drop for StopOnDrop {
     }
 }
 
-/// Goes back even after a panic, since no other could be opened in its place.
+/// A connection that returns to the pool even after a panic, since no replacement could be opened.
 struct PooledConnection {
     connection: Option<Connection>,
     idle: Arc<Mutex<Vec<Connection>>>,

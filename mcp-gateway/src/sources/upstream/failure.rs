@@ -1,4 +1,4 @@
-//! Words the MCP client's errors anew, since they quote the URL and whatever the server sent.
+//! Rewrites the MCP client's errors, since they quote the URL and whatever the server sent.
 
 use anyhow::anyhow;
 use http::header::{ACCEPT, CONTENT_TYPE};
@@ -16,7 +16,7 @@ impl Upstream {
                 self.answered(format!("the JSON-RPC error {}", error.code.0))
             }
             ServiceError::TransportSend(error) => self.transport_failure(error),
-            // The client does not say when an event is too large.
+            // The client reports an oversized event only as a closed transport.
             ServiceError::TransportClosed => anyhow!(
                 "the streamed answer broke off, or exceeds `max_bytes`, which is {}",
                 self.max_bytes
@@ -59,7 +59,7 @@ impl Upstream {
         }
     }
 
-    /// The client's error for a failed start loses the status and the cause, so they are asked for again.
+    /// Sends a ping to learn why connecting failed, since the client's error omits the status and the cause.
     async fn diagnosis(&self) -> Option<Cause> {
         let ping = self
             .endpoint

@@ -1,4 +1,4 @@
-//! One tool on another MCP server.
+//! The `Upstream` source, which calls one tool on another MCP server.
 
 mod failure;
 mod template;
@@ -24,7 +24,7 @@ use crate::util::json::{Document, Finite};
 
 const MAX_PAGES: usize = 100;
 
-/// Calls one fixed tool on another MCP server, and only while that server marks it read-only.
+/// A source that calls one fixed tool on another MCP server, provided that the server marks it read-only.
 ///
 /// ```
 /// # use mcp_gateway::{ToolError, sources::Upstream, tool};
@@ -39,7 +39,7 @@ pub struct Upstream {
     name: String,
     endpoint: Endpoint,
     tool: String,
-    /// The tool's name for people to read, with its placeholders in place of their values.
+    /// The tool's name for display, with placeholders instead of the values that they resolve to.
     shown_tool: String,
     arguments: Value,
     select: String,
@@ -47,7 +47,8 @@ pub struct Upstream {
     max_bytes: usize,
 }
 
-/// `ActionRail`'s names, and three of the other sources'.
+/// The settings of an `Upstream` source. They use `ActionRail`'s names, plus `ca_file`,
+/// `allow_plain_http` and `max_bytes`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Settings {
@@ -71,12 +72,13 @@ pub(crate) struct Settings {
 }
 
 impl Upstream {
-    /// Reads `[sources.NAME]`: `endpoint` and `tool`, and optionally `adapter`, `headers`, `arguments`,
-    /// `select`, `timeout`, `require_read_only`, `ca_file`, `allow_plain_http` and `max_bytes`.
+    /// Creates the source configured in `[sources.NAME]`, without making a request. The settings
+    /// are `endpoint` and `tool`, and optionally `adapter`, `headers`, `arguments`, `select`,
+    /// `timeout`, `require_read_only`, `ca_file`, `allow_plain_http` and `max_bytes`.
     ///
     /// # Errors
     ///
-    /// When the table is wrong. It makes no request.
+    /// Fails if the settings are invalid.
     pub fn open(setup: &Setup, name: &str) -> Result<Self, SetupError> {
         Ok(Self::new(name, setup.config(name)?, setup.whole_config())?)
     }
@@ -130,14 +132,14 @@ impl Upstream {
         })
     }
 
-    /// Fills `arguments` from the members of `values`, calls the tool, and gives what `select` leads
-    /// to.
+    /// Fills the placeholders in `arguments` from the fields of `values`, calls the tool, and
+    /// returns the part of the result at `select`.
     ///
     /// # Errors
     ///
-    /// When a placeholder has no value; the tool is missing, not marked read-only, or answers with an
-    /// error or with no JSON; or a bound is passed. When `select` leads nowhere, the error's
-    /// [`is_not_found`](SourceError::is_not_found) is true.
+    /// Fails if a placeholder has no value or a limit is exceeded. Also fails if the tool is
+    /// missing, is not marked read-only, or returns an error or no JSON. If `select` matches
+    /// nothing, the error's [`is_not_found`](SourceError::is_not_found) is true.
     pub async fn call(&self, values: &impl Serialize) -> Result<Value, SourceError> {
         let arguments = serde_json::to_value(Finite(values))
             .map_err(anyhow::Error::new)
@@ -172,7 +174,8 @@ impl Upstream {
         self.timeout.bound(&self.name, read).await
     }
 
-    /// Each time as a new client, so that no cached listing can vouch for a tool that has changed.
+    /// Connects, checks that the tool is read-only, and calls it. Each call uses a new client, so a
+    /// cached listing cannot hide a change to the tool.
     async fn exchange(&self, arguments: Value) -> Result<Value, Cause> {
         let config = StreamableHttpClientTransportConfig::with_uri(self.endpoint.url.as_str())
             .max_json_response_size(self.max_bytes)
@@ -238,7 +241,7 @@ fn data_of(result: &Value) -> Result<Value> {
             .context("the tool's result is neither structured nor JSON text")
     };
     match (&result["structuredContent"], &texts[..]) {
-        // As the Python SDK sends `None` or `[]`.
+        // The Python SDK sends an empty result for `None` or `[]`.
         (Value::Null, []) => Ok(Value::Null),
         (Value::Null, [text]) => parse(text),
         (Value::Null, texts) => texts.iter().map(parse).collect(),

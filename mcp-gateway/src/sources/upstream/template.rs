@@ -1,9 +1,9 @@
-//! A tool's arguments, with `{name}` where a value goes.
+//! Fills the `{name}` placeholders in an upstream tool's arguments.
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
 
-/// Filled in once: braces within a value are that value's own.
+/// Replaces the placeholders in `template`. Braces within a substituted value are not expanded again.
 pub(super) fn fill(template: &Value, values: &dyn Fn(&str) -> Result<Value>) -> Result<Value> {
     Ok(match template {
         Value::Array(items) => {
@@ -22,7 +22,7 @@ pub(super) fn fill(template: &Value, values: &dyn Fn(&str) -> Result<Value>) -> 
     })
 }
 
-/// The name in the placeholder that `text` starts with, and what follows that.
+/// Parses a placeholder at the start of `text`, and returns its name and the remaining text.
 fn placeholder(text: &str) -> Option<(&str, &str)> {
     let is_name = |name: &str| {
         name.starts_with(|c: char| !c.is_ascii_digit())

@@ -1,7 +1,7 @@
-//! Finds the mistakes in refused arguments, and the variant of an enum that a value means.
+//! Finds the mistakes in refused arguments, and works out which enum variant a value is meant to be.
 //!
-//! The validator can list errors too, but only all at once. This walk asks it about one value at a
-//! time and stops at the limit, so a megabyte of bad items costs no more than a few.
+//! The validator can list errors too, but only all at once. This walk validates one value at a time
+//! and stops at the limit, so a megabyte of invalid items costs no more than a few.
 
 use std::collections::HashMap;
 
@@ -12,14 +12,15 @@ use super::shape::{Kind, NodeId, ROOT, Shape, Undeclared};
 use crate::util::json::{Step, long_integers};
 
 impl Shape {
-    /// Adds the mistakes in normalised arguments to those that normalising found.
+    /// Adds the mistakes in the normalised arguments to the mistakes found during normalisation.
     pub(super) fn explain(&self, arguments: &Value, mistakes: Mistakes) -> Mistakes {
         let mut walk = Walk { mistakes, ..Walk::over(self) };
         walk.visit(ROOT, arguments, false);
         walk.mistakes
     }
 
-    /// The one variant that a value points to; or, of several, the first that it fits, as serde would choose.
+    /// Returns the variant that a value is meant to be. Among several candidates it picks the first
+    /// valid one, as serde would.
     pub(super) fn meant(&self, variants: &[NodeId], value: &Value) -> Option<NodeId> {
         Walk::over(self).meant(variants, value)
     }
@@ -29,9 +30,9 @@ struct Walk<'a> {
     shape: &'a Shape,
     path: Vec<Step>,
     mistakes: Mistakes,
-    /// Whether the walk only asks if there is a mistake.
+    /// Whether the walk only tests for a mistake, without reporting it.
     is_probing: bool,
-    /// Whether a variant fits a value. Without it, enums within enums would take exponential time.
+    /// A cache of whether a value is valid for a variant. Without it, nested enums take exponential time.
     probed: HashMap<(NodeId, *const Value), bool>,
 }
 
@@ -47,7 +48,7 @@ impl<'a> Walk<'a> {
     }
 
     fn meant(&mut self, variants: &[NodeId], value: &Value) -> Option<NodeId> {
-        // A name that is no unit variant's may have been meant for any variant.
+        // A string that names no unit variant may have been meant for any variant.
         let has_unit_variants = |variant: NodeId| {
             variants.len() > 1 && self.shape.nodes[variant].rules.contains_key("enum")
         };
@@ -89,7 +90,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Passes over what normalising would drop, since a variant is chosen before that is done.
+    /// Collects the mistakes in a value. Fields that normalisation would drop are skipped, since a
+    /// variant is chosen before its value is normalised.
     fn visit(&mut self, id: NodeId, value: &Value, is_optional: bool) {
         let node = &self.shape.nodes[id];
         if let (Kind::Integer, Some(integer)) =
@@ -106,7 +108,7 @@ impl<'a> Walk<'a> {
             );
         }
         match (&node.kind, value) {
-            // Serde reads no float as an integer, and normalising leaves a long one as it is.
+            // Serde never reads a float as an integer, and normalisation does not convert a large float.
             (Kind::Integer, _)
                 if self.is_probing && value.is_f64() && long_integers::is_long(value) =>
             {

@@ -1,11 +1,11 @@
-//! Tells a misspelt field from a key that was meant as something else.
+//! Decides whether an unknown key is a misspelling of a field's name.
 
-/// A name without its case and its separators, so that `shipDate` equals `ship_date`.
+/// Lower-cases a name and removes its separators, so that `shipDate` equals `ship_date`.
 pub(super) fn folded(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// The name of the field that `key` is a near spelling of. Each name comes with its [`folded`] form.
+/// Returns the field that `key` probably misspells. `fields` yields each name with its [`folded`] form.
 pub(super) fn nearest<'a>(
     key: &str,
     fields: impl Iterator<Item = (&'a String, &'a str)>,
@@ -15,9 +15,10 @@ pub(super) fn nearest<'a>(
     near.min().map(|(_, name)| name)
 }
 
-/// A longer name allows more edits, since short names such as `id` and `ip` differ by one anyway.
+/// Returns the edit distance if `key` is probably a misspelling of `field`. Short names allow fewer
+/// edits, since distinct names such as `id` and `ip` differ by only one.
 fn edits_if_near(key: &str, field: &str) -> Option<usize> {
-    // This also keeps a huge key from being compared.
+    // The length check also avoids computing the edit distance of a huge key.
     if key.is_empty() || key.len().abs_diff(field.len()) > 2 {
         return None;
     }
@@ -36,7 +37,8 @@ fn edits_if_near(key: &str, field: &str) -> Option<usize> {
     (is_plural || (edits <= allowed && !is_another_word(key, field, edits))).then_some(edits)
 }
 
-/// Whether the edits turn one word into another, as `min` into `max`. Advice to use it would mislead.
+/// Returns whether the edits produce a different word, as from `min` to `max`. Suggesting such a
+/// field would mislead the model.
 fn is_another_word(key: &str, field: &str, edits: usize) -> bool {
     let shared_start = key.chars().zip(field.chars()).take_while(|(a, b)| a == b).count();
     let differing = |name: &str, other: &str| {

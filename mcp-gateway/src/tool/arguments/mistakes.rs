@@ -1,4 +1,5 @@
-//! Words a refusal so that a model gets it right next time: the path and the rule, never the value.
+//! Describes invalid arguments so that a model can correct them. Each message gives the path and
+//! the rule, never the value.
 
 use std::fmt;
 
@@ -19,7 +20,7 @@ pub struct Mistakes {
 
 impl Mistakes {
     pub(super) fn new() -> Self {
-        // One more than is listed shows that there are more.
+        // Collect one more than is listed, to detect that the list is incomplete.
         Self::up_to(MAX_LISTED + 1)
     }
 
@@ -47,7 +48,7 @@ impl Mistakes {
 
     pub(super) fn add(&mut self, path: &[Step], rule: &str) {
         if !self.is_full() {
-            self.lines.push(format!("{} {rule}", spelled(path)));
+            self.lines.push(format!("{} {rule}", format_path(path)));
         }
     }
 
@@ -58,7 +59,7 @@ impl Mistakes {
         }
     }
 
-    /// Adds the errors of one value. The allowed values, or else a wrong type, make the rest noise.
+    /// Adds the errors for one value. An `enum` error, or else a `type` error, makes the others redundant.
     pub(super) fn add_errors(
         &mut self,
         mut errors: Vec<ValidationError<'_>>,
@@ -74,7 +75,7 @@ impl Mistakes {
         }
     }
 
-    /// `rules` are those of the value at fault, where they are known.
+    /// Adds one validation error. `rules` is the schema of the invalid value, or is empty if that is unknown.
     pub(super) fn add_error(
         &mut self,
         error: &ValidationError<'_>,
@@ -214,8 +215,8 @@ pub(super) fn values(values: &[Value]) -> String {
     values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")
 }
 
-/// A path as in `` `filter.tags[2]` ``.
-fn spelled(path: &[Step]) -> String {
+/// Formats a path for a message, as in `` `filter.tags[2]` ``.
+fn format_path(path: &[Step]) -> String {
     if path.is_empty() {
         "the arguments object".into()
     } else {

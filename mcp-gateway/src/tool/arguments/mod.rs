@@ -1,4 +1,4 @@
-//! Decides whether a tool may run with what the model sent.
+//! Validates the arguments that the model sent, before the tool runs.
 
 mod explain;
 mod misspelling;
@@ -25,10 +25,10 @@ pub(crate) struct Acceptor {
     shape: Shape,
 }
 
-/// Arguments that a tool may run with.
+/// Arguments that have passed validation.
 pub(crate) struct Accepted {
     pub(crate) arguments: Value,
-    /// Names the keys that were dropped, for the model.
+    /// A message for the model that names the keys that were dropped.
     pub(crate) notice: Option<String>,
 }
 
@@ -47,7 +47,7 @@ impl Acceptor {
         Ok(Self { validators, shape: Shape::of(enforced) })
     }
 
-    /// The arguments as the tool is to read them, or all that is wrong with them.
+    /// Returns the normalised arguments, or the mistakes in them.
     pub(crate) fn accept(&self, sent: Document) -> Result<Accepted, Mistakes> {
         if let Some(path) = &sent.repeated {
             return Err(Mistakes::one(path, "is given twice; send it once"));
@@ -62,7 +62,8 @@ impl Acceptor {
         if mistakes.is_empty()
             && let Some(Err(error)) = refusing.map(|validator| validator.validate(&arguments))
         {
-            // This is a rule of a raw schema that the shape lacks, such as `if` or `allOf`.
+            // The error comes from a raw schema's keyword that `Shape` does not model, such as `if`
+            // or `allOf`.
             mistakes.add_error(&error, &Object::new(), &[]);
         }
         Err(mistakes)

@@ -1,5 +1,5 @@
-//! The only changes made to arguments: undeclared fields and null optional ones are dropped, `5.0`
-//! becomes `5`, and the digits of a long integer become that integer.
+//! Makes the only changes that arguments undergo. Undeclared fields and null optional fields are
+//! dropped, `5.0` becomes `5`, and a long integer sent as a string becomes a number.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::util::text;
 const MAX_IGNORED_LISTED: usize = 10;
 const MAX_IGNORED_PATH: usize = 200;
 
-/// What normalising found that the validator cannot see afterwards.
+/// The problems found during normalisation, which the validator cannot see afterwards.
 pub(super) struct Findings {
     pub(super) mistakes: Mistakes,
     /// The paths of the first few keys that were dropped.
@@ -22,7 +22,7 @@ pub(super) struct Findings {
     ignored_count: usize,
 }
 
-/// A path that lives on the stack, since most calls never need it spelt out.
+/// A path kept as a linked list on the stack, since most calls never need to format it.
 #[derive(Clone, Copy)]
 enum Path<'a> {
     Root,
@@ -73,7 +73,7 @@ impl Shape {
                 }
             }
             (Kind::Union(variants), value) => {
-                // Where none is meant, the validator refuses it as it stands.
+                // If no variant matches, the value is left unchanged for the validator to refuse.
                 if let Some(variant) = self.meant(variants, value) {
                     self.normalise_at(variant, value, path, findings);
                 }
@@ -83,7 +83,8 @@ impl Shape {
     }
 }
 
-/// Fails with the rule that the value breaks. A value outside its bounds is left to the validator.
+/// Converts a value to an integer, or returns the rule that it breaks. A value outside the schema's
+/// bounds is left for the validator to report.
 fn normalise_integer(node: &Node, value: &mut Value) -> Result<(), &'static str> {
     let is_within_bounds = |value: &Value| node.validator().is_none_or(|own| own.is_valid(value));
     if let Some(integer) = value.as_str().and_then(long_integers::parse) {
@@ -132,7 +133,7 @@ impl Findings {
         }
     }
 
-    /// Tells the model which keys were dropped, so that it does not believe that they had an effect.
+    /// Returns a message that names the dropped keys, so that the model knows that they had no effect.
     pub(super) fn notice(&self) -> Option<String> {
         let more = match self.ignored_count - self.ignored.len() {
             _ if self.ignored.is_empty() => return None,

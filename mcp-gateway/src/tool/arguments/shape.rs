@@ -1,4 +1,4 @@
-//! The structure of an input schema, compiled for walking beside a value.
+//! The structure of an input schema, compiled so that it can be traversed together with a value.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::misspelling;
 use crate::tool::schema::{Object, compile, list, members, types};
 
-/// Keywords of a raw schema that may declare fields elsewhere, or judge a value as a whole.
+/// The keywords of a raw schema that may declare fields elsewhere, or validate a value as a whole.
 const SPANNING: &[&str] = &[
     "$ref",
     "$dynamicRef",
@@ -24,7 +24,7 @@ const SPANNING: &[&str] = &[
     "unevaluatedItems",
 ];
 
-/// Nodes refer to each other by index, because a raw schema may be recursive.
+/// A schema as a graph of nodes. Nodes refer to each other by index, because a raw schema may be recursive.
 pub(super) struct Shape {
     pub(super) nodes: Vec<Node>,
 }
@@ -35,9 +35,9 @@ pub(super) const ROOT: NodeId = 0;
 #[derive(Default)]
 pub(super) struct Node {
     pub(super) kind: Kind,
-    /// The node's schema, without what it says of the values inside.
+    /// The node's schema, without the subschemas for nested values.
     pub(super) rules: Object,
-    /// Compiled on first use, since most nodes never see a mistake.
+    /// The validator for `rules`. It is compiled on first use, since most nodes never need it.
     validator: OnceLock<Option<Validator>>,
 }
 
@@ -66,9 +66,9 @@ pub(super) struct Field {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Undeclared {
     Dropped,
-    /// Left for the validator to allow or refuse.
+    /// Undeclared keys are left for the validator to allow or refuse.
     Kept,
-    /// The entries of a map.
+    /// Undeclared keys are map entries, and this node describes their values.
     Entries(NodeId),
 }
 
@@ -109,7 +109,7 @@ impl<'a> Builder<'a> {
         let variants = [list(schema, "anyOf"), list(schema, "oneOf")];
         let reference = schema.get("$ref").and_then(Value::as_str);
         if let Some(target) = reference.filter(|_| !schema.contains_key("properties")) {
-            // A choice of one, which leaves this node its own rules.
+            // A `$ref` becomes a union of one variant, so that this node keeps its own rules.
             return self.referent(target).map_or(Kind::Leaf, |target| Kind::Union(vec![target]));
         }
         if !schema.contains_key("properties")
@@ -169,7 +169,7 @@ impl<'a> Builder<'a> {
 fn own_rules(schema: &Object) -> Object {
     let rules = schema.iter().filter_map(|(keyword, value)| {
         let rule = match (keyword.as_str(), value) {
-            // On a scalar, this holds a second pattern or the like.
+            // On a scalar, `allOf` contains extra rules such as a second pattern.
             ("allOf", _) if matches!(types(schema)[..], ["string" | "integer" | "number"]) => {
                 value.clone()
             }

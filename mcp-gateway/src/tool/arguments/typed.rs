@@ -1,4 +1,4 @@
-//! The argument type: what the compiler checks of it, and deserialising into it.
+//! Checks a tool's argument type at compile time, and deserialises arguments into it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
@@ -27,7 +27,7 @@ impl<T: DeserializeOwned + JsonSchema> ToolArguments for T {
     const READER: Reader<Self> = Reader {
         ty: ArgumentType { schema: schema::of::<T>, reflection: Reflection::of::<T>() },
         parse: |arguments| {
-            // Keeping the path doubles the cost, so that is left to a second reading.
+            // Tracking the path doubles the cost, so it is done in a second pass, only after an error.
             T::deserialize(&arguments).or_else(|_| {
                 serde_path_to_error::deserialize(arguments).map_err(|error| refused(&error))
             })
@@ -35,7 +35,7 @@ impl<T: DeserializeOwned + JsonSchema> ToolArguments for T {
     };
 }
 
-/// How to read a `T`. It has no bounds itself, so a wrong type is reported once, by [`arguments`].
+/// Deserialises a `T`. This type has no trait bounds, so an invalid `T` is reported once, by [`arguments`].
 #[derive(Debug)]
 pub struct Reader<T> {
     pub ty: ArgumentType,
@@ -45,7 +45,7 @@ pub struct Reader<T> {
 impl<T> Reader<T> {
     /// # Errors
     ///
-    /// When the type's own `Deserialize` is stricter than its schema.
+    /// Fails if the type's `Deserialize` is stricter than its schema.
     pub fn parse(self, arguments: Value) -> Result<T, Fault> {
         (self.parse)(arguments)
     }
@@ -72,8 +72,8 @@ fn refused(error: &serde_path_to_error::Error<serde_json::Error>) -> Fault {
     Fault::Arguments(Mistakes::one(&json::steps_of(error.path()), rule))
 }
 
-/// No bound can ask for a struct, but common types that are none can be told apart: for them the
-/// inherent function below wins over the trait's, and its bound never holds.
+/// Rejects common argument types that are not structs, since no trait bound can require a struct. For those
+/// types the inherent function takes priority over the trait's, and its bound is never satisfied.
 #[derive(Debug)]
 pub struct Probe<T>(PhantomData<T>);
 

@@ -1,4 +1,4 @@
-//! Tells the variants of an enum apart by what shows at a glance, and describes them.
+//! Distinguishes an enum's variants by type, tag and required fields, and describes them for messages.
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ enum Likeness {
 }
 
 impl Shape {
-    /// The variants that a value's type, tag and fields point to.
+    /// Returns the variants that match a value's type, tag and fields.
     pub(super) fn candidates(&self, variants: &[NodeId], value: &Value) -> Vec<NodeId> {
         let mut candidates = variants.to_vec();
         for likeness in [Likeness::TypeAndTag, Likeness::RequiredFields] {
@@ -50,7 +50,7 @@ impl Shape {
         }
     }
 
-    /// The one value that a node allows, if there is just one.
+    /// Returns the value that a node allows, if it allows exactly one.
     fn tag(&self, node: NodeId) -> Option<&Value> {
         let rules = &self.nodes[node].rules;
         match list(rules, "enum") {
@@ -59,7 +59,7 @@ impl Shape {
         }
     }
 
-    /// A variant in a few words, such as `{"kind": "circle", "radius": ..}`.
+    /// Describes a variant briefly, such as `{"kind": "circle", "radius": ..}`.
     fn sketch(&self, node: NodeId) -> String {
         let rules = &self.nodes[node].rules;
         match &self.nodes[node].kind {

@@ -1,10 +1,10 @@
-//! Explains, in words, how two manifests differ.
+//! Describes the differences between two manifests.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-/// One line for each difference; none if, and only if, the two say the same.
+/// Returns one line for each difference. The result is empty only if the manifests are equivalent.
 pub(crate) fn between(approved: &Value, actual: &Value) -> Vec<String> {
     let mut lines = Vec::new();
     for key in keys(approved, actual).filter(|key| *key != "tools") {
@@ -53,7 +53,7 @@ fn tool(old: &Value, new: &Value) -> Vec<String> {
                 .compare("", old, new),
             _ => {}
         }
-        // Whatever has no words of its own, such as a new order, is still told.
+        // A change with no specific description, such as a reordering, is still reported.
         changes.extend(if specific.is_empty() {
             change(key, old, new).into_iter().collect()
         } else {
@@ -110,7 +110,7 @@ impl Schemas<'_> {
         self.fields(path, old, new);
     }
 
-    /// Pairs variants by what tells them apart, wherever they stand.
+    /// Compares two lists of variants, pairing them by label and not by position.
     fn variants(&mut self, path: &str, old: &[Value], new: &[Value]) {
         let is_one_or_null = |variants: &[Value]| {
             variants.iter().filter(|variant| variant["type"] != "null").count() == 1
@@ -172,12 +172,12 @@ fn without_description(schema: &Value) -> Value {
     schema
 }
 
-/// A schema's variants; a plain one is its own.
+/// Returns a schema's variants. A schema without `anyOf` is its own single variant.
 fn variants(schema: &Value) -> &[Value] {
     schema["anyOf"].as_array().map_or(std::slice::from_ref(schema), Vec::as_slice)
 }
 
-/// A variant's tag; else the one field that wraps it; else its type.
+/// Returns a label for a variant: its tag, or else the single field that wraps it, or else its type.
 fn label(variant: &Value) -> &str {
     let required = || items(&variant["required"]).iter().filter_map(Value::as_str);
     let tag = required().find_map(|name| match items(&variant["properties"][name]["enum"]) {
@@ -194,7 +194,7 @@ fn change(what: &str, old: &Value, new: &Value) -> Option<String> {
     (old != new).then(|| format!("{what}{verb} {} to {}", shown(old), shown(new)))
 }
 
-/// What a list gained and lost.
+/// Describes the items that were added to a list or removed from it.
 fn membership(noun: &str, old: &Value, new: &Value) -> Vec<String> {
     let only_in = |list: &Value, other: &Value| -> Vec<_> {
         items(list).iter().filter(|item| !items(other).contains(item)).map(quoted).collect()

@@ -1,4 +1,4 @@
-//! A gateway's tools as versioned JSON, the same on any machine.
+//! The manifest, which describes a gateway's tools as versioned JSON that is identical on every machine.
 
 mod drift;
 
@@ -30,14 +30,14 @@ pub(crate) fn of(catalog: &Catalog) -> Value {
     manifest
 }
 
-/// How the tools differ from the manifest in `file`, a line for each difference.
+/// Compares the tools with the manifest in `file`, and returns one line for each difference.
 pub(crate) fn drift(catalog: &Catalog, file: &Path) -> Result<Vec<String>> {
     let approved =
         read(file).with_context(|| format!("cannot read the manifest {}", file.display()))?;
     Ok(differences(&approved, &of(catalog)).iter().map(|line| text::printable_line(line)).collect())
 }
 
-/// What to say when there is drift.
+/// Returns the message to show when the tools differ from the manifest.
 pub(crate) fn verdict(file: &Path) -> String {
     let file = file.display();
     format!(
@@ -58,7 +58,7 @@ fn read(file: &Path) -> Result<Value> {
         "the manifest has version {version}, and this gateway reads version {FORMAT_VERSION}; upgrade the gateway"
     );
 
-    // Of two entries, a reviewer might read one while the check reads the other.
+    // With duplicate entries, a reviewer might read one while the check uses the other.
     let names: HashSet<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
     ensure!(
         document.repeated.is_none() && names.len() == tools.len(),

@@ -1,4 +1,5 @@
-//! Keeps the bounds that would otherwise not hold: a type's own beneath its field's, and any on a default.
+//! Enforces bounds that would otherwise be lost: a type's bounds when its field has bounds too, and
+//! the bounds on a default value.
 
 use std::cmp::Ordering;
 
@@ -11,14 +12,15 @@ use super::keywords::{Object, types};
 use super::validator::compile;
 use super::walk::{self, Subschema, place};
 
-/// Holds a second `pattern` or `format` until the schema is published.
-const ALSO: &str = "x-mcp-gateway-also";
+/// A temporary keyword that stores a second `pattern`, `format` or `multipleOf` until the schema is finished.
+const SECOND_RULES: &str = "x-mcp-gateway-also";
 const LOWER_BOUNDS: [&str; 5] =
     ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
 const UPPER_BOUNDS: [&str; 5] =
     ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 
-/// Where a type is inlined, schemars replaces its bounds with the field's. Where it is referenced, they stay.
+/// Restores a type's own bounds from `referenced`, and fails if a default breaks its bounds. When
+/// schemars inlines a type, it overwrites the type's bounds with the field's.
 pub(super) fn restore_and_check(inlined: &mut Value, referenced: &Value) -> Result<()> {
     walk::beside(inlined, referenced, |Subschema { own, counterparts, path }| {
         for (keyword, value) in counterparts.iter().copied().flatten() {
@@ -36,7 +38,7 @@ pub(super) fn restore_and_check(inlined: &mut Value, referenced: &Value) -> Resu
     })
 }
 
-/// Makes `other` hold too, if the schema has a bound of that keyword.
+/// If the schema already has `keyword`, tightens it so that the bound `other` is enforced too.
 pub(super) fn tighten(schema: &mut Object, keyword: &str, other: &Value) {
     let is_string = types(schema).contains(&"string");
     let Some(own) = schema.get_mut(keyword).filter(|own| *own != other) else { return };
@@ -48,7 +50,7 @@ pub(super) fn tighten(schema: &mut Object, keyword: &str, other: &Value) {
     if is_tighter {
         own.clone_from(other);
     } else if matches!(keyword, "pattern" | "multipleOf") || (keyword == "format" && is_string) {
-        let also = schema.entry(ALSO).or_insert_with(|| json!([]));
+        let also = schema.entry(SECOND_RULES).or_insert_with(|| json!([]));
         also.as_array_mut().into_iter().for_each(|also| also.push(json!({ keyword: other })));
     }
 }
@@ -62,20 +64,21 @@ fn compare(one: &Value, other: &Value) -> Option<Ordering> {
     }
 }
 
-/// The default, and the keyword that it breaks.
+/// If the schema's default breaks a bound, returns the default and that bound's keyword.
 fn broken_by_default(schema: &Object) -> Option<(&Value, String)> {
     let default =
         schema.get("default").filter(|default| !default.is_null() && !default.is_boolean())?;
     Some((default, broken_by(schema, default)?))
 }
 
-/// The keyword of a bound that `value` breaks.
+/// Returns the keyword of a bound that `value` breaks, if there is one.
 pub(super) fn broken_by(schema: &Object, value: &Value) -> Option<String> {
     let validator = compile(&with_all_rules(schema.clone().into())).ok()?;
     validator.iter_errors(value).find_map(|error| broken_bound(&error))
 }
 
-/// A default of the wrong shape shows only that its type is written differently from how it is read.
+/// Returns the keyword of the bound that an error is about. Shape errors are ignored, since they
+/// show only that the default's type serialises differently from how it deserialises.
 fn broken_bound(error: &ValidationError<'_>) -> Option<String> {
     match error.kind() {
         ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
@@ -91,7 +94,7 @@ fn broken_bound(error: &ValidationError<'_>) -> Option<String> {
     }
 }
 
-/// The schema to enforce, with each second rule in an `allOf`.
+/// Returns the schema to enforce, with each second rule moved into an `allOf`.
 pub(super) fn with_all_rules(mut schema: Value) -> Value {
     replace_second_rules(&mut schema, &|schema, rules| {
         schema.insert("allOf".into(), rules.into());
@@ -99,7 +102,7 @@ pub(super) fn with_all_rules(mut schema: Value) -> Value {
     schema
 }
 
-/// The schema to publish. Some clients refuse `allOf`, so each second rule is told in the description.
+/// Returns the schema to publish. Some clients reject `allOf`, so each second rule goes in the description.
 pub(super) fn with_rules_described(mut schema: Value) -> Value {
     replace_second_rules(&mut schema, &|schema, rules| {
         let sentences =
@@ -117,7 +120,7 @@ pub(super) fn with_rules_described(mut schema: Value) -> Value {
 fn replace_second_rules(schema: &mut Value, replace: &dyn Fn(&mut Object, Vec<Value>)) {
     match schema {
         Value::Object(keywords) => {
-            if let Some(Value::Array(rules)) = keywords.remove(ALSO) {
+            if let Some(Value::Array(rules)) = keywords.remove(SECOND_RULES) {
                 replace(keywords, rules);
             }
             keywords.values_mut().for_each(|within| replace_second_rules(within, replace));

@@ -1,7 +1,7 @@
-//! Refuses structs in which serde would lose a valid value, or give it to another field.
+//! Refuses structs in which serde would lose a valid value, or assign it to the wrong field.
 //!
-//! The schema for reading hides these. They show in the schema for writing, where every field is
-//! required, and in how the type's `Deserialize` answers to each name.
+//! The deserialisation schema hides these problems. They show in the serialisation schema, where
+//! every field is required, and in how the type's `Deserialize` responds to each field name.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -58,7 +58,7 @@ fn required_twice(schema: &Object) -> Option<&str> {
     list(schema, "required").iter().filter_map(Value::as_str).find(|name| !seen.insert(*name))
 }
 
-/// A name that a flattened enum's variant shares with the struct, or with another such enum.
+/// Finds a field name that a flattened enum's variant shares with the struct or another flattened enum.
 fn shared_with_an_enum(schema: &Object) -> Option<&str> {
     let mut seen: BTreeSet<_> =
         members(schema, "properties").map(|(name, _)| name.as_str()).collect();
@@ -88,7 +88,8 @@ fn read_as_one_field<'a>(
     })
 }
 
-/// Refuses a bounded field whose default schemars cannot write, if zero or empty would break its bounds.
+/// Refuses a bounded field whose default schemars cannot serialise, if zero or an empty value would
+/// break its bounds.
 pub(super) fn check_unwritten_defaults(inlined: &mut Value) -> Result<()> {
     walk::beside(inlined, &Value::Null, |Subschema { own, path, .. }| {
         for (name, field) in optional_without_fallback(own) {
@@ -110,16 +111,16 @@ pub(super) fn check_unwritten_defaults(inlined: &mut Value) -> Result<()> {
     })
 }
 
-/// The fields that are required for neither reading nor writing, and have no fallback.
-/// Schemars writes the required fields of a flattened `Option` so.
+/// Returns the fields that are optional in both schemas, yet are not an `Option` and have no
+/// default. Schemars describes the required fields of a flattened `Option` in this way.
 fn never_required<'a>(read: &'a Object, written: &'a Object) -> impl Iterator<Item = &'a str> {
     optional_without_fallback(read).map(|(name, _)| name).filter(|name| is_optional(written, name))
 }
 
-/// The fields that a call may leave out, although they are no `Option` and show no default.
+/// Returns the fields that a call may omit, although they are not an `Option` and show no default.
 fn optional_without_fallback(schema: &Object) -> impl Iterator<Item = (&str, &Object)> {
     let fields = || members(schema, "properties");
-    // A map with an enum's variants as keys has such properties too, all alike.
+    // A map keyed by an enum also has such properties, but they all have the same schema.
     let is_map = schema.contains_key("additionalProperties")
         && fields().zip(fields().skip(1)).all(|((_, one), (_, next))| one == next);
     let has_fallback = |field: &Object| {

@@ -1,4 +1,4 @@
-//! Rewrites an argument type's schema in the portable subset, or says why that cannot be done.
+//! Rewrites an argument type's schema in the portable subset, or explains why it cannot be rewritten.
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use crate::util::json::long_integers;
 const NOT_A_STRUCT: &str = "the arguments are not a struct with named fields; \
                             put what the model sends in the fields of one";
 const OPT_OUT: &str = "or add `raw_schema` to `#[tool]`, which some clients will refuse";
-/// Keywords that only an author's attribute sets, and that serde knows nothing of.
+/// The keywords that only an author's attribute sets, and that serde does not enforce.
 const AUTHORS_BOUNDS: &[&str] = &[
     "minLength",
     "maxLength",
@@ -31,7 +31,8 @@ const AUTHORS_BOUNDS: &[&str] = &[
     "if",
 ];
 
-/// The formats that schemars makes up for times without a zone, which no client or validator knows.
+/// Patterns to replace the formats that schemars invents for times without a zone. No client or
+/// validator knows those formats.
 const LOCAL_TIMES: [(&str, &str); 2] = [
     ("partial-date-time", r"^\d{4}-\d{2}-\d{2}T\d{2}:\d{2}:\d{2}(\.\d+)?$"),
     ("partial-time", r"^\d{2}:\d{2}:\d{2}(\.\d+)?$"),
@@ -51,10 +52,10 @@ pub(super) fn root(schema: Value) -> Result<Value> {
     Ok(portable(schema.into(), "")?.schema.into())
 }
 
-/// `path` names the field for the author, as in `filter.tags[]`.
+/// Rewrites one schema in the portable subset. `path` names the field in errors, as in `filter.tags[]`.
 pub(super) fn portable(schema: Value, path: &str) -> Result<Portable> {
     let mut portable = rewritten(schema, path)?;
-    // A model that sent a published default back must not be refused for it.
+    // Publish a default only if a model could send it back without being refused.
     let is_sendable = |default: &Value| {
         !(default.is_null() || (!default.is_f64() && long_integers::is_long(default)))
     };
@@ -104,7 +105,7 @@ fn rewritten(schema: Value, path: &str) -> Result<Portable> {
 
 fn string(schema: &mut Object) -> bool {
     let format = schema.get("format").and_then(Value::as_str).unwrap_or("");
-    // `#[schemars(email)]` and `#[schemars(url)]` go on a plain `String`.
+    // `#[schemars(email)]` and `#[schemars(url)]` apply to a plain `String`, which serde does not check.
     let is_bounded = matches!(format, "email" | "uri");
     if let Some((_, pattern)) = LOCAL_TIMES.iter().find(|(name, _)| *name == format) {
         schema.remove("format");
@@ -113,7 +114,8 @@ fn string(schema: &mut Object) -> bool {
     is_bounded
 }
 
-/// The one type besides `null`: an optional field is one that is absent from `required`.
+/// Returns the schema's one type other than `null`. An optional field is marked only by its absence
+/// from `required`.
 fn plain_type(schema: &Object, path: &str) -> Result<String> {
     let named = types(schema);
     let values = list(schema, "enum");
@@ -136,7 +138,7 @@ fn array(schema: &mut Object, path: &str) -> Result<bool> {
 
     if let Some(Value::Array(positions)) = schema.remove("prefixItems") {
         let positions = positions.into_iter().map(&mut convert).collect::<Result<Vec<_>>>()?;
-        // A tuple's length leaves nothing for `items` to match, but clients want it there.
+        // A tuple's fixed length leaves nothing for `items` to match, but clients require the keyword.
         let mut distinct = positions.clone();
         distinct.dedup();
         let items =

@@ -9,10 +9,10 @@ use super::walk::place;
 use crate::util::json::long_integers::MAX_SAFE;
 
 const MARK: &str = "x-mcp-header";
-/// Keywords that hold data, in which the mark is only a word.
-const DATA: [&str; 4] = ["const", "default", "enum", "examples"];
-/// Keywords that hold schemas by names of the author's choosing.
-const NAMED: [&str; 5] =
+/// The keywords whose values are data, in which `x-mcp-header` has no special meaning.
+const DATA_KEYWORDS: [&str; 4] = ["const", "default", "enum", "examples"];
+/// The keywords whose values map names chosen by the author to schemas.
+const SCHEMA_MAP_KEYWORDS: [&str; 5] =
     ["$defs", "definitions", "dependentSchemas", "patternProperties", "properties"];
 
 /// An argument, and the header that repeats it.
@@ -22,14 +22,15 @@ pub(crate) struct Mirror {
     pub(crate) path: Vec<String>,
 }
 
-/// Finds the marks. One that breaks MCP's rules is refused, since clients would hide its tool.
+/// Finds the arguments marked `x-mcp-header`. Fails if a mark breaks MCP's rules, since clients
+/// would hide the tool.
 pub(in crate::tool) fn find(schema: &Value) -> Result<Vec<Mirror>> {
     let mut mirrors = Vec::new();
     visit(schema, &[], true, &mut mirrors)?;
     Ok(mirrors)
 }
 
-/// Narrows a marked integer to those that a header may hold.
+/// Narrows the bounds of a marked integer to the range that a header allows.
 pub(super) fn narrow(schema: &mut Object) {
     if !schema.contains_key(MARK) {
         return;
@@ -42,7 +43,7 @@ pub(super) fn narrow(schema: &mut Object) {
     }
 }
 
-/// `is_direct` holds while only `properties` lead from the root to `schema`.
+/// Collects the marks in `schema`. `is_direct` is true if only `properties` lead to it from the root.
 fn visit(schema: &Value, path: &[String], is_direct: bool, found: &mut Vec<Mirror>) -> Result<()> {
     let keywords = match schema {
         Value::Object(keywords) => keywords,
@@ -63,13 +64,15 @@ fn visit(schema: &Value, path: &[String], is_direct: bool, found: &mut Vec<Mirro
                 let mirror = marked(name, keywords, path, found)?;
                 found.push(mirror);
             }
-            (keyword, Value::Object(named)) if NAMED.contains(&keyword) => {
+            (keyword, Value::Object(named)) if SCHEMA_MAP_KEYWORDS.contains(&keyword) => {
                 for (name, schema) in named {
                     let path = [path, std::slice::from_ref(name)].concat();
                     visit(schema, &path, is_direct && keyword == "properties", found)?;
                 }
             }
-            (keyword, value) if !DATA.contains(&keyword) => visit(value, path, false, found)?,
+            (keyword, value) if !DATA_KEYWORDS.contains(&keyword) => {
+                visit(value, path, false, found)?;
+            }
             _ => {}
         }
     }

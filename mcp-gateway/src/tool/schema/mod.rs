@@ -1,4 +1,4 @@
-//! Schemas that every client accepts, made from what schemars writes.
+//! Converts the schemas that schemars generates into schemas that every client accepts.
 
 mod bounds;
 mod fields;
@@ -23,7 +23,7 @@ pub(super) use validator::compile;
 
 pub(super) type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 
-/// What can be learnt of a tool's argument type.
+/// The schema and the serde reflection of a tool's argument type.
 #[derive(Debug, Clone, Copy)]
 pub struct ArgumentType {
     pub(super) schema: SchemaFn,
@@ -32,13 +32,13 @@ pub struct ArgumentType {
 
 pub(super) struct InputSchema {
     pub(super) published: Value,
-    /// The published schema, with the rules that it can only describe.
+    /// The published schema, plus the rules that the published one states only in descriptions.
     pub(super) enforced: Value,
-    /// For a raw schema, the same type inlined, which has the bounds that are dropped beside a `$ref`.
+    /// For a raw schema, an inlined copy that has the bounds which are dropped next to a `$ref`.
     pub(super) also_enforced: Option<Value>,
 }
 
-/// A type's root schema, with whatever definitions it refers to.
+/// Generates a type's root schema, with the definitions that it refers to.
 pub(super) fn of<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
     generator.root_schema_for::<T>()
 }
@@ -48,7 +48,7 @@ pub(super) fn portable_input(ty: ArgumentType) -> anyhow::Result<InputSchema> {
     let for_writing = inlined(ty.schema, SchemaSettings::draft2020_12().for_serialize());
     let fields_checked = fields::check(&mut schema, &for_writing, ty.reflection)
         .and_then(|()| fields::check_unwritten_defaults(&mut schema));
-    // A type that cannot be served at all is reported first.
+    // An unsupported type is reported in preference to an error in its fields.
     let portable = input::root(schema)?;
     fields_checked?;
 
@@ -70,8 +70,8 @@ pub(super) fn raw_input(ty: ArgumentType) -> anyhow::Result<InputSchema> {
     fields::check_unwritten_defaults(&mut inlined)?;
     let also_enforced = schema.get("$defs").map(|_| inlined);
 
-    // Before 2026-07-28 a property's schema must be an object, and one client drops every tool
-    // over a boolean. These mean the same.
+    // Before revision 2026-07-28 a property's schema must be an object, and one client drops every
+    // tool if it finds a boolean. These objects are equivalent to the booleans.
     let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
     for property in properties.into_iter().flat_map(Map::values_mut) {
         if let Value::Bool(admits_all) = *property {
@@ -81,7 +81,7 @@ pub(super) fn raw_input(ty: ArgumentType) -> anyhow::Result<InputSchema> {
     Ok(InputSchema { published: schema.clone(), enforced: schema, also_enforced })
 }
 
-/// An argument type's schema as schemars writes it by default, with a `$ref` for each named type.
+/// Generates an argument type's schema with the default settings, which use a `$ref` for each named type.
 fn referenced(schema: SchemaFn) -> Value {
     schema(&mut SchemaSettings::draft2020_12().for_deserialize().into_generator()).to_value()
 }
@@ -96,7 +96,7 @@ pub(super) fn output(schema: SchemaFn) -> Value {
     output::root(&inlined(schema, SchemaSettings::draft2020_12().for_serialize()))
 }
 
-/// With every type written in place, a `$ref` is left only where a type holds itself.
+/// Generates a schema with every type inlined, so that a `$ref` remains only for a recursive type.
 fn inlined(schema: SchemaFn, mut settings: SchemaSettings) -> Value {
     settings.inline_subschemas = true;
     settings.meta_schema = None;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::keywords::Object;
 
-/// Returns whether the author's own bounds are tighter than the type's.
+/// Replaces `format` with the type's bounds. Returns whether the author's own bounds are tighter.
 pub(super) fn bound_by_type(schema: &mut Object) -> bool {
     let format = schema.remove("format");
     let Some((least, most)) = format.as_ref().and_then(Value::as_str).and_then(range) else {
@@ -32,10 +32,10 @@ fn range(format: &str) -> Option<(Value, Value)> {
         "uint16" => (0.into(), u16::MAX.into()),
         "uint32" => (0.into(), u32::MAX.into()),
         "uint" => (0.into(), usize::MAX.into()),
-        // The parser reads no integer past 64 bits exactly.
+        // The JSON parser cannot read an integer wider than 64 bits exactly.
         "uint64" | "uint128" => (0.into(), u64::MAX.into()),
         "int128" => (i64::MIN.into(), u64::MAX.into()),
-        // The largest `f32`, as it is printed.
+        // The limit is `f32::MAX` as it is printed.
         "float" => ((-3.402_823_5e38).into(), 3.402_823_5e38.into()),
         _ => return None,
     })

@@ -1,7 +1,7 @@
 //! Reduces a result type's schema to its shape.
 //!
-//! Clients refuse a result that breaks its schema, and nothing enforces a result's bounds. So the
-//! schema keeps only what serialising guarantees.
+//! Clients reject a result that breaks its schema, and nothing enforces a result's bounds. The
+//! schema therefore keeps only what serialisation guarantees.
 
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ fn choices(schema: &Object) -> Object {
     let mut choices: Vec<Object> = if types.is_empty() {
         variants.iter().map(shape).collect()
     } else {
-        // Variants beside a type are a flattened enum's, whose fields may go undescribed.
+        // Variants next to a `type` belong to a flattened enum, whose fields need not be described.
         types.iter().map(|ty| typed(schema, ty)).collect()
     };
     if may_be_long_integer(schema) {
@@ -46,7 +46,7 @@ fn choices(schema: &Object) -> Object {
     }
 }
 
-/// An integer beyond ±(2^53−1) goes out as its digits in a string.
+/// Returns whether a value may be an integer beyond ±(2^53−1), which is sent as a string of digits.
 fn may_be_long_integer(schema: &Object) -> bool {
     let types = types(schema);
     let is_numeric = types.contains(&"integer") || types.contains(&"number");

@@ -4,6 +4,6 @@ use super::keywords::Object;
 
 pub(super) struct Portable {
     pub(super) schema: Object,
-    /// Whether it refuses, at any depth, a value that serde would take.
+    /// Whether the schema refuses, at any depth, a value that serde would accept.
     pub(super) is_bounded: bool,
 }

@@ -1,4 +1,4 @@
-//! Options and enums: one plain schema where there is one choice of type, else a flat `anyOf`.
+//! Rewrites an `Option` or an enum as one plain schema if it has a single type, or else as a flat `anyOf`.
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -8,14 +8,14 @@ use super::keywords::{COMBINATORS, Object, list, members, types};
 use super::portable::Portable;
 use super::walk::place;
 
-/// Keywords that describe the field, and not any one of its variants.
+/// The keywords that describe the field as a whole, and not any one of its variants.
 const ANNOTATIONS: [&str; 5] = ["title", "description", "default", "examples", "deprecated"];
 
 pub(super) fn is_union(schema: &Object) -> bool {
     COMBINATORS.iter().any(|keyword| schema.contains_key(*keyword))
 }
 
-/// `rewrite` makes one variant portable.
+/// Rewrites a union in the portable subset, calling `rewrite` on each variant.
 pub(super) fn portable(
     mut schema: Object,
     path: &str,
@@ -37,7 +37,7 @@ pub(super) fn portable(
             variants.push(variant);
         }
     }
-    refuse_dodged_bounds(&variants, path)?;
+    refuse_bypassable_bounds(&variants, path)?;
     let is_bounded = variants.iter().any(|variant| variant.is_bounded);
 
     let mut variants = with_names_merged(variants.into_iter().map(|variant| variant.schema));
@@ -56,7 +56,8 @@ pub(super) fn portable(
     Ok(Portable { schema: only, is_bounded })
 }
 
-/// Schemars writes one as a choice between the enum and `{}`, beside the struct's own fields.
+/// Detects a flattened `Option` of an enum. Schemars describes it as a choice between the enum and
+/// `{}`, next to the struct's own fields.
 fn has_optional_flattened_enum(schema: &Object) -> bool {
     let mut parts =
         COMBINATORS.iter().flat_map(|keyword| list(schema, keyword)).filter_map(Value::as_object);
@@ -67,8 +68,8 @@ fn has_optional_flattened_enum(schema: &Object) -> bool {
             .any(|part| (is_struct && has_empty_choice(part)) || has_optional_flattened_enum(part))
 }
 
-/// Every way to satisfy a schema, each free of combinators. The fields that stand beside a
-/// flattened enum are written into each of its variants.
+/// Expands a schema into alternatives that have no combinators. The fields next to a flattened enum
+/// are copied into each of its variants.
 fn alternatives(schema: Value) -> Vec<Value> {
     let Value::Object(mut base) = schema else { return vec![schema] };
     let mut choices: Vec<Vec<Value>> = Vec::new();
@@ -99,7 +100,7 @@ fn merged(base: &Value, part: &Value) -> Value {
                 names.retain(|name| !more.contains(name));
                 names.extend_from_slice(more);
             }
-            // A bound on the field holds for each variant, beside the variant's own.
+            // A bound on the field applies to each variant, in addition to the variant's own bound.
             (keyword, Some(_), _) if keyword != "description" && keyword != "type" => {
                 bounds::tighten(&mut merged, keyword, value);
             }
@@ -109,7 +110,7 @@ fn merged(base: &Value, part: &Value) -> Value {
     merged.into()
 }
 
-/// Gathers the unit variants into one string `enum`, with their docs in its description.
+/// Merges the unit variants into one string `enum`, and lists their docs in its description.
 fn with_names_merged(variants: impl Iterator<Item = Object>) -> Vec<Object> {
     let (units, mut others): (Vec<_>, Vec<_>) =
         variants.partition(|variant| types(variant) == ["string"] && variant.contains_key("enum"));
@@ -132,9 +133,9 @@ fn with_names_merged(variants: impl Iterator<Item = Object>) -> Vec<Object> {
     others
 }
 
-/// Serde takes the first untagged variant that it can read, and knows no bounds. So a value that
-/// only a later variant's schema allows could arrive as an earlier one, outside its bounds.
-fn refuse_dodged_bounds(variants: &[Portable], path: &str) -> Result<()> {
+/// Refuses an untagged enum whose bounds could be bypassed. Serde takes the first variant that it can read
+/// and ignores bounds, so a value valid only for a later variant could be read as an earlier one.
+fn refuse_bypassable_bounds(variants: &[Portable], path: &str) -> Result<()> {
     for (position, earlier) in variants.iter().enumerate().filter(|(_, variant)| variant.is_bounded)
     {
         ensure!(
@@ -149,7 +150,7 @@ fn refuse_dodged_bounds(variants: &[Portable], path: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whether serde might read, as `earlier`, a value that `later` allows. It errs toward yes.
+/// Returns whether serde might read a value that `later` allows as `earlier`. If unsure, returns true.
 fn could_read(earlier: &Object, later: &Object) -> bool {
     let field =
         |schema: &Object, name: &str| schema.get("properties")?.get(name)?.as_object().cloned();
@@ -158,7 +159,7 @@ fn could_read(earlier: &Object, later: &Object) -> bool {
             list(earlier, "required").iter().filter_map(Value::as_str).all(|name| {
                 match (field(earlier, name), field(later, name)) {
                     (Some(ours), Some(theirs)) => could_read(&ours, &theirs),
-                    // A map may hold any key; a struct's undeclared fields are dropped.
+                    // A map may contain any key, whereas a struct's undeclared fields are dropped.
                     _ => !later.contains_key("properties"),
                 }
             })
@@ -167,7 +168,7 @@ fn could_read(earlier: &Object, later: &Object) -> bool {
             ([], _) | (_, []) => true,
             (ours, theirs) => ours.iter().any(|name| theirs.contains(name)),
         },
-        // Serde reads a struct from an array too, a field from each item.
+        // Serde can also read a struct from an array, with one item for each field.
         (["object"], ["array"]) => {
             let items = later.get("items").and_then(Value::as_object);
             members(earlier, "properties").any(|(_, field)| {

@@ -10,7 +10,7 @@ pub(in crate::tool) fn compile(
         .offline()
         .with_pattern_options(PatternOptions::regex())
         .should_validate_formats(true)
-        // What schemars calls `IpAddr`'s format; the standard has only one for each version.
+        // Schemars gives `IpAddr` the format `ip`, but the standard defines only `ipv4` and `ipv6`.
         .with_format("ip", |text: &str| text.parse::<std::net::IpAddr>().is_ok())
         .build(schema)
 }

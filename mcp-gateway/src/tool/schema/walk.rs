@@ -1,4 +1,4 @@
-//! Walks an inlined schema beside another that schemars made of the same type with other settings.
+//! Traverses an inlined schema together with a second schema of the same type, generated with other settings.
 
 use anyhow::Result;
 use fluent_uri::pct_enc::EStr;
@@ -11,13 +11,13 @@ use crate::util::json::{self, Step};
 /// One subschema of the inlined schema.
 pub(super) struct Subschema<'a> {
     pub(super) own: &'a mut Object,
-    /// The other schema at this place, and then each that its `$ref` or its `Option` leads to.
+    /// The second schema at this location, followed by each schema that its `$ref` or `Option` leads to.
     pub(super) counterparts: &'a [&'a Object],
-    /// Where its value is. A list's item is index 0, and a map's key is `*`.
+    /// The path of the value that the subschema describes. A list item is index 0, and a map key is `*`.
     pub(super) path: &'a [Step],
 }
 
-/// Visits every subschema, each after those within it.
+/// Visits every subschema, children before their parent.
 pub(super) fn beside(
     inlined: &mut Value,
     other: &Value,
@@ -27,7 +27,7 @@ pub(super) fn beside(
     walk.subschema(inlined, &walk.layers(Some(other)))
 }
 
-/// The path for an author to read, as in `filter.tags[]`.
+/// Formats a path for a message to the author, as in `filter.tags[]`.
 pub(super) fn field_name(path: &[Step]) -> String {
     json::dotted(path).replace("[0]", "[]")
 }
@@ -102,7 +102,7 @@ impl<'a, F: FnMut(Subschema<'_>) -> Result<()>> Walk<'a, F> {
 
     fn layers(&self, mut next: Option<&'a Value>) -> Vec<&'a Object> {
         let mut layers: Vec<&Object> = Vec::new();
-        // A newtype can hold an `Option` of itself, so the references can go in a circle.
+        // A newtype can contain an `Option` of itself, so the references can form a cycle.
         while let Some(layer) = next.and_then(Value::as_object)
             && !layers.iter().any(|seen| std::ptr::eq(*seen, layer))
         {
@@ -116,7 +116,7 @@ impl<'a, F: FnMut(Subschema<'_>) -> Result<()>> Walk<'a, F> {
     }
 }
 
-/// The `T` of an `Option<T>` that is written as a choice between it and null.
+/// Returns the schema of `T`, if `schema` describes an `Option<T>` as a choice between `T` and null.
 fn some_variant(schema: &Object) -> Option<&Value> {
     match list(schema, "anyOf") {
         [some, none] if none["type"] == "null" => Some(some),
@@ -124,7 +124,7 @@ fn some_variant(schema: &Object) -> Option<&Value> {
     }
 }
 
-/// Names a field in a message to the author. The empty path is the argument type itself.
+/// Names a field in a message to the author. An empty path means the argument type itself.
 pub(super) fn place(path: &str) -> String {
     if path.is_empty() { "the argument type".into() } else { format!("field `{path}`") }
 }

@@ -1,10 +1,10 @@
-//! The text within an element.
+//! Extracts the text of an XML element.
 
 use roxmltree::Node;
 
 use crate::section::collapse_whitespace;
 
-/// An element's text on one line, with `^` before what is set as a superscript.
+/// Returns an element's text on one line, with `^` before each superscript.
 pub(super) fn text(node: Node<'_, '_>) -> String {
     let mut text = String::new();
     for inner in node.descendants() {

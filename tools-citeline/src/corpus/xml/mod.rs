@@ -12,10 +12,11 @@ use crate::citation::{Citation, title_in_path};
 use crate::section::{Block, Section, collapse_whitespace};
 use inline::text;
 
-/// Elements that hold paragraphs, and not text of their own.
+/// The elements that contain paragraphs and have no text of their own.
 const CONTAINERS: &[&str] = &["DIV", "EXTRACT", "EXAMPLE", "NOTE", "FTNT", "EFFDNOT"];
 
-/// The eCFR nests about 20. The parser recurses, and would overflow its stack.
+/// The nesting limit, which keeps the recursive parser from overflowing its stack. The eCFR nests
+/// about 20 deep.
 const MAX_DEPTH: i32 = 200;
 
 pub(super) fn read(xml: &str, cfr_title: u8) -> Result<Text> {
@@ -40,7 +41,7 @@ fn is_too_deep(xml: &str) -> bool {
     })
 }
 
-/// From a heading such as `PART 51—INCORPORATION BY REFERENCE`.
+/// Reads a part's subject from a heading such as `PART 51—INCORPORATION BY REFERENCE`.
 fn subject(node: Node<'_, '_>, cfr_title: u8) -> Option<(Part, String)> {
     let head = text(node.children().find(|child| child.has_tag_name("HEAD"))?);
     let part = (
@@ -86,7 +87,7 @@ fn title_of(node: Node<'_, '_>) -> Option<u8> {
 fn push_blocks(parent: Node<'_, '_>, blocks: &mut Vec<Block>) {
     for node in parent.children() {
         match node.tag_name().name() {
-            // The heading is read apart, and a nested section is one of its own.
+            // Headings and nested sections are read separately.
             "HEAD" | "DIV8" | "DIV9" => {}
             "TABLE" => blocks.push(Block::Table(table::table(node))),
             "GPOTABLE" => blocks.push(Block::Table(table::gpo_table(node))),

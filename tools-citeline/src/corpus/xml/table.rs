@@ -1,14 +1,14 @@
-//! Flattens the eCFR's tables, so that each cell stands under its own column's label.
+//! Flattens the eCFR's tables, so that each cell lines up with its column's label.
 
 use roxmltree::Node;
 
 use super::inline::text;
 use crate::section::Table;
 
-/// No real table is this wide, and a wild `colspan` must not cost memory.
+/// The limit on `colspan`, so that a huge value cannot exhaust memory. No real table is this wide.
 const MAX_SPAN: usize = 64;
 
-/// Reads the HTML style.
+/// Reads an HTML-style `TABLE`.
 pub(super) fn table(node: Node<'_, '_>) -> Table {
     let caption =
         node.children().find(|child| child.has_tag_name("CAPTION")).map(text).unwrap_or_default();
@@ -33,7 +33,8 @@ pub(super) fn table(node: Node<'_, '_>) -> Table {
     table
 }
 
-/// Reads the older style, whose header is an outline: a `CHED` stands beneath the last one of a lower `H`.
+/// Reads an older `GPOTABLE`. Its header is an outline, in which each `CHED` belongs to the
+/// previous one with a lower `H`.
 pub(super) fn gpo_table(node: Node<'_, '_>) -> Table {
     let named = |name| node.descendants().filter(move |inner| inner.has_tag_name(name));
     let caption = named("TTITLE").map(text).next().unwrap_or_default();
@@ -59,7 +60,7 @@ fn cells<'a, 'input>(row: Node<'a, 'input>) -> impl Iterator<Item = Node<'a, 'in
     row.children().filter(Node::is_element)
 }
 
-/// Joins a lower row of the header to the labels above it, as in `Violations / Tier`.
+/// Appends a lower header row to the labels above it, as in `Violations / Tier`.
 fn extend_labels(labels: &mut Vec<String>, row: Vec<String>) {
     labels.resize(labels.len().max(row.len()), String::new());
     for (label, cell) in labels.iter_mut().zip(row) {
@@ -71,7 +72,7 @@ fn extend_labels(labels: &mut Vec<String>, row: Vec<String>) {
     }
 }
 
-/// What the rows so far stand under: a band across the table, and less indented rows.
+/// The headings that apply to the current row: the latest full-width row, and any less indented rows.
 #[derive(Default)]
 struct Groups {
     band: Option<String>,
@@ -91,7 +92,7 @@ impl Groups {
             .find_map(|name| name.strip_prefix("primary-indent-hanging-")?.parse().ok());
         let indent = indent.unwrap_or(0);
         let name = text(first);
-        // A row with no name goes on with the one above, which its passage names already.
+        // A row with an empty first cell continues the previous row, whose name its passage already has.
         let parents = if name.is_empty() {
             self.parents.len().saturating_sub(1)
         } else {
@@ -109,12 +110,13 @@ impl Groups {
     }
 }
 
-/// For each column, its latest cell and how many more rows that spans.
+/// The latest cell in each column, and the number of rows that the cell still spans.
 #[derive(Default)]
 struct Grid(Vec<(String, usize)>);
 
 impl Grid {
-    /// A header's cell labels every column that it spans; any other stands in the first alone.
+    /// Returns a row's text by column. A header cell is repeated in every column that it spans,
+    /// while any other cell fills only the first.
     fn row(&mut self, row: Node<'_, '_>, is_header: bool) -> Vec<String> {
         let mut column = 0;
         for cell in cells(row) {
