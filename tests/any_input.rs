@@ -1,4 +1,4 @@
-//! No bytes and no JSON value panic the parser, or get a reply that is not JSON-RPC.
+//! No input panics the parser or gets a reply that is not JSON-RPC.
 
 use std::collections::BTreeSet;
 
@@ -71,7 +71,7 @@ fn near_message(rng: &mut Rng) -> Value {
     }
 }
 
-/// The error codes that the cases drew, and 0 for a result.
+/// Returns the error codes that the cases produced, with 0 for a result.
 fn codes(case: impl Fn(&mut Rng) -> Vec<u8>) -> BTreeSet<i64> {
     let target = Target::default();
     let responses = (0..CASES).flat_map(|seed| target.feed(&case(&mut Rng::with_seed(seed))));

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-/// Each entry may import only those after it.
+/// Each entry may import only the entries after it.
 const LAYERS: [&str; 13] = [
     "lib",
     "gateway",

@@ -14,7 +14,7 @@ spec:
       labels: { app: citeline-gateway }
     spec:
       automountServiceAccountToken: false
-      # `drain_delay`, 15 s for calls in flight, and some to spare.
+      # This covers `drain_delay`, 15 s for calls in flight, and a margin.
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
@@ -29,7 +29,7 @@ spec:
             - { name: METRICS, value: "0.0.0.0:9812" }
             # By default there is a worker thread for each of the node's cores, and each may keep the memory of a large request.
             - { name: TOKIO_WORKER_THREADS, value: "2" }
-            # Narrow this to the ingress's addresses: any within it may say who the client is.
+            # Narrow this to the ingress's addresses: any host in this range can set the client's address.
             - { name: INGRESS_NETWORK, value: 10.0.0.0/8 }
           ports:
             - { name: mcp, containerPort: 8812 }
@@ -47,7 +47,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
           volumeMounts:
-            # The whole folder: a file mounted by `subPath` would not follow a change of keys.
+            # Mount the whole folder: a file mounted by `subPath` is not updated when the keys change.
             - { name: configuration, mountPath: /etc/gateway, readOnly: true }
             - { name: state, mountPath: /state }
       volumes:

@@ -264,7 +264,7 @@ fn a_local_time_has_a_pattern_in_place_of_a_format_that_nobody_knows() {
     assert_eq!(echoed(&gateway, json!({ "x": "2026-12-22T14:00:00" }))["x"], "2026-12-22T14:00:00");
 }
 
-/// Were each level to double the work, this would never end.
+/// This test would never finish if each level of nesting doubled the work.
 #[test]
 fn deeply_nested_untagged_enums_are_checked_at_all() {
     #[derive(Deserialize, Serialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
-/// No refusal may repeat it.
+/// A marker value that no refusal may quote.
 pub(crate) const MARKER: &str = "zzSECRETzz";
 
 pub(crate) fn object(schema: &Value, rng: &mut Rng) -> Value {

@@ -1,4 +1,4 @@
-//! Integers that JavaScript would round go both ways as their digits in a string.
+//! Integers that JavaScript would round are sent and received as strings of digits.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What an author can write, and what becomes of it, through the test kit.
+//! Tests what a tool's author can write, and how it behaves, through the test kit.
 
 mod arguments;
 mod bounds;
@@ -32,7 +32,7 @@ macro_rules! echo {
 }
 pub(crate) use echo;
 
-/// The same, for a struct with the one field `x`.
+/// Like `echo!`, for a struct with the one field `x`.
 macro_rules! echo_field {
     ($(#[$attr:meta])* $ty:ty $(, $key:ident)?) => {{
         #[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
@@ -49,7 +49,7 @@ fn input_schema(gateway: &TestGateway) -> Value {
     gateway.tools()[0]["inputSchema"].take()
 }
 
-/// What `echo` was given, which fails the test if it did not run.
+/// Returns the arguments that `echo` received. Fails the test if `echo` did not run.
 #[track_caller]
 fn echoed(gateway: &TestGateway, arguments: impl std::fmt::Display) -> Value {
     let result = gateway.call("echo", arguments);

@@ -51,7 +51,7 @@ fn normalised(schema: &Value, value: &Value) -> Value {
                 });
             kept.collect()
         }
-        // Past 2^53 an integer must come as its digits, though the schema alone would take the number.
+        // Above 2^53 an integer must be a string of digits, though the schema accepts the number.
         Value::Number(number) if schema["type"] == "integer" && is_long(number) => "rounded".into(),
         Value::String(digits) if schema["type"] == "integer" => {
             let is_exact = |number: &Number| is_long(number) && !number.is_f64();
@@ -114,7 +114,7 @@ fn assert_properties(gateway: &TestGateway, seed: u64) {
             continue;
         }
         ran += 1;
-        // What the tool was really given is within the bounds too, whatever serde made of it.
+        // The value that the tool received after deserialisation is within the bounds too.
         let given = result.structured();
         assert!(is_valid(input, &normalised(input, given)), "{sent} reached the tool as {given}");
         assert!(output.is_valid(given), "{given} does not fit {}", tool["outputSchema"]);

@@ -159,7 +159,7 @@ fn blocks_count_against_the_cap_and_need_no_text() {
         gateway.call("image", r#"{"bytes":3}"#).content(),
         [json!({ "type": "image", "data": "AAAA", "mimeType": "image/png" })]
     );
-    // As Base64 it has 1,068 bytes.
+    // As Base64 the image takes 1,068 bytes.
     gateway.call("image", r#"{"bytes":800}"#);
     assert_eq!(gateway.outcomes(), ["ok", "output_too_large"]);
 }

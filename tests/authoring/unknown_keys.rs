@@ -1,4 +1,4 @@
-//! Keys that are no field: a near spelling is refused, and any other is dropped and named.
+//! Unknown keys: a misspelt field is refused, and any other key is dropped and reported.
 
 use mcp_gateway::testing::TestGateway;
 use mcp_gateway::{ToolError, tool, tools};

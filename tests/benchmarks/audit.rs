@@ -60,7 +60,7 @@ fn main() {
     }
 }
 
-/// A month of calls. A few runs last throughout; many follow one another.
+/// Writes a month of calls, dealt out to the runs in turn. With one call each, the runs do not overlap.
 fn written(runs: u64, calls: u64) -> Installation {
     let installation = Installation::of(env!("CARGO_BIN_EXE_fixture-gateway"))
         .file("state/audit.key", KEY)
@@ -90,7 +90,7 @@ fn written(runs: u64, calls: u64) -> Installation {
     installation
 }
 
-/// Runs a command under another, in the installation's folder.
+/// Runs a command under a wrapper program, in the installation's folder.
 fn under(installation: &Installation, wrapper: &[&str], command: &Command) -> String {
     let mut timed = Command::new(wrapper[0]);
     timed

@@ -1,4 +1,4 @@
-//! MCP's official conformance suite, and the official clients on what the reference tools lack.
+//! Runs MCP's conformance suite, and the official clients on features that the reference tools lack.
 
 mod with_sdks {
     use std::process::Command;
@@ -8,7 +8,7 @@ mod with_sdks {
 
     use crate::fixture;
 
-    /// The suite fails on an unlisted failure or warning, and on a listed one that passes.
+    /// The suite fails on an unlisted failure or warning, and on a listed scenario that passes.
     fn assert_conforms(revision: &str) {
         let server = Installation::of(env!("CARGO_BIN_EXE_conformance-gateway")).serve();
         let mut suite = Command::new(interop("node_modules/.bin/node"));

@@ -39,7 +39,7 @@ fn fixture_with_secret() -> Installation {
     fixture().env("MCP_GATEWAY_SECRET", SECRET)
 }
 
-/// The bytes of a POST to `/mcp`, for a test that holds the connection itself.
+/// The bytes of a POST to `/mcp`, for a test that manages the connection itself.
 fn raw_post(body: &serde_json::Value) -> String {
     raw_post_with(&[], body)
 }
@@ -64,7 +64,7 @@ mod with_shared {
     #[test]
     #[ignore = "needs the official schemas in ../shared"]
     fn every_response_fits_the_official_schema_of_its_revision() {
-        // These are slow, and send no MCP of a kind that the others do not.
+        // The skipped tests are slow, and send no kind of MCP message that the others do not.
         let checked = gateway_tests::rerun_checking_schemas(&[
             "--skip",
             "outside_crate::the_",

@@ -64,7 +64,7 @@ fn an_unknown_tools_error_names_no_other_tool() {
     for tool in server.send("GET", "/tools", &[], b"").json()["tools"].as_array().unwrap() {
         assert!(!answer.body.contains(tool["name"].as_str().unwrap()), "{}", answer.body);
     }
-    // One that exists, but needs a tenant, cannot be told from it.
+    // A tool that exists but needs a tenant gets the same answer as an unknown tool.
     assert_eq!(server.post(&call("my_tenant", json!({}))).body, answer.body);
     assert_eq!(server.outcomes(), ["unknown_tool", "forbidden"]);
 }

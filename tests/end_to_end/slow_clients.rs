@@ -10,7 +10,7 @@ use crate::{fixture, raw_post};
 const HALF_A_HEAD: &str = "POST /mcp HTTP/1.1\r\nhost: localhost\r\n";
 const HALF_A_BODY: &str = "POST /mcp HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json\r\ncontent-length: 99999\r\n\r\n{";
 
-/// Sends a blank now and then, until the gateway closes the connection.
+/// Sends a space now and then, until the gateway closes the connection.
 fn trickle(mut connection: TcpStream) {
     eventually("the connection to be closed", || connection.write_all(b" ").err());
 }

@@ -17,7 +17,7 @@ fn cancel(id: impl Into<Value>) -> Value {
 fn a_pipe_gets_its_answers_as_the_os_user_with_no_credentials() {
     let mut session = fixture_with_secret().stdio(&["--tenant", "acme"]);
     session.send(&with_id(2, call("wait", json!({}))));
-    // Headers are not owed, and the last line need not be ended.
+    // Headers are not required, and the last line needs no line ending.
     let last = in_revision(MODERN, &call("my_tenant", json!({ "region": "eu" })));
     session.write(last.to_string().as_bytes());
     session.close();
@@ -94,7 +94,7 @@ fn calls_run_side_by_side_and_a_cancelled_one_gets_a_record_and_no_response() {
     let wait = with_id("7", with_meta("progressToken", 0, call("wait", json!({}))));
     assert_eq!(session.ask(&wait)["params"], json!({ "progressToken": 0, "progress": 0 }));
 
-    // Neither is its `id`.
+    // Neither of these matches the call's `id`, which is the string "7".
     session.send(&cancel(7));
     session.send(&cancel("absent"));
     assert_eq!(session.ask(&call("whoami", json!({})))["id"], 1);

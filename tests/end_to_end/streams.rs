@@ -85,7 +85,7 @@ fn a_subscription_is_acknowledged_with_nothing_and_ended() {
     assert_eq!(messages[1]["result"]["_meta"][key], 1);
 }
 
-/// Calls `wait`, and leaves while it runs.
+/// Calls `wait`, and disconnects while it runs.
 fn leave(revision: &str, accept: (&str, &str)) -> Server {
     let server = fixture().env("RUST_LOG", "debug").serve();
     let wait = in_revision(revision, &followed("wait", json!({})));
@@ -93,7 +93,7 @@ fn leave(revision: &str, accept: (&str, &str)) -> Server {
     let connection = server.connect(&raw_post_with(&headers, &wait));
     server.logged("at the gate");
     if accept == EVENTS {
-        // So a report arrives while its call still runs.
+        // This shows that a report arrives while its call is still running.
         assert!(
             BufReader::new(&connection)
                 .lines()

@@ -1,4 +1,4 @@
-"""Prints what ActionRail decides, by the rules in the first argument, on a refund of each further one."""
+"""Prints ActionRail's decision on a refund of each charge. The arguments are the rules, then the charges."""
 
 import sys
 

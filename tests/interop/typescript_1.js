@@ -11,7 +11,7 @@ const transport = server.command
   ? new StdioClientTransport(server)
   : new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers: server.headers } });
 
-// This SDK tells the transport alone which revision was settled.
+// This SDK reports the negotiated revision only to the transport.
 let revision;
 const tellTransport = transport.setProtocolVersion?.bind(transport);
 transport.setProtocolVersion = (settled) => {

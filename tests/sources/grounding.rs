@@ -13,7 +13,7 @@ fn example_file(name: &str) -> String {
     std::fs::read_to_string(format!("{EXAMPLE}/{name}")).unwrap()
 }
 
-/// The example, with the key that its manual makes.
+/// Starts the payments example, with the key that the manual creates.
 fn payments() -> (Server, String) {
     let installation = Installation::of(env!("CARGO_BIN_EXE_payments-example"))
         .config(&example_file("gateway.toml"));
@@ -27,7 +27,7 @@ fn payments() -> (Server, String) {
     (installation.serve(), key.trim().into())
 }
 
-/// In JSON, with one check of `refund`'s `id`.
+/// Returns rules, as JSON, with one check of `refund`'s `id`.
 fn rules(source: &Value, check: &Value) -> String {
     let mut check = check.clone();
     check["source"] = json!("it");
@@ -42,7 +42,7 @@ async fn the_examples_rules_allow_an_owned_charge_and_tell_the_model_nothing_of_
         .replace("${env:PAYMENTS_KEY}", &key);
     let grounding =
         Grounding::from_yaml(&format!("\u{feff}{}", text.replace('\n', "\r\n"))).unwrap();
-    // The model's own `customer_id` counts for nothing.
+    // A `customer_id` that the model supplies is ignored.
     let decide = async |action, charge| {
         grounding
             .decide(
@@ -279,7 +279,7 @@ mod with_sdks {
         assert_fails(call("large", "max_bytes = 50000").await, "past `max_bytes`");
         assert!(call("slow", "timeout = 1").await.unwrap_err().is_timeout());
 
-        // It fails twice, and then answers.
+        // The source fails twice, and then answers.
         for (attempts, verdict) in [(10, Verdict::Allow), (1, Verdict::Block)] {
             let rules = rules(
                 &json!({ "endpoint": endpoint, "tool": "flaky", "select": "rows" }),

@@ -20,7 +20,7 @@ fn fixture() -> Installation {
     Installation::of(env!("CARGO_BIN_EXE_fixture-gateway"))
 }
 
-/// With these settings for the source `it`.
+/// Returns a `Setup` with these settings for the source named `it`.
 fn setup(settings: &str) -> Setup {
     mcp_gateway::testing::setup(&format!("[sources.it]\n{settings}"))
 }

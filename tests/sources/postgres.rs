@@ -20,7 +20,7 @@ const SCHEMA: &str = "
     CREATE FUNCTION wipe() RETURNS int SECURITY DEFINER LANGUAGE sql AS 'DELETE FROM orders; SELECT 1';
     GRANT SELECT ON orders, ledger TO reader; GRANT UPDATE (total) ON orders TO writer;";
 
-/// A cluster of its own, with TLS.
+/// A private Postgres cluster, with TLS.
 pub(crate) struct Cluster {
     process: Option<Process>,
     files: Installation,

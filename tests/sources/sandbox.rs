@@ -59,7 +59,7 @@ fn where_the_kernel_has_no_landlock_require_refuses_and_auto_says_so_once() {
         std::env::consts::ARCH.try_into().unwrap(),
     );
     let filter = BpfProgram::try_from(filter.unwrap()).unwrap();
-    // The filter binds this thread alone, and the programs that it starts.
+    // The filter applies only to this thread and the programs that it starts.
     std::thread::spawn(move || {
         seccompiler::apply_filter(&filter).unwrap();
         sandboxed("sandbox = 'require'", &[])

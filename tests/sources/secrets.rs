@@ -1,4 +1,4 @@
-//! Credentials stay out of what is shown, and off plain HTTP. No test here connects beyond loopback.
+//! Credentials are never shown or sent over plain HTTP. No test here connects beyond loopback.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

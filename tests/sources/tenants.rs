@@ -12,7 +12,7 @@ mod with_postgres {
 
     const CONFINED: &str = "tenant_setting = 'app.tenant'\n";
 
-    /// Its role `reader` can read the table `ledger` alone, which has a policy.
+    /// Starts a cluster whose role `reader` can read only the table `ledger`, which has a policy.
     fn cluster() -> Cluster {
         let cluster = Cluster::start();
         cluster.execute("REVOKE SELECT ON orders FROM reader");

@@ -1,4 +1,4 @@
-//! A web service on loopback, which answers with what it was asked.
+//! A web service on loopback, which echoes each request.
 
 use std::sync::{Arc, Mutex};
 
@@ -12,7 +12,7 @@ use tokio_rustls::rustls::crypto::aws_lc_rs::default_provider;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
-/// For `localhost`, from a private authority. All are PEM.
+/// PEM certificates for `localhost`, from a private authority.
 pub(crate) struct Certificates {
     pub(crate) authority: String,
     pub(crate) certificate: String,
@@ -47,7 +47,7 @@ pub(crate) struct Web {
 }
 
 impl Web {
-    /// It serves until the test's runtime ends.
+    /// Starts the service, which runs until the test's runtime ends.
     pub(crate) async fn start(tls: Option<&Certificates>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let web = Self { port: listener.local_addr().unwrap().port(), asked: Arc::default() };

@@ -1,4 +1,4 @@
-//! A headless browser that can reach loopback alone.
+//! A headless browser that can reach only loopback.
 
 use std::process::Command;
 

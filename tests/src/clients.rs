@@ -15,7 +15,7 @@ pub struct Client {
     interpreter: &'static str,
     script: &'static str,
     mode: &'static str,
-    /// The revision that it should come to.
+    /// The revision that the client should negotiate.
     pub revision: &'static str,
 }
 

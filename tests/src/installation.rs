@@ -132,7 +132,7 @@ impl Finished {
         Self { code: output.status.code(), stdout, stderr }
     }
 
-    /// Checks the exit code, and that standard output says each of these.
+    /// Checks the exit code, and that standard output contains each of these strings.
     #[track_caller]
     pub fn assert_printed(&self, code: i32, phrases: &[&str]) {
         assert_eq!(self.code, Some(code), "{self:?}");
@@ -141,7 +141,7 @@ impl Finished {
         }
     }
 
-    /// Checks that the command failed, and that its error says each of these.
+    /// Checks that the command failed, and that its error contains each of these strings.
     #[track_caller]
     pub fn assert_refused(&self, causes: &[&str]) {
         assert_eq!((self.code, self.stdout.as_str()), (Some(1), ""), "{self:?}");

@@ -48,7 +48,7 @@ pub fn interop(path: &str) -> PathBuf {
     path
 }
 
-/// Waits for something that another process does. The limit only keeps a failure from hanging.
+/// Waits for something that another process does. The timeout only stops a failing test from hanging.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     for _ in 0..6000 {

@@ -8,7 +8,7 @@ pub const MODERN: &str = "2026-07-28";
 pub const REVISIONS: [&str; 4] = [MODERN, "2025-11-25", "2025-06-18", "2025-03-26"];
 /// The key of `_meta` that names a request's revision.
 pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
-/// The header that does.
+/// The header that names a request's revision.
 pub const VERSION_HEADER: &str = "mcp-protocol-version";
 
 /// A JSON-RPC request whose `id` is 1.
@@ -33,7 +33,7 @@ pub fn with_meta(key: &str, value: impl Into<Value>, mut request: Value) -> Valu
     request
 }
 
-/// A request with the `_meta` that its revision demands.
+/// A request with the `_meta` that its revision requires.
 pub fn in_revision(revision: &str, request: &Value) -> Value {
     if revision < MODERN {
         return request.clone();
@@ -42,7 +42,7 @@ pub fn in_revision(revision: &str, request: &Value) -> Value {
     with_meta("io.modelcontextprotocol/clientCapabilities", json!({}), named)
 }
 
-/// The headers that a revision demands of a request, but for those that mirror arguments.
+/// The headers that a revision requires, except the headers that mirror arguments.
 pub fn owed_headers<'a>(revision: &'a str, request: &'a Value) -> Vec<(&'a str, &'a str)> {
     let mirrors = [("mcp-method", &request["method"]), ("mcp-name", &request["params"]["name"])];
     let mirrors = mirrors.into_iter().filter(|_| revision >= MODERN);

@@ -28,16 +28,16 @@ impl Process {
         Self { installation, child, log }
     }
 
-    /// All that it has logged so far.
+    /// Everything that the process has logged so far.
     pub fn log(&self) -> String {
         self.log.lock().unwrap().clone()
     }
 
-    /// Waits for the first line of the log that holds `text`.
+    /// Waits for the first line of the log that contains `text`.
     #[track_caller]
     pub fn logged(&self, text: &str) -> String {
         eventually(text, || {
-            // The reader lets go of the log once the process has ended.
+            // The reader thread drops its reference to the log once the process has ended.
             let has_ended = Arc::strong_count(&self.log) == 1;
             let found = self.log().lines().find(|line| line.contains(text)).map(String::from);
             assert!(found.is_some() || !has_ended, "it ended without {text:?}: {}", self.log());
@@ -50,17 +50,17 @@ impl Process {
         self.child.id()
     }
 
-    /// The most memory that it has had resident, in bytes. It needs Linux.
+    /// The process's peak resident memory, in bytes. Linux only.
     pub fn peak_memory(&self) -> u64 {
         self.memory("VmHWM:")
     }
 
-    /// The memory that it has resident, in bytes. It needs Linux.
+    /// The process's resident memory, in bytes. Linux only.
     pub fn resident_memory(&self) -> u64 {
         self.memory("VmRSS:")
     }
 
-    /// That of its living threads, in the kernel and outside it. It needs Linux.
+    /// The user and system CPU time of the process's live threads. Linux only.
     pub fn cpu_time(&self) -> Duration {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.id())).unwrap();
         let counts = threads.filter_map(|thread| {
@@ -71,7 +71,7 @@ impl Process {
         )
     }
 
-    /// How many files and sockets it has open. It needs Linux.
+    /// The number of files and sockets that the process has open. Linux only.
     pub fn descriptors(&self) -> usize {
         std::fs::read_dir(format!("/proc/{}/fd", self.id())).unwrap().count()
     }

@@ -1,4 +1,4 @@
-//! Holds what a gateway sends to the official schema of its revision.
+//! Validates what a gateway sends against the official schema of its revision.
 //!
 //! The schemas are not in the repository, so an ignored test turns this on for a second run of the
 //! others.
@@ -36,7 +36,7 @@ pub(crate) fn check(outside: Option<&str>, sent: &Value, received: &Value) {
     }
     if let Some(replies) = received.as_array() {
         for reply in replies {
-            // Members may share an `id`, and any of them has the reply's kind.
+            // Members of a batch may share an `id`; any of them identifies the kind of reply.
             let request = sent.as_array().unwrap().iter().find(|sent| sent["id"] == reply["id"]);
             check(None, request.unwrap_or(&Value::Null), reply);
         }

@@ -145,7 +145,7 @@ impl Answer {
         (self.status, code.unwrap_or_else(|| panic!("no error: {self:?}")))
     }
 
-    /// The JSON-RPC messages in the body, be it JSON or a stream of events.
+    /// The JSON-RPC messages in the body, whether it is JSON or a stream of events.
     pub fn messages(&self) -> Vec<Value> {
         match self.headers.get("content-type").map(|media_type| media_type.to_str().unwrap()) {
             Some("application/json") => vec![self.json()],

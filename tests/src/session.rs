@@ -14,7 +14,7 @@ pub struct Session {
     input: Option<ChildStdin>,
     output: Lines<BufReader<ChildStdout>>,
     sent: Vec<Value>,
-    /// The revision that `initialize` settled.
+    /// The revision that `initialize` negotiated.
     settled: Option<String>,
 }
 
@@ -40,7 +40,7 @@ impl Session {
         self.write((message.to_string() + "\n").as_bytes());
     }
 
-    /// The next message, which fails the test if the line is anything else.
+    /// Returns the next message. Fails the test if the next line is not a message.
     #[track_caller]
     pub fn receive(&mut self) -> Value {
         self.next().unwrap_or_else(|| panic!("the output ended: {}", self.log()))

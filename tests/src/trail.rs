@@ -41,12 +41,12 @@ pub struct Run {
     chain_key: Vec<u8>,
     seq: u64,
     previous: Vec<u8>,
-    /// With its day and its length.
+    /// The current file, with its day and its length.
     file: Option<(BufWriter<File>, String, usize)>,
 }
 
 impl Run {
-    /// Starts run number `id`. The members of `more` join its `start` record.
+    /// Starts run number `id`. The members of `more` are added to its `start` record.
     pub fn start(
         installation: &Installation,
         key: &str,
@@ -68,7 +68,7 @@ impl Run {
         run
     }
 
-    /// Adds an anonymous, answered call, but for the members of `more`.
+    /// Adds an anonymous, answered call, with fields overridden by `more`.
     pub fn call(&mut self, time: Timestamp, more: &Value) -> &mut Self {
         let call = json!({
             "auth": "anonymous", "caller": null, "credential_id": null, "subject": null, "tenant": null,

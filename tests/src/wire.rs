@@ -1,4 +1,4 @@
-//! What must hold of the reply to any bytes at all, for the property test and the fuzzer.
+//! Checks the reply to arbitrary bytes, for the property test and the fuzzer.
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use mcp_gateway::testing::TestGateway;
@@ -27,7 +27,7 @@ async fn echo(args: Arguments, progress: &Progress) -> Result<Arguments, ToolErr
 pub struct Target {
     gateway: TestGateway,
     runtime: Runtime,
-    /// The headers of each way to arrive; a line of stdio has none.
+    /// The headers for each way of sending a request, or `None` for stdio.
     ways: Vec<Option<HeaderMap>>,
 }
 

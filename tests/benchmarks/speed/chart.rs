@@ -1,4 +1,4 @@
-//! A bar for each server's calls in a second of CPU time.
+//! Draws a bar chart of each server's calls per second of CPU time.
 
 const LEFT: f64 = 230.0;
 const LONGEST: f64 = 400.0;

@@ -28,7 +28,7 @@ pub(crate) enum Contender {
 pub(crate) struct Prepared {
     pub(crate) installation: Installation,
     pub(crate) command: Command,
-    /// Those that ask for none are sent one too.
+    /// The credentials to send. A server that requires none is still sent one.
     pub(crate) credentials: Vec<String>,
     pub(crate) services: Services,
 }
@@ -48,7 +48,7 @@ impl Contender {
         Self::TwoWorkers,
     ];
 
-    /// Too slow for a short turn: to answer, or for wrk to read its credentials.
+    /// Whether answering, or wrk's reading of the credentials, is too slow for a short turn.
     pub(crate) fn is_slow(self) -> bool {
         matches!(self, Self::PythonSdk | Self::FastMcp | Self::NewTokens)
     }
@@ -111,7 +111,7 @@ impl Contender {
                 .args(["serve", "--listen"]),
         };
         command.arg(address);
-        // More than the gateway remembers, so it has forgotten each when its turn comes again.
+        // More tokens than the gateway caches, so each is evicted before it is sent again.
         let tokens = 0..if self == Self::NewTokens { 20_000 } else { 1 };
         let credentials = services.0.as_ref().map_or(keys, |issuer| {
             tokens.map(|number| issuer.token(&json!({ "jti": number.to_string() }))).collect()
@@ -120,7 +120,7 @@ impl Contender {
     }
 }
 
-/// Each is a caller of its own, with an allow-list.
+/// Makes `count` keys, each for a separate caller with an allow-list.
 fn keys(count: usize) -> (Vec<String>, String) {
     let keys: Vec<_> =
         (0..count).map(|number| format!("mcpg_{number:012x}_{}", "5e".repeat(32))).collect();

@@ -23,7 +23,7 @@ function setup(thread)
   table.insert(threads, thread)
 end
 
--- Its arguments are how many credentials to pass over, the seconds, and the connections.
+-- Its arguments are how many credentials to skip, the seconds, and the connections.
 function init(arguments)
   sent, seconds, busy = tonumber(arguments[1]), tonumber(arguments[2]), tonumber(arguments[3])
   expected, correct, requests = read("expected"), 0, {}

@@ -1,6 +1,6 @@
 //! Compares the cost of a call with that of other frameworks. It needs Linux, two cores, wrk and redis-server.
 //!
-//! Words after `--` choose the rows whose workload and server, as in "a call: rmcp", hold one of them.
+//! Words after `--` select the rows whose label, such as "a call: rmcp", contains one of them.
 
 mod chart;
 mod contender;
@@ -17,7 +17,7 @@ use contender::Contender;
 use round::Figures;
 use workload::Workload;
 
-/// The rows that have a target are measured in each, and the others in every third.
+/// Rows that have a target are measured in every round, and the others in every third round.
 const ROUNDS: usize = 21;
 const CHART: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/performance.svg");
 
@@ -101,7 +101,7 @@ impl Row {
         self.by_round.values().map(figure).collect()
     }
 
-    /// Round by round, since a shared machine's speed drifts.
+    /// Compares the costs round by round, since a shared machine's speed drifts.
     fn cost_over(&self, other: &Self) -> Vec<f64> {
         let ratio =
             |(round, own): (_, &Figures)| Some(own.cpu_us / other.by_round.get(round)?.cpu_us);

@@ -13,9 +13,9 @@ use crate::workload::Workload;
 const LOAD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/speed/load.lua");
 const WARM_UP_SECONDS: f64 = 1.0;
 const MEASURED_SECONDS: f64 = 1.2;
-/// Short turns, so that servers side by side meet the same speed of a shared machine.
+/// Turns are short, so that the compared servers see the same speed on a shared machine.
 const TURNS: u32 = 4;
-/// The gateway's audit thread has synced the last turn's records by then.
+/// Long enough for the gateway's audit thread to sync the last turn's records.
 const SETTLE: Duration = Duration::from_millis(600);
 
 pub(crate) struct Figures {
@@ -35,7 +35,7 @@ struct Running {
     server: Process,
     _services: Services,
     start: Duration,
-    /// Each turn goes on past the credentials that were used before.
+    /// The number of requests sent, so that each turn skips the credentials already used.
     sent: f64,
     turns: Vec<Turn>,
 }
@@ -68,7 +68,7 @@ pub(crate) fn run(side_by_side: &[(Contender, Workload)]) -> Vec<Figures> {
 }
 
 impl Running {
-    /// Times its first answer, checks it, and keeps it as the one to expect.
+    /// Starts the server, times and checks its first answer, and keeps that as the expected answer.
     fn start(contender: Contender, workload: Workload) -> Self {
         let address = format!("127.0.0.1:{}", free_port());
         let Prepared { installation, mut command, credentials, services } =
@@ -134,7 +134,7 @@ impl Running {
     fn load(&mut self, seconds: f64) -> Turn {
         let mut wrk = Command::new("taskset");
         let connections = self.workload.connections();
-        // The script ends it, long before this duration.
+        // The script stops wrk long before this duration.
         wrk.args(["--cpu-list", "1", "wrk", "--threads", "1", "--connections", connections])
             .args(["--duration", "30s", "--timeout", "10s", "--script", LOAD])
             .args(&self.headers)
@@ -155,7 +155,7 @@ impl Running {
                 replies - correct
             );
         }
-        // wrk also makes one request to look at, which it does not send.
+        // wrk also builds one request to inspect, which it does not send.
         self.sent += replies + 1.0;
         Turn { correct, seconds, p50_us, p99_us }
     }

@@ -1,4 +1,4 @@
-//! What is asked of the servers, and what counts as a right answer.
+//! The requests that the servers are sent, and the checks on their answers.
 
 use gateway_tests::{MODERN, call, in_revision, request, with_meta};
 use serde_json::{Value, json};

@@ -10,7 +10,7 @@ use crate::{SECRET, fixture_with_secret};
 
 #[derive(Clone, Copy, Debug)]
 enum Fate {
-    /// `my_tenant` gives this.
+    /// The call is served, and `my_tenant` returns this value.
     Served(&'static str),
     Unauthenticated,
     Hidden,
@@ -163,7 +163,7 @@ fn each_credential_meets_the_same_fate_on_every_route_and_none_is_ever_written_d
     key("rotate spun --grace 0");
 
     for (name, credential, fate, who) in table {
-        // A run of its own, so that no refusal is folded with another row's.
+        // Each row gets its own run, so that its refusals are not folded with another row's.
         let server = Server::start(
             crate::fixture(),
             &mut installation.command(&["serve", "--listen", "127.0.0.1:0"]),

@@ -11,7 +11,7 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::{Value, json};
 
 pub(crate) const AUDIENCE: &str = "https://mcp.example/api/mcp";
-/// It is published, as no sound issuer would.
+/// A symmetric key that this issuer publishes, which a real issuer must never do.
 pub(crate) const SYMMETRIC_KEY: &[u8] = b"a symmetric key that anyone could read";
 
 pub(crate) struct Issuer {
@@ -62,14 +62,14 @@ impl Issuer {
             .push(EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()));
     }
 
-    /// Its id stays, for another key.
+    /// Withdraws the first key, and reuses its id for a different key.
     pub(crate) fn withdraw_first_key(&self) {
         self.add_key();
         let mut keys = self.state.keys.lock().unwrap();
         keys[0] = keys.last().unwrap().clone();
     }
 
-    /// Sound ones, but for the members of `changes`, of which a null one is left out.
+    /// Returns valid claims, overridden by `changes`. A null in `changes` removes that claim.
     pub(crate) fn claims(&self, changes: &Value) -> Value {
         let expiry = jsonwebtoken::get_current_timestamp() + 3600;
         let mut claims = json!({ "iss": self.url, "aud": AUDIENCE, "exp": expiry, "client_id": "bot", "sub": "u1", "org": "acme", "scope": "tenant:read" });
@@ -79,12 +79,12 @@ impl Issuer {
         claims
     }
 
-    /// Signed with the newest key.
+    /// Returns a token signed with the newest key.
     pub(crate) fn token(&self, changes: &Value) -> String {
         self.token_of_type("JWT", changes)
     }
 
-    /// With this `typ` in its header.
+    /// Returns a token with this `typ` in its header.
     pub(crate) fn token_of_type(&self, typ: &str, changes: &Value) -> String {
         let keys = self.state.keys.lock().unwrap();
         let header = Header {

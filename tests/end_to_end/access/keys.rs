@@ -164,7 +164,7 @@ fn a_key_file_that_is_damaged_or_gone_shuts_the_gateway_and_says_so() {
         if content.is_some() {
             server.run(&["keys", "add", "other"]).assert_refused(&[cause]);
         }
-        // As an editor on Windows saves it.
+        // Save the file as an editor on Windows would.
         fs::write(&path, format!("\u{feff}{}", sound.replace('\n', "\r\n"))).unwrap();
         comes_to(&server, &key, 200);
     }
@@ -258,7 +258,7 @@ fn check_and_the_report_say_who_may_call_what_and_which_keys_need_attention() {
     }
 }
 
-/// A release wrote it. Every later version must read it, so it is never edited.
+/// A release wrote the sample key file. Every later version must read it, so it is never edited.
 #[test]
 fn the_version_1_sample_admits_its_keys() {
     let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/v1");

@@ -5,7 +5,7 @@ use super::issuer::Issuer;
 use super::{call_as, keys};
 use crate::fixture;
 
-/// So few that none comes back while a test runs.
+/// A limit so low that the allowance does not refill during a test.
 const LIMIT: &str = "[limits]\ncalls_per_minute = 2\n";
 
 fn is_admitted(server: &Server, credential: &str) -> bool {

@@ -11,7 +11,7 @@ mod tenants;
 use gateway_tests::{Answer, Installation, Server, call};
 use serde_json::json;
 
-/// Runs `keys`, with arguments that hold no spaces, and gives the key that it prints.
+/// Runs `keys` with space-separated arguments, and returns the key that it prints.
 #[track_caller]
 fn keys(installation: &Installation, arguments: &str) -> String {
     let finished =
@@ -24,7 +24,7 @@ fn call_as(server: &Server, credential: &str, tool: &str) -> Answer {
     server.post_with(&[("authorization", &format!("Bearer {credential}"))], &call(tool, json!({})))
 }
 
-/// Waits for a running server to follow a change.
+/// Waits for a running server to pick up a change.
 #[track_caller]
 fn comes_to(server: &Server, credential: &str, status: u16) {
     gateway_tests::eventually("the server to follow", || {

@@ -155,7 +155,7 @@ fn an_unknown_key_id_causes_one_refetch_however_many_ask() {
             401
         );
     }
-    // One more, should this machine stall until the next is allowed.
+    // Allow one more fetch, in case this machine stalls until the next fetch is permitted.
     assert!(issuer.state.fetches.load(SeqCst) <= 3);
 }
 
@@ -172,7 +172,7 @@ fn a_token_that_has_passed_is_refused_once_it_expires_or_its_key_is_withdrawn() 
     assert_eq!(call_as(&server, &lasting, "whoami").status, 200);
 
     issuer.withdraw_first_key();
-    // The new key's id has the keys fetched anew.
+    // The new key's id makes the gateway fetch the keys again.
     assert_eq!(call_as(&server, &issuer.token(&json!({})), "whoami").status, 200);
     assert_eq!(call_as(&server, &lasting, "whoami").status, 401);
 }

@@ -58,7 +58,7 @@ fn through_100_kills_under_load_every_result_that_was_received_has_its_record() 
     audit(&installation, "verify").assert_printed(0, &["in 100 runs", "100 runs ended uncleanly"]);
 }
 
-/// A server whose files cannot grow, and the number of results that it gave before they were full.
+/// Returns a server whose audit files are full, and the number of results that it sent until then.
 fn filled(sync: &str) -> (Server, usize) {
     let server = fixture()
         .config(&format!("[audit]\nsync = '{sync}'"))

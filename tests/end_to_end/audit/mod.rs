@@ -62,7 +62,7 @@ fn edit_lines(file: &PathBuf, edit: impl FnOnce(&mut Vec<String>)) {
     fs::write(file, lines.concat()).unwrap();
 }
 
-/// Runs `audit` in the installation's folder, with arguments that hold no spaces.
+/// Runs `audit` in the installation's folder, with space-separated arguments.
 fn audit(installation: &Installation, arguments: &str) -> Finished {
     let arguments: Vec<_> = ["audit"].into_iter().chain(arguments.split(' ')).collect();
     Finished::of(installation.command(&arguments).current_dir(installation.path("")))

@@ -81,7 +81,7 @@ fn an_interrupted_prune_leaves_a_trail_that_verifies() {
     let untouched: Vec<_> =
         files(&installation).into_iter().map(|file| (fs::read(&file).unwrap(), file)).collect();
     audit(&installation, "prune --before 2026-01-21T10:00");
-    // It works from the newest file back, so these are the states that it passes through.
+    // Pruning works from the newest file back, so these are its intermediate states.
     for (bytes, file) in untouched {
         fs::create_dir_all(file.parent().unwrap()).unwrap();
         fs::write(file, bytes).unwrap();

@@ -138,7 +138,7 @@ fn an_exported_record_that_lost_its_start_or_ran_into_the_next_is_damage() {
 
 #[test]
 fn a_torn_line_is_damage_exactly_where_verify_takes_it_for_that() {
-    // The line at the end of one of the long run's files loses its ending, or a torn one follows it.
+    // One of the long run's files loses its last line ending, or gains a torn last line.
     for (file, keeps_last_line, code) in [(2, false, 0), (1, false, 1), (2, true, 1)] {
         let installation = three_days();
         edit_lines(&files(&installation)[file], |lines| {

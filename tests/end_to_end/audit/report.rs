@@ -169,7 +169,7 @@ mod with_browser {
                 && !shown.stdout.contains("<img")
                 && shown.stdout.contains("<rect")
         );
-        // A blocked fetch, or a fault in the chart, would be told on the console.
+        // A blocked fetch, or a fault in the chart, would be reported on the console.
         assert!(!shown.stderr.contains("CONSOLE"), "{}", shown.stderr);
 
         let pdf = installation.path("review.pdf");

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::shipped;
 
-/// Curl's own, which is not the proxy's.
+/// Curl's source address, which differs from the proxy's.
 pub(super) const CLIENT: &str = "127.0.0.7";
 const HOST: &str = "mcp.example.com";
-/// One process, so that killing it leaves no worker behind.
+/// Runs nginx as one process, so that killing it leaves no worker behind.
 const MAIN: &str = "daemon off; master_process off; pid pid; error_log stderr; events {}
     http { access_log off; client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path other;
     uwsgi_temp_path other; scgi_temp_path other; include conf.d/*.conf; }";
@@ -60,7 +60,7 @@ impl Nginx {
         Self { process: listening(files, &mut command, port), port }
     }
 
-    /// It prints the body, and then the status on a line of its own.
+    /// Builds a curl command that prints the body, and then the status on its own line.
     pub(super) fn curl(&self, headers: &[&str], request: &Value) -> Command {
         let mut curl = Command::new("curl");
         curl.args([

@@ -74,7 +74,7 @@ impl Replicas {
             .file("redis-url", format!("redis://:hunter2@127.0.0.1:{redis_port}\n"))
             .env("METRICS", "127.0.0.1:0")
             .env("INGRESS_NETWORK", "127.0.0.1");
-        // The operator makes keys elsewhere, with a trail of their own.
+        // The operator makes keys in another state directory, which has its own trail.
         let operator = fixture();
         let key = add_key(&operator, "bot");
         let mounted =

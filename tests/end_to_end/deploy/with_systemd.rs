@@ -17,7 +17,7 @@ fn analyze(arguments: &[&str]) -> Finished {
 #[test]
 #[ignore = "needs systemd-analyze"]
 fn the_unit_is_valid_and_scores_two_or_lower() {
-    // It checks that the program is there.
+    // `systemd-analyze` checks that the program exists.
     let unit = shipped(UNIT)
         .replace("/usr/local/bin/citeline-gateway", env!("CARGO_BIN_EXE_fixture-gateway"));
     let installed = fixture().file(UNIT, unit);
@@ -54,7 +54,7 @@ fn the_units_filter_admits_each_system_call_of_a_run() {
     let (key, log) = (add_key(&installation, "bot"), installation.path("calls"));
     let gateway = installation.command(&["serve", "--listen", "127.0.0.1:0"]);
     let mut traced = Command::new("strace");
-    // With `-D` the gateway stays this test's child, and takes its signal.
+    // With `-D` the gateway stays this test's child, and receives its signal.
     traced.args(["-D", "-f", "-o"]).arg(&log).arg(gateway.get_program()).args(gateway.get_args());
     let mut server = Server::start(installation, &mut traced);
     let counted =
