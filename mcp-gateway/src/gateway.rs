@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
-use crate::cli::{self, OwnCommand};
+use crate::cli::{self, CustomCommand};
 use crate::config::{Setup, SetupError};
 use crate::server::service::{GatewayService, ServiceError, ServiceOptions};
 use crate::tool::{Catalog, Sources, Tools};
@@ -22,7 +22,7 @@ pub struct Gateway<S = ()> {
     version: String,
     instructions: Option<String>,
     tools: Tools<S>,
-    commands: Vec<OwnCommand>,
+    commands: Vec<CustomCommand>,
 }
 
 impl<S: Send + Sync + 'static> Gateway<S> {
@@ -89,7 +89,7 @@ impl<S: Send + Sync + 'static> Gateway<S> {
         about: impl Into<String>,
         run: impl AsyncFnOnce(&Setup, Vec<String>) -> Result<ExitCode, SetupError> + Send + 'static,
     ) -> Self {
-        self.commands.push(OwnCommand {
+        self.commands.push(CustomCommand {
             name: name.into(),
             about: about.into(),
             run: Box::new(|setup, arguments, runtime| runtime.block_on(run(setup, arguments))),

@@ -90,8 +90,8 @@ fn a_file_that_is_no_manifest_is_refused_by_name() {
     let first = twice["tools"][0].clone();
     twice["tools"].as_array_mut().unwrap().push(first);
     for (content, cause) in [
-        (String::new(), "the file is not JSON; write it anew with the `manifest` command"),
-        ("[]".into(), "not what the `manifest` command writes"),
+        (String::new(), "the file is not JSON; regenerate it with the `manifest` command"),
+        ("[]".into(), "not a manifest"),
         (r#"{"version":2,"tools":[]}"#.into(), "it has version 2"),
         (twice.to_string(), "a tool twice"),
     ] {

@@ -101,7 +101,7 @@ fn leave(revision: &str, accept: (&str, &str)) -> Server {
         );
     }
     drop(connection);
-    server.logged("a connection ended badly");
+    server.logged("an HTTP connection closed with an error");
     server
 }
 

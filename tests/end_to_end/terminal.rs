@@ -1,6 +1,6 @@
 //! Commands as shells run them: with their output closed, or redirected by Windows PowerShell.
 
-use gateway_tests::Installation;
+use gateway_tests::{Finished, Installation};
 use serde_json::{Value, json};
 
 use crate::fixture;
@@ -8,7 +8,14 @@ use crate::fixture;
 fn exit_code_with_output_closed(installation: &Installation, arguments: &[&str]) -> Option<i32> {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    installation.command(arguments).stdout(writer).output().unwrap().status.code()
+    installation
+        .command(arguments)
+        .current_dir(installation.path(""))
+        .stdout(writer)
+        .output()
+        .unwrap()
+        .status
+        .code()
 }
 
 fn utf16(text: &str) -> Vec<u8> {
@@ -24,13 +31,13 @@ fn every_command_keeps_its_exit_code_when_its_output_is_closed() {
     installation.run(&["call", "whoami"]).assert_printed(0, &[]);
     let damaged = installation.trail().replace(r#""outcome":"ok""#, r#""outcome":7"#);
     installation.run(&["call", "whoami"]).assert_printed(0, &[]);
-    let sound = installation
+    let valid = installation
         .trail()
         .lines()
         .filter(|line| !damaged.contains(&line[..32]))
         .collect::<Vec<_>>()
         .join("\n");
-    let installation = installation.file("export", damaged + &sound);
+    let installation = installation.file("export", damaged + &valid);
     for (command, code) in [
         ("call whoami", 0),
         ("call leak", 1),
@@ -68,14 +75,16 @@ fn files_in_utf16_read_as_they_do_in_utf8() {
     ] {
         installation = installation.file(name, utf16(&text));
     }
-    installation.run(&["manifest", "--check", "tools.json"]).assert_printed(0, &[]);
-    installation
-        .run(&["audit", "verify", "--from", "export", "--checkpoint", "checkpoints"])
+    let run = |installation: &Installation, command: &str| {
+        let arguments: Vec<_> = command.split(' ').collect();
+        Finished::of(installation.command(&arguments).current_dir(installation.path("")))
+    };
+    run(&installation, "manifest --check tools.json").assert_printed(0, &[]);
+    run(&installation, "audit verify --from export --checkpoint checkpoints")
         .assert_printed(0, &["the trail verifies: 3 records"]);
 
     let installation = installation.file("tools.json", b"{\"gateway\": \"caf\xe9\"}");
-    installation
-        .run(&["manifest", "--check", "tools.json"])
+    run(&installation, "manifest --check tools.json")
         .assert_refused(&["tools.json", "not valid UTF-8"]);
 }
 

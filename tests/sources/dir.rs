@@ -67,8 +67,8 @@ async fn a_link_cannot_lead_out_and_a_pipe_is_not_waited_for() {
 #[tokio::test]
 async fn past_a_bound_nothing_is_given() {
     let (_files, dir) = open("max_bytes = 9\nmax_entries = 1");
-    assert_fails(dir.read("a/bytes").await, "past `max_bytes`");
-    assert_fails(dir.list("").await, "past `max_entries`");
+    assert_fails(dir.read("a/bytes").await, "exceeds `max_bytes`");
+    assert_fails(dir.list("").await, "exceeds `max_entries`");
     assert_eq!(dir.list("a").await.unwrap().len(), 1);
 }
 

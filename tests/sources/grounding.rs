@@ -276,7 +276,7 @@ mod with_sdks {
         assert_fails(call("absent", "").await, "lists no tool `absent`");
         assert_fails(call("as_text", "arguments.id = '{other}'").await, "`{other}` has no value");
         assert_fails(call("prose", "").await, "neither structured nor JSON");
-        assert_fails(call("large", "max_bytes = 50000").await, "past `max_bytes`");
+        assert_fails(call("large", "max_bytes = 50000").await, "exceeds `max_bytes`");
         assert!(call("slow", "timeout = 1").await.unwrap_err().is_timeout());
 
         // The source fails twice, and then answers.

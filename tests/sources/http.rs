@@ -155,7 +155,7 @@ async fn each_bound_and_status_is_an_error_that_says_so() {
     );
     assert_eq!(
         error("large").await.to_string(),
-        "source `it`: the answer is past `max_bytes`, which is 1000, so none of it is given"
+        "source `it`: the answer exceeds `max_bytes`, which is 1000, so none of it is returned"
     );
     assert_fails(http.get(["plain"]).json::<Value>().await, "not the JSON that was expected");
     assert_eq!(http.get(["absent"]).send().await.unwrap().status(), 404);

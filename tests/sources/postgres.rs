@@ -161,9 +161,9 @@ mod with_postgres {
         );
         assert_fails(
             db.rows::<Value>("SELECT generate_series(1, 2000000000)", ()).await,
-            "past `max_rows`",
+            "exceeds `max_rows`",
         );
-        assert_fails(db.rows::<Value>("SELECT repeat('x', 501)", ()).await, "past `max_bytes`");
+        assert_fails(db.rows::<Value>("SELECT repeat('x', 501)", ()).await, "exceeds `max_bytes`");
         assert!(db.rows::<Value>("SELECT pg_sleep(300)", ()).await.unwrap_err().is_timeout());
 
         let ordered = || db.rows::<Value>("SELECT tenant FROM orders ORDER BY id", ());

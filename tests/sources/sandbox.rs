@@ -68,13 +68,13 @@ fn where_the_kernel_has_no_landlock_require_refuses_and_auto_says_so_once() {
         let installation = sandboxed("", &[]);
         let called = installation.run(&["call", "read_all"]);
         assert_eq!(
-            (called.code, called.stderr.matches("no sandbox holds").count()),
+            (called.code, called.stderr.matches("no sandbox is in force").count()),
             (Some(0), 1),
             "{called:?}"
         );
         installation
             .run(&["report", "--out", "-"])
-            .assert_printed(0, &["warning: no sandbox holds"]);
+            .assert_printed(0, &["warning: no sandbox is in force"]);
     })
     .join()
     .unwrap();

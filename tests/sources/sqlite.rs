@@ -184,11 +184,11 @@ async fn nothing_but_a_read_runs() {
 #[tokio::test]
 async fn past_a_bound_nothing_is_given() {
     let (_files, _writer, db) = open("max_rows = 1\nmax_bytes = 100\ntimeout = 1");
-    assert_fails(db.rows::<Order>("SELECT * FROM orders", ()).await, "past `max_rows`");
-    assert_fails(db.rows::<String>("SELECT hex(zeroblob(51))", ()).await, "past `max_bytes`");
+    assert_fails(db.rows::<Order>("SELECT * FROM orders", ()).await, "exceeds `max_rows`");
+    assert_fails(db.rows::<String>("SELECT hex(zeroblob(51))", ()).await, "exceeds `max_bytes`");
     assert_fails(
         db.rows::<String>("SELECT hex(zeroblob(900000000))", ()).await,
-        "past `max_bytes`",
+        "exceeds `max_bytes`",
     );
     assert!(db.rows::<i64>(ENDLESS, ()).await.unwrap_err().is_timeout());
 }

@@ -101,7 +101,7 @@ impl Library {
                 Err(error) => (Err("no model is available; the gateway's log says why"), Some(error)),
             };
             if let Some(error) = failure.as_ref().filter(|_| !is_required) {
-                tracing::warn!("searching on exact terms alone: {error:#}. Under [sources.{NAME}], `model` names a folder with the model, and `semantic = false` does without");
+                tracing::warn!("searching on exact terms alone: {error:#}. Under [sources.{NAME}], set `model` to a folder that contains the model, or set `semantic = false`");
             }
             shared.meaning.get_or_init(|| meaning);
             drop(done.send(failure.filter(|_| is_required).map_or(Ok(()), Err)));

@@ -43,7 +43,7 @@ impl Cache {
         if path.exists() {
             tracing::warn!(
                 path = &*path.to_string_lossy(),
-                "a file in the cache is damaged, and is made anew"
+                "a file in the cache is damaged, and will be recreated"
             );
         }
         let bytes = make()?;

@@ -11,7 +11,7 @@ use super::caller::{Auth, Caller};
 use super::denial::{Denial, Denied};
 use super::keys::{self, KeyRing, KeyStore};
 use super::oauth::OAuth;
-use crate::access::Offer;
+use crate::access::OfferedTools;
 use crate::config::{Config, StateDir};
 
 const SECRET_VARIABLE: &str = "MCP_GATEWAY_SECRET";
@@ -29,14 +29,14 @@ pub(crate) struct Authenticator {
 
 /// The parts of a request that identify its sender.
 #[derive(Clone, Copy)]
-pub(crate) struct Presented<'a> {
+pub(crate) struct RequestCredentials<'a> {
     pub(crate) bearer: Option<&'a [u8]>,
     /// Returns true if the request came through a proxy, or from an address not known to be loopback.
     pub(crate) is_remote: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl Authenticator {
-    pub(crate) fn new(config: &Config, state: &StateDir, offer: &Offer<'_>) -> Result<Self> {
+    pub(crate) fn new(config: &Config, state: &StateDir, offer: &OfferedTools<'_>) -> Result<Self> {
         Ok(Self {
             secret_digest: secret()?.map(|secret| Sha256::digest(secret).into()),
             keys: KeyRing::load(KeyStore::of(config, state)?)?,
@@ -58,7 +58,7 @@ impl Authenticator {
 
     /// Fails if no credentials are set up and `anonymous` is not set. `exposure` tells the operator
     /// why the gateway could be reached remotely.
-    pub(crate) fn permit_exposure(&self, exposure: &str) -> Result<()> {
+    pub(crate) fn check_exposure(&self, exposure: &str) -> Result<()> {
         ensure!(
             self.anonymous.is_some() || self.has_credentials(),
             "{exposure}, and no credentials are set up; make a key with `keys add`, \
@@ -82,7 +82,7 @@ impl Authenticator {
 
     pub(crate) async fn identify(
         &self,
-        Presented { bearer, is_remote }: Presented<'_>,
+        RequestCredentials { bearer, is_remote }: RequestCredentials<'_>,
     ) -> Result<Caller, Denied> {
         match bearer {
             Some(bearer) if !self.is_off() => self.identify_bearer(bearer).await,

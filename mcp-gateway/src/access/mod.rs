@@ -16,9 +16,9 @@ mod trace;
 
 pub(crate) use caller::{Auth, MAX_NAME};
 pub use caller::{Caller, Tenant};
-pub(crate) use credentials::{Authenticator, Presented, has_secret};
+pub(crate) use credentials::{Authenticator, RequestCredentials, has_secret};
 pub(crate) use denial::{Denial, Denied};
-pub(crate) use offer::{GuardedTool, Offer, Tenancy};
+pub(crate) use offer::{GuardedTool, OfferedTools, Tenancy};
 pub(crate) use origin::{Origin, Transport};
 pub(crate) use patterns::ToolPattern;
 pub(crate) use rate::{RateLimit, SharedLimit};

@@ -1,6 +1,6 @@
 //! The facts about a gateway's tools that access control needs.
 
-pub(crate) struct Offer<'a> {
+pub(crate) struct OfferedTools<'a> {
     pub(crate) gateway: &'a str,
     /// The declared names of the tools.
     pub(crate) tools: Vec<&'a str>,

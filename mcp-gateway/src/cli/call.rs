@@ -58,7 +58,9 @@ async fn call(
     tool: &str,
     arguments: &str,
 ) -> Result<CallResult> {
-    let unrecorded = |Unrecorded| anyhow!("the call could not be recorded, so it is not answered");
+    let unrecorded = |Unrecorded| {
+        anyhow!("the call could not be recorded in the audit trail, so its result is withheld")
+    };
     let arguments = match Document::object(arguments) {
         Ok(arguments) => arguments,
         Err(cause) => {

@@ -35,7 +35,7 @@ pub(super) fn run(launch: Launch<'_>) -> Result<ExitCode> {
     }
     let lines =
         launch.prepare(Purpose::Check, |Prepared { instance, reach, sandbox, .. }| {
-            let gap = sandbox.gap().map(|gap| format!("warning: {gap}"));
+            let gap = sandbox.unenforced().map(|gap| format!("warning: {gap}"));
             let review_items: BTreeSet<_> = reach.review_items().iter().cloned().collect();
             let sections = [
                 instance.catalog.tools().flat_map(described).collect(),

@@ -106,8 +106,9 @@ impl Grants {
         let replaced: Vec<_> =
             owner.keys.iter().filter(|old| owner.status(old, now) == KeyStatus::Replaced).collect();
         for old in &replaced {
-            let end =
-                old.expires.map_or("for good".into(), |end| format!("until {}", clock.shown(end)));
+            let end = old
+                .expires
+                .map_or("indefinitely".into(), |end| format!("until {}", clock.shown(end)));
             grant.terms.push(format!("the old key {} works {end}", old.id));
         }
         match key.expires.map(|time| (now.duration_until(time), clock.shown(time))) {

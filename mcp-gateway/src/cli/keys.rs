@@ -97,7 +97,7 @@ impl Keys<'_> {
         let mut typed = tools.iter().map(ToString::to_string).chain(tenant.clone());
         ensure!(
             !typed.any(|text| text.contains(keys::PREFIX)),
-            "a key was given as a tool or a tenant, where it would be stored in the clear"
+            "--tools or --tenant contains what looks like a key, which would be stored in the clear"
         );
         let notes = self.notes_on(&tools, tenant.is_some());
         if tools.is_empty() {
@@ -204,7 +204,7 @@ impl Keys<'_> {
             Ok(KeyChange::of(KeyAction::Revoke, owner, None))
         })?;
         tell(&format!(
-            "revoked the keys of `{name}` in {}; a running server follows within 2 s",
+            "revoked the keys of `{name}` in {}; a running server applies the change within 2 s",
             self.store.path.display()
         ));
         Ok(())
@@ -269,7 +269,7 @@ impl Keys<'_> {
             typed.map(|typed| self.clock.read_ahead(typed).context("--expires")).transpose()?;
         ensure!(
             expiry != Some(self.now()),
-            "--expires: the key would be of no use; leave it out for one that does not expire"
+            "--expires: the key would expire immediately; omit --expires for a key that never expires"
         );
         Ok(expiry)
     }

@@ -28,6 +28,6 @@ pub(super) fn run(options: Options, catalog: &Catalog) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     writeln!(stdout(), "{}", drift.join("\n"))?;
-    tell(&manifest::verdict(&file));
+    tell(&manifest::drift_message(&file));
     Ok(ExitCode::FAILURE)
 }

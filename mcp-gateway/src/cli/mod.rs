@@ -5,13 +5,13 @@ mod call;
 mod check;
 mod client_config;
 mod completions;
+mod custom;
 mod flags;
 mod grants;
 mod keys;
 mod launch;
 mod manifest;
 mod output;
-mod own;
 mod report;
 mod serve;
 mod signals;
@@ -25,11 +25,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+pub(crate) use custom::CustomCommand;
 use flags::{Flags, LocalCaller};
 use launch::Launch;
 pub(crate) use launch::SetUp;
 use output::tell;
-pub(crate) use own::OwnCommand;
 
 use crate::config::{Config, LogFormat, Setup, StateDir};
 use crate::server::instance::Instance;
@@ -74,13 +74,21 @@ enum Command {
     Completions(completions::Options),
 }
 
-pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> ExitCode {
-    catalog.and_then(|catalog| run(catalog, set_up, own)).unwrap_or_else(|error| {
+pub(crate) fn main(
+    catalog: Result<Catalog>,
+    set_up: SetUp<'_>,
+    custom: Vec<CustomCommand>,
+) -> ExitCode {
+    catalog.and_then(|catalog| run(catalog, set_up, custom)).unwrap_or_else(|error| {
         let cause = error.downcast_ref::<io::Error>();
         let is_denied = cause.is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied);
         let message = format!(
             "{error:#}{}",
-            if is_denied { "; run it as a user who may, such as the owner or root" } else { "" }
+            if is_denied {
+                "; run this command as a user with permission, such as the file's owner or root"
+            } else {
+                ""
+            }
         );
         if log::is_json() {
             tracing::error!(target: log::OPERATOR_TARGET, "{message}");
@@ -91,10 +99,11 @@ pub(crate) fn main(catalog: Result<Catalog>, set_up: SetUp<'_>, own: Vec<OwnComm
     })
 }
 
-fn run(catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<ExitCode> {
+fn run(catalog: Catalog, set_up: SetUp<'_>, custom: Vec<CustomCommand>) -> Result<ExitCode> {
     let cli = Cli::command().name(catalog.name.clone()).version(catalog.version.clone());
-    let mut cli = OwnCommand::add_all(&own, cli)?;
-    let matches = cli.clone().get_matches_from(own::with_shared_flags_first(std::env::args_os()));
+    let mut cli = CustomCommand::add_all(&custom, cli)?;
+    let matches =
+        cli.clone().get_matches_from(custom::with_shared_flags_first(std::env::args_os()));
     let flags = Flags::from_arg_matches(&matches)?;
     let mut config = Config::load(flags.config.as_deref())?;
     config.portable_names |= flags.portable_names;
@@ -109,7 +118,7 @@ fn run(catalog: Catalog, set_up: SetUp<'_>, own: Vec<OwnCommand>) -> Result<Exit
     let instance = Instance::new(catalog, config, state);
     let command = match matches.subcommand() {
         None => Command::Serve(serve::Options::default()),
-        Some((name, arguments)) => match own.into_iter().find(|command| command.name == name) {
+        Some((name, arguments)) => match custom.into_iter().find(|command| command.name == name) {
             Some(command) => {
                 return command.run(&Setup::new(instance.config, instance.state_dir), arguments);
             }

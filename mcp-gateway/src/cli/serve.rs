@@ -40,7 +40,7 @@ pub(super) fn exposure(listen: Option<String>, instance: &Instance) -> Result<Ex
     let address = address(&listen, DEFAULT_LISTEN)?;
     let gate = Gate::new(instance)?;
     if !address.ip().is_loopback() {
-        gate.authenticator.permit_exposure(&format!("the address {address} is beyond loopback"))?;
+        gate.authenticator.check_exposure(&format!("{address} is not a loopback address"))?;
     }
     Ok(Exposure { address, gate })
 }

@@ -66,7 +66,12 @@ impl<'a, F: Fn(&Path) -> PathBuf> Resolver<'a, F> {
                 let place = format!("the environment variable {name}");
                 // The error is discarded, because it would quote a value that is not UTF-8.
                 let value = std::env::var(name).ok();
-                (value.with_context(|| format!("{place} is not set to text; set it"))?, place)
+                (
+                    value.with_context(|| {
+                        format!("{place} is not set, or is not valid UTF-8; set it")
+                    })?,
+                    place,
+                )
             }
             Some(("file", path)) => {
                 let path = (self.locate)(Path::new(path));

@@ -56,7 +56,7 @@ impl Sandbox {
             return Ok(sandbox);
         }
         sandbox.enforced = on_a_thread(|| kernel::confine(&sandbox.paths, &sandbox.connect))?;
-        if let Some(gap) = sandbox.gap() {
+        if let Some(gap) = sandbox.unenforced() {
             ensure!(
                 mode != Sandboxing::Require,
                 "`sandbox = \"require\"` is set, but {gap}; the sandbox needs {KERNEL_NEEDED}"
@@ -68,7 +68,7 @@ impl Sandbox {
         for path in sandbox.paths.iter().filter(|path| sandbox.enforced.files && !path.exists()) {
             tracing::warn!(
                 path = &*path.to_string_lossy(),
-                "a source names a path that is not there, so the sandbox will not let tools read it; name its folder"
+                "a source's path does not exist, so the sandbox will block it; give the source the parent folder instead"
             );
         }
         Ok(sandbox)
@@ -89,7 +89,7 @@ impl Sandbox {
     }
 
     /// Describes the restrictions that are not enforced, or returns `None` if all are enforced.
-    pub(crate) fn gap(&self) -> Option<&'static str> {
+    pub(crate) fn unenforced(&self) -> Option<&'static str> {
         match self.enforced {
             Enforced { files: false, .. } => Some(
                 "no sandbox is in force: a tool's own code could write files, start programs and connect anywhere",
@@ -124,7 +124,7 @@ impl Sandbox {
 }
 
 /// Fails if tools could read any of `secrets`. Each secret is a name for the error message and a path.
-pub(crate) fn keep_out_of(reach: &Reach, secrets: &[(&str, PathBuf)]) -> Result<()> {
+pub(crate) fn ensure_unreadable(reach: &Reach, secrets: &[(&str, PathBuf)]) -> Result<()> {
     for path in reach.paths() {
         let real = resolved(path);
         for (name, secret) in secrets {

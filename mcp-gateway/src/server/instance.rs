@@ -71,7 +71,7 @@ impl Instance {
             reach: Value::Null,
             sandbox: None,
         };
-        Trail::record_alone(
+        Trail::record_operator_action(
             key,
             Box::new(Files::beneath(self.state()?.trail(), Syncing::Interval)?),
             &start,

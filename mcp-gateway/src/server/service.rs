@@ -108,8 +108,9 @@ impl GatewayService {
         let instance = Instance::new(catalog, Config::load(config.as_deref())?, state_dir);
         let gate = Gate::new(&instance)?;
         if find_peer.is_none() {
-            let exposure = "without `ServiceOptions::peer` a caller may be beyond loopback";
-            gate.authenticator.permit_exposure(exposure)?;
+            let exposure =
+                "without `ServiceOptions::peer` the gateway cannot tell whether a caller is local";
+            gate.authenticator.check_exposure(exposure)?;
         }
 
         let purpose = Purpose::Http {
@@ -156,7 +157,7 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        Box::pin(self.router.call(request))
+        Box::pin(routes::AlwaysStarted::new(self.router.call(request)))
     }
 }
 

@@ -100,7 +100,7 @@ impl Prepared {
         let limits = &instance.config.limits;
         let mut pipeline =
             Pipeline::start(instance.catalog, sources, &sandbox, limits, shared_limit, key, sink)
-                .with_context(|| format!("in {location}"))?;
+                .with_context(|| format!("cannot start the audit trail in {location}"))?;
         tracing::info!(trail = location, "recording every call");
         pipeline.spans = spans;
         if let Some(listener) = metrics {
@@ -116,7 +116,7 @@ impl Prepared {
 fn check_manifest(Instance { catalog, config, .. }: &Instance) -> Result<()> {
     if let Some(file) = config.manifest()? {
         let drift = manifest::drift(catalog, &file)?;
-        ensure!(drift.is_empty(), "{}\n{}", manifest::verdict(&file), drift.join("\n"));
+        ensure!(drift.is_empty(), "{}\n{}", manifest::drift_message(&file), drift.join("\n"));
     }
     Ok(())
 }
@@ -222,7 +222,7 @@ fn keep_secrets_from_tools(
     let mut secrets: Vec<_> =
         named.into_iter().filter_map(|(name, path)| Some((name, path?))).collect();
     secrets.extend(config.secret_files().iter().map(|file| ("a secret's file", file.clone())));
-    sandbox::keep_out_of(reach, &secrets)
+    sandbox::ensure_unreadable(reach, &secrets)
 }
 
 fn log_what_tools_reach(instance: &Instance, reach: &Reach) {

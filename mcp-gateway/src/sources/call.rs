@@ -24,11 +24,11 @@ impl CallScope {
         Self { caller, deadline: Instant::now() + timeout + DEADLINE_MARGIN }
     }
 
-    pub(crate) fn around<F: Future>(self, tool: F) -> impl Future<Output = F::Output> {
+    pub(crate) fn scope<F: Future>(self, tool: F) -> impl Future<Output = F::Output> {
         CALL.scope(self, tool)
     }
 
-    pub(crate) fn around_blocking<T>(self, tool: impl FnOnce() -> T) -> T {
+    pub(crate) fn sync_scope<T>(self, tool: impl FnOnce() -> T) -> T {
         CALL.sync_scope(self, tool)
     }
 }

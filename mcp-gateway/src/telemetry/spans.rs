@@ -74,7 +74,8 @@ impl Spans {
         &self,
         &Request { method, revision, id, tool, origin }: &Request<'_>,
     ) -> Box<Span> {
-        let id = id.as_str().map_or_else(|| id.to_string(), |id| text::bounded(id, MAX_ID).into());
+        let id =
+            id.as_str().map_or_else(|| id.to_string(), |id| text::truncated(id, MAX_ID).into());
         let mut attributes = vec![
             KeyValue::new("mcp.method.name", method),
             KeyValue::new("mcp.protocol.version", revision),

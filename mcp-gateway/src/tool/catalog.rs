@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::compiled::Tool;
 use super::context::Sources;
 use crate::access::tool_name::portable_name;
-use crate::access::{Offer, Tenancy};
+use crate::access::{OfferedTools, Tenancy};
 use crate::config::Secrets;
 use crate::sources::Reach;
 use crate::util::text;
@@ -95,8 +95,8 @@ impl Catalog {
         (!names.is_empty()).then(|| format!("{}: {HIDDEN_FROM_TENANTS}", text::listed(&names)))
     }
 
-    pub(crate) fn offer(&self) -> Offer<'_> {
-        Offer { gateway: &self.name, tools: self.tools().map(Tool::name).collect() }
+    pub(crate) fn offer(&self) -> OfferedTools<'_> {
+        OfferedTools { gateway: &self.name, tools: self.tools().map(Tool::name).collect() }
     }
 
     /// Returns the entries in the order in which the author listed them.

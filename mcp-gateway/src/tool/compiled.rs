@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::arguments::Acceptor;
+use super::arguments::ArgumentValidator;
 use super::context::{Context, Sources};
 use super::definition::{Body, Declared, Definition};
 use super::parameter::{Parameter, ParameterKind};
@@ -31,7 +31,7 @@ pub(crate) struct Tool {
     pub(crate) result_rules: Arc<ResultRules>,
     pub(crate) timeout: Duration,
     pub(crate) concurrency: usize,
-    pub(crate) arguments: Acceptor,
+    pub(crate) arguments: ArgumentValidator,
     pub(crate) mirrors: Vec<Mirror>,
     pub(crate) body: Body,
     /// The type name and reach of each source that the tool takes. The list is empty until the
@@ -82,7 +82,7 @@ impl Tool {
             timeout: Duration::from_millis(declared.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS)),
             concurrency: declared.concurrency.unwrap_or(default_concurrency),
             result_rules: Arc::new(ResultRules::new(output_schema, max_output)),
-            arguments: Acceptor::new(&input_schema)?,
+            arguments: ArgumentValidator::new(&input_schema)?,
             mirrors: mirrors::find(&input_schema.published)?,
             reaches: Vec::new(),
             tenancy: tenancy_by_signature(&declared, &parameters),

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::block::Block;
 use super::context::Context;
@@ -21,7 +20,7 @@ use crate::util::json::{self, Finite, long_integers};
 #[derive(Debug)]
 pub struct Output {
     /// The result as a serialised JSON object, or `None` if the tool returns only text.
-    pub(crate) structured: Option<Box<RawValue>>,
+    pub(crate) structured: Option<String>,
     own_text: Option<String>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) touched: Vec<String>,
@@ -30,17 +29,15 @@ pub struct Output {
 impl Output {
     /// Returns the size that counts against `max_output`.
     pub(crate) fn size(&self) -> usize {
-        let texts =
-            [self.structured_text(), self.own_text.as_deref()].into_iter().flatten().map(str::len);
+        let texts = [self.structured.as_deref(), self.own_text.as_deref()]
+            .into_iter()
+            .flatten()
+            .map(str::len);
         texts.chain(self.blocks.iter().map(Block::size)).sum()
     }
 
     pub(crate) fn text(&self) -> &str {
-        self.own_text.as_deref().or(self.structured_text()).unwrap_or("")
-    }
-
-    fn structured_text(&self) -> Option<&str> {
-        self.structured.as_deref().map(RawValue::get)
+        self.own_text.as_deref().or(self.structured.as_deref()).unwrap_or("")
     }
 }
 
@@ -142,7 +139,7 @@ fn output<T: Serialize>(
         (Form::Wrapped, text) => (Some(json.object(&Wrapped { result: value }, rules)?), text),
     };
     if let Some(structured) = structured.as_deref().filter(|_| context.checks_result) {
-        rules.check(structured.get()).map_err(Fault::Unexpected)?;
+        rules.check(structured).map_err(Fault::Unexpected)?;
     }
     Ok(Output { structured, own_text, blocks, touched })
 }
@@ -166,11 +163,7 @@ struct Capped {
 }
 
 impl Capped {
-    fn object(
-        &mut self,
-        value: &impl Serialize,
-        rules: &ResultRules,
-    ) -> Result<Box<RawValue>, Fault> {
+    fn object(&mut self, value: &impl Serialize, rules: &ResultRules) -> Result<String, Fault> {
         match serde_json::to_writer(&mut *self, &Finite(value)) {
             Ok(()) => self.finish(),
             Err(error) if error.is_io() => Err(Fault::TooLarge),
@@ -185,7 +178,7 @@ impl Capped {
         }
     }
 
-    fn finish(&mut self) -> Result<Box<RawValue>, Fault> {
+    fn finish(&mut self) -> Result<String, Fault> {
         if !self.bytes.starts_with(b"{") {
             return Err(Fault::Unexpected(
                 "the result is not the object that its schema says".into(),
@@ -200,7 +193,7 @@ impl Capped {
         if json.len() > self.room {
             return Err(Fault::TooLarge);
         }
-        RawValue::from_string(json).map_err(|error| unserialisable(&error))
+        Ok(json)
     }
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn causes(error: &(dyn Error + 'static)) -> String {
 }
 
 /// Truncates `text` to `limit` characters, and adds an ellipsis if any were removed.
-pub(crate) fn bounded(text: &str, limit: usize) -> Cow<'_, str> {
+pub(crate) fn truncated(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {
         Some((cut, _)) => format!("{}…", &text[..cut]).into(),
         None => text.into(),
@@ -103,8 +103,8 @@ mod tests {
 
     #[test]
     fn a_cut_falls_between_characters() {
-        assert_eq!(bounded("§§§", 2), "§§…");
-        assert_eq!(bounded("§§", 2), "§§");
+        assert_eq!(truncated("§§§", 2), "§§…");
+        assert_eq!(truncated("§§", 2), "§§");
     }
 
     #[test]

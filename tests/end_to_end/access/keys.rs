@@ -145,7 +145,10 @@ fn a_key_file_that_is_damaged_or_gone_shuts_the_gateway_and_says_so() {
         (Some(sound[..60].to_owned()), "the file is damaged"),
         (Some(sound.replace("\"tenant\"", "\"tennant\"")), "unknown field `tennant`"),
         (Some(sound.replace("\"version\": 1", "\"version\": 2")), "version 2"),
-        (Some(sound.replace("false", &format!("\"{key}\""))), "holds a key"),
+        (
+            Some(sound.replace("false", &format!("\"{key}\""))),
+            "has a key, where only hashes belong",
+        ),
         (None, "is missing"),
     ] {
         content

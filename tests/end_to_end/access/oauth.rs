@@ -201,7 +201,7 @@ fn while_the_issuer_is_unreachable_tokens_are_refused_and_keys_work() {
 fn a_setting_that_would_weaken_the_check_stops_start_up() {
     let sound = format!("[oauth]\nissuer = 'https://id.example'\naudience = '{AUDIENCE}'\n");
     for (config, cause) in [
-        (sound.replace("https://id", "http://id"), "`oauth.issuer`: it must be an https URL"),
+        (sound.replace("https://id", "http://id"), "`oauth.issuer`: the URL must use https"),
         (sound.replace("https://id", "https://me:pw@id"), "no password"),
         (sound.clone() + "jwks_url = 'http://id.example/keys'", "`oauth.jwks_url`"),
         (sound.replace(AUDIENCE, "api://default"), "set `oauth.resource`"),

@@ -80,7 +80,7 @@ fn it_answers_the_four_questions_for_the_period() {
             "Tools 1 Callers 2 Requests 1,205 Answered 2 Ran, no result 1 Refused 1,202",
             "What can it reach, and who decided?",
             "orders.get Get an order. Orders declared by its author connects to db, port 5433 9 s 8 at once 256 KiB out SEC-7",
-            "`orders.get`: timeout_ms 2000 to 9000 Tue 2026-01-20 08:00:00 +00:00 `orders.get`: now connects to db, port 5433",
+            "orders.get : timeout_ms 2000 to 9000 Tue 2026-01-20 08:00:00 +00:00 orders.get : now connects to db, port 5433",
             "orders.get id integer, 1 to 9, required 1",
             "Tue 20 Jan 14:00: Refused: 1,200",
             "orders.get 4 2 1 1 failed 1 invalid_arguments 1",

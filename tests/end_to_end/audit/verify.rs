@@ -13,12 +13,12 @@ const OTHER_KEY: &str = "another audit key, which is just as long";
 fn a_sound_trail_verifies_and_without_a_checkpoint_is_not_called_complete() {
     let installation = three_days();
     audit(&installation, "verify")
-        .assert_printed(0, &["verifies: 14 records in 2 runs", "completeness is not shown"]);
+        .assert_printed(0, &["verifies: 14 records in 2 runs", "completeness is not proven"]);
 
     keep_checkpoint(&installation);
     let checked = audit(&installation, "verify --checkpoint kept");
     checked.assert_printed(0, &["cover 2 of 2 runs"]);
-    assert!(!checked.stdout.contains("completeness is not shown"));
+    assert!(!checked.stdout.contains("completeness is not proven"));
 }
 
 #[test]
@@ -113,7 +113,8 @@ fn a_checkpoint_shows_a_cut_tail_a_removed_run_and_a_run_rewritten_with_the_key(
 #[test]
 fn a_checkpoint_file_with_none_or_of_a_later_version_is_refused() {
     let installation = three_days().file("empty", "\n").file("later", r#"{"checkpoint":2}"#);
-    audit(&installation, "verify --checkpoint empty").assert_refused(&["empty", "holds none"]);
+    audit(&installation, "verify --checkpoint empty")
+        .assert_refused(&["empty", "no checkpoints found"]);
     audit(&installation, "verify --checkpoint later").assert_refused(&["line 1", "version 2"]);
 }
 

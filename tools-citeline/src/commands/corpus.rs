@@ -64,9 +64,11 @@ pub async fn corpus(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, S
     let state = setup.create_state_dir()?.to_owned();
     let keep = move || {
         let (date, xml) = fetch.download()?;
-        corpus::keep_fetched(&state, (fetch.title, fetch.part), date, &xml)
+        corpus::save_fetched(&state, (fetch.title, fetch.part), date, &xml)
     };
-    let (path, corpus) = tokio::task::spawn_blocking(keep).await?.context("nothing was changed")?;
+    let (path, corpus) = tokio::task::spawn_blocking(keep)
+        .await?
+        .context("the fetch failed, and nothing was changed")?;
 
     output::print(&format!(
         "Fetched {}. {}\nKept in {}\n",
@@ -86,7 +88,7 @@ pub async fn corpus(setup: &Setup, arguments: Vec<String>) -> Result<ExitCode, S
     }
     if !corpus.has_drinking_water() {
         output::tell(
-            "Part 141 is served beside it only if that is fetched too, since the digest gives way.",
+            "Fetched text replaces the built-in digest, so fetch Part 141 too if you want it served.",
         );
     }
     Ok(ExitCode::SUCCESS)

@@ -28,7 +28,7 @@ pub(crate) fn fetched_in(state: &Path) -> Option<PathBuf> {
 }
 
 /// Saves a downloaded part in place of any earlier copy, but only if the download loads successfully.
-pub(crate) fn keep_fetched(
+pub(crate) fn save_fetched(
     state: &Path,
     part @ (title, number): Part,
     date: Date,

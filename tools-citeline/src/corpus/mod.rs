@@ -12,7 +12,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub(crate) use fetched::{fetched_in, keep_fetched};
+pub(crate) use fetched::{fetched_in, save_fetched};
 
 use crate::citation::Reference;
 use crate::section::Section;

@@ -51,7 +51,7 @@ impl Lexical {
     }
 
     /// Returns the share of the texts that contain a term.
-    pub(super) fn spread(&self, term: &str) -> f32 {
+    pub(super) fn document_frequency(&self, term: &str) -> f32 {
         self.find(term).0.len() as f32 / self.lengths.len() as f32
     }
 

@@ -28,7 +28,7 @@ pub(crate) struct Meaning {
 }
 
 /// A question's similarity to each passage and section, and measures of how far it is off topic.
-pub(super) struct Reading {
+pub(super) struct Similarities {
     pub(super) passages: Vec<f32>,
     pub(super) sections: Vec<f32>,
     /// The similarity to the nearest subject that the corpus does not cover.
@@ -67,7 +67,7 @@ impl Meaning {
         &self.model.name
     }
 
-    pub(super) fn read(&self, index: &Index, question: &str) -> Result<Reading> {
+    pub(super) fn read(&self, index: &Index, question: &str) -> Result<Similarities> {
         let embedded = self.model.embed(&[index.wording.spelt_out(question)])?;
         let asked = embedded.row(0);
 
@@ -82,7 +82,7 @@ impl Meaning {
                     - highest(self.words.similarities(word));
                 importance * (nearer_to_others + FAMILIARITY_MARGIN).max(0.0)
             });
-        Ok(Reading {
+        Ok(Similarities {
             passages: self.passages.similarities(asked).collect(),
             sections: self.sections.similarities(asked).collect(),
             other_subject: highest(self.other_subjects.similarities(asked)),

@@ -36,9 +36,12 @@ fn asks_limit_of_unknown_substance(index: &Index, terms: &[String]) -> bool {
     let is_a_limit = |term: &&String| ["limit", "mclg", "mrdlg"].contains(&term.as_str());
     let (limits, rest): (Vec<_>, Vec<_>) =
         terms.iter().filter(|term| term.contains(char::is_alphabetic)).partition(is_a_limit);
-    let spreads = rest.iter().map(|term| index.lexical.spread(term));
-    let mut rare = spreads.filter(|spread| *spread < COMMON_TERM_SHARE).peekable();
-    !limits.is_empty() && rare.peek().is_some() && rare.all(|spread| spread == 0.0)
+    let spreads = rest.iter().map(|term| index.lexical.document_frequency(term));
+    let mut rare =
+        spreads.filter(|document_frequency| *document_frequency < COMMON_TERM_SHARE).peekable();
+    !limits.is_empty()
+        && rare.peek().is_some()
+        && rare.all(|document_frequency| document_frequency == 0.0)
 }
 
 /// Detects a question such as "arsenic limit in bottled water", although the corpus mentions both subjects.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::index::Index;
-use super::meaning::Reading;
+use super::meaning::Similarities;
 use crate::corpus::Corpus;
 use crate::embedding::highest;
 use crate::findings::Matched;
@@ -75,7 +75,12 @@ impl Ranking {
         Self::new(ranked.collect(), scored.iter().any(|scored| scored.share >= SHARE_TO_ANSWER))
     }
 
-    pub(super) fn fused(corpus: &Corpus, index: &Index, question: &str, reading: &Reading) -> Self {
+    pub(super) fn fused(
+        corpus: &Corpus,
+        index: &Index,
+        question: &str,
+        reading: &Similarities,
+    ) -> Self {
         let scored = index.lexical.search(question);
         let best_share = highest(scored.iter().map(|scored| scored.share));
         let by_some = scaled(SOME_TERMS_WEIGHT, scored.iter().map(|scored| scored.score));

@@ -52,5 +52,5 @@ fn a_bad_file_is_refused_with_its_line() {
         .assert_refused(&["line 2", "`sections`"]);
     eval(r#"{"question": "?", "sections": []}"#).assert_refused(&["line 1", "3 to 500"]);
     eval("\n").assert_refused(&["the file has no questions"]);
-    eval(b"\xff\xfe{\0").assert_refused(&["questions.jsonl", "UTF-8"]);
+    eval(b"caf\xe9").assert_refused(&["questions.jsonl", "UTF-8"]);
 }

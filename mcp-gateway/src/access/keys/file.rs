@@ -86,7 +86,7 @@ impl KeyFile {
             );
             ensure!(
                 !keys.is_empty() && keys.iter().all(|key| ids.insert(&key.id)),
-                "`{name}` has no key, or one whose id another key has too"
+                "the caller `{name}` has no key, or has a key with a duplicate id"
             );
         }
         Ok(file)

@@ -92,7 +92,7 @@ impl KeyRing {
                 "read the callers' keys"
             );
         }
-        if let Err(error) = self.store.remember() {
+        if let Err(error) = self.store.mark_keys_in_use() {
             tracing::warn!(%error, "cannot note in the state directory that keys are in use");
         }
     }

@@ -53,7 +53,7 @@ impl KeyStore {
 
     /// Creates the marker that tells later starts that keys are in use. A failure is ignored if `keys_file`
     /// is set, because that setting has the same effect and a replica's state directory may be read-only.
-    pub(super) fn remember(&self) -> io::Result<()> {
+    pub(super) fn mark_keys_in_use(&self) -> io::Result<()> {
         let made = self
             .marker
             .parent()
@@ -73,7 +73,7 @@ impl KeyStore {
         let path = self.path.canonicalize().or_else(|_| std::path::absolute(&self.path))?;
         ensure!(
             !path.is_symlink(),
-            "the key file {} is a link that leads nowhere; restore what it points to",
+            "the key file {} is a broken symlink; restore its target",
             path.display()
         );
         let lock = files::create_private_file(&path.with_added_extension("lock"))

@@ -24,7 +24,7 @@ use tokens::Tokens;
 
 use super::caller::Caller;
 use super::denial::Denial;
-use crate::access::Offer;
+use crate::access::OfferedTools;
 use crate::config::Config;
 
 pub(crate) const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
@@ -39,14 +39,14 @@ pub(crate) struct OAuth {
 }
 
 impl OAuth {
-    pub(super) fn of(config: &Config, offer: &Offer<'_>) -> Result<Option<Self>> {
+    pub(super) fn of(config: &Config, offer: &OfferedTools<'_>) -> Result<Option<Self>> {
         let settings = Settings::of(config)?;
         settings
             .map(|settings| Self::new(settings, offer).with_context(|| config.place()))
             .transpose()
     }
 
-    fn new(settings: Settings, offer: &Offer<'_>) -> Result<Self> {
+    fn new(settings: Settings, offer: &OfferedTools<'_>) -> Result<Self> {
         let scopes = Arc::new(configured_scopes(&settings, offer)?);
         let (origin, resource_path) = settings.resource_parts()?;
         let mut metadata = json!({

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::settings::{ScopeList, Settings};
 use crate::access::scopes::Scopes;
-use crate::access::{Offer, ToolPattern};
+use crate::access::{OfferedTools, ToolPattern};
 
-pub(crate) fn configured_scopes(settings: &Settings, offer: &Offer<'_>) -> Result<Scopes> {
+pub(crate) fn configured_scopes(settings: &Settings, offer: &OfferedTools<'_>) -> Result<Scopes> {
     let mut needed = HashMap::<_, BTreeSet<_>>::new();
     for (pattern, list) in &settings.scopes {
         let mut add = || {

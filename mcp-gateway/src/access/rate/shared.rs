@@ -44,7 +44,7 @@ impl SharedLimit {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         // The client's own error may quote the password.
         let client = Client::open(url).map_err(|_| {
-            anyhow!("write it like \"redis://:PASSWORD@HOST:6379\", or with \"rediss://\" for TLS, and percent-encode the password")
+            anyhow!("the Redis URL is invalid; write it like \"redis://:PASSWORD@HOST:6379\", or with \"rediss://\" for TLS, and percent-encode the password")
         })?;
         let calls = u64::from(calls_per_minute.get());
         let interval_us = (60_000_000 / calls).max(1);
@@ -63,7 +63,7 @@ impl SharedLimit {
         // An outage ends by itself but a wrong password does not, so only a wrong password stops start-up.
         ensure!(
             tried.recv().is_err(),
-            "Redis refuses the password, or wants one; write it like \"redis://:PASSWORD@HOST:6379\""
+            "Redis refuses the password, or requires one; write the URL like \"redis://:PASSWORD@HOST:6379\""
         );
         Ok(Self(counter))
     }

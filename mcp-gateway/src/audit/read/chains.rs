@@ -128,7 +128,7 @@ impl Run {
             self.mac = mac;
             return Err(match record.key_id.as_deref() {
                 Some(id) if found == 1 && keys.iter().all(|key| key.id() != id) => {
-                    Fault::OtherKey { id: crate::util::text::bounded(id, 16).into() }
+                    Fault::OtherKey { id: crate::util::text::truncated(id, 16).into() }
                 }
                 _ if found == 1 || self.is_key_confirmed => Fault::Altered,
                 _ => Fault::AlteredOrOtherKey,
@@ -178,7 +178,7 @@ impl Run {
     }
 
     pub(super) fn finding(&self, id: &str, fault: Fault, place: Option<String>) -> Finding {
-        let run = crate::util::text::bounded(id, 64).into();
+        let run = crate::util::text::truncated(id, 64).into();
         Finding { time: self.time, run, seq: self.seq.saturating_add(1), place, fault }
     }
 

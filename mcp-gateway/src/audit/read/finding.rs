@@ -74,7 +74,7 @@ impl fmt::Display for Finding {
                 found - 1
             ),
             Fault::Repeated { found } => {
-                write!(formatter, "seq {found} is in its place, repeated or out of order")
+                write!(formatter, "found seq {found} instead: a record is repeated or out of order")
             }
             Fault::Misplaced => {
                 write!(formatter, "the line belongs to another day or another run than its file")
@@ -92,11 +92,14 @@ impl fmt::Display for Finding {
                 "the record is not the one in the checkpoint: the run was rewritten"
             ),
             Fault::PrunesAhead => {
-                write!(formatter, "the record claims to have pruned what had yet to happen")
+                write!(
+                    formatter,
+                    "the prune record's cut-off time is missing, or later than the record itself"
+                )
             }
             Fault::OverPruned { checkpointed } => write!(
                 formatter,
-                "a checkpoint shows seq {checkpointed}, which is missing, and too young to have been pruned"
+                "a checkpoint shows seq {checkpointed}, which is missing, and is too recent to have been pruned"
             ),
             Fault::CutShort { checkpointed } => write!(
                 formatter,

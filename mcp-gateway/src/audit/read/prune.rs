@@ -49,7 +49,7 @@ pub(crate) fn prune(
     // A `prune` record would permanently hide that checkpointed records are missing.
     ensure!(
         !verdict.lacks_checkpointed(),
-        "nothing is pruned, since that would hide this:\n{}",
+        "nothing is pruned, because pruning would hide these faults:\n{}",
         verdict.faults().join("\n")
     );
     let faulty: HashSet<_> = verdict.findings.iter().map(|finding| &*finding.run).collect();

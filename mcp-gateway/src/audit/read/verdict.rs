@@ -142,14 +142,14 @@ impl Verdict {
         notes.extend(self.endings());
         if self.torn_lines > 0 {
             notes.push(format!(
-                "skipped {}, such as a killed process leaves",
+                "skipped {} (partly written, as when a process is killed)",
                 counted(self.torn_lines, "torn line")
             ));
         }
         notes.extend(self.pruning_notes());
         if self.runs_joined_late > 0 {
             notes.push(format!(
-                "{} began before this slice; the first record here of each is taken on trust",
+                "{} began before this slice, so the first record of each cannot be verified",
                 counted(self.runs_joined_late, "run")
             ));
         }
@@ -189,7 +189,7 @@ impl Verdict {
             vec![format!("records before {before:.0} were pruned, by {who} at {time:.0}")];
         if self.runs_excused > 0 {
             notes.push(format!(
-                "that is why the checkpoints of {} are not met",
+                "pruning explains the missing checkpointed records of {}",
                 counted(self.runs_excused, "run")
             ));
         }

@@ -174,7 +174,7 @@ impl Verifier<'_> {
         let Evidence { keys, checkpoints, .. } = self.evidence;
         if run.extend(record, keys, checkpoints, place) && record.is("prune") {
             let who =
-                record.who().map_or_else(String::new, |who| text::bounded(&who, 64).into_owned());
+                record.who().map_or_else(String::new, |who| text::truncated(&who, 64).into_owned());
             let pruning = record.before.map(|before| Pruning { before, time: record.time, who });
             self.verdict.pruning = self.verdict.pruning.take().max(pruning);
             self.verdict.cuts.extend(record.cuts.iter().flatten().cloned());

@@ -94,7 +94,7 @@ impl<'a> PendingCall<'a> {
             CallRecord { outcome, duration_us: duration.as_micros().try_into().ok(), ..record };
         self.trail.with_writer(|writer, now| {
             if self.has_run {
-                writer.queue_or_keep(now, record)
+                writer.queue_completed_call(now, record)
             } else {
                 writer.queue_or_fold(now, record)
             }

@@ -82,7 +82,7 @@ impl Trail {
     }
 
     /// Writes and syncs a complete run that records a single action by an operator.
-    pub(crate) fn record_alone(
+    pub(crate) fn record_operator_action(
         key: AuditKey,
         sink: Box<dyn Sink>,
         start: &Event,

@@ -85,7 +85,7 @@ impl Writer {
     }
 
     /// Queues the record of a call that ran. The record stays queued even if the trail is not writable.
-    pub(super) fn queue_or_keep(&mut self, now: Timestamp, call: CallRecord) -> Queued {
+    pub(super) fn queue_completed_call(&mut self, now: Timestamp, call: CallRecord) -> Queued {
         let caught_up = self.catch_up(now);
         let seq = self.push(now, Event::Call(call));
         caught_up.map(|()| seq)

@@ -18,9 +18,9 @@ pub(super) enum Command {
     #[command(after_help = options::TIMES)]
     Query(Box<query::Options>),
     /// Check that no record was changed, removed or reordered, and exit 1 if any was
-    Verify(options::Verifying),
+    Verify(options::VerifyFlags),
     /// Print each run's last record, to store elsewhere for `verify --checkpoint`
-    Checkpoint(options::Verifying),
+    Checkpoint(options::VerifyFlags),
     /// Remove old records in a way that lets the rest still verify
     #[command(after_help = options::TIMES)]
     Prune(prune::Options),

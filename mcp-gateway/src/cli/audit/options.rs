@@ -78,7 +78,7 @@ impl Keys {
 }
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Reading {
+pub(in crate::cli) struct SourceFlags {
     /// Read an exported trail: a file, `-` for standard input, or a copy of a state directory
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
@@ -86,7 +86,7 @@ pub(in crate::cli) struct Reading {
     pub(in crate::cli) keys: Keys,
 }
 
-impl Reading {
+impl SourceFlags {
     pub(in crate::cli) fn is_export(&self) -> bool {
         self.from.is_some()
     }
@@ -94,7 +94,7 @@ impl Reading {
     pub(in crate::cli) fn source(&self, instance: &Instance) -> Result<Source> {
         match &self.from {
             Some(path) => Source::named(path),
-            None => own_trail(instance, "; export it, and name that with --from"),
+            None => own_trail(instance, "; export the trail to a file, and pass it with --from"),
         }
     }
 }
@@ -126,17 +126,17 @@ impl Checkpoints {
 }
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Verifying {
+pub(in crate::cli) struct VerifyFlags {
     #[command(flatten)]
     checkpoints: Checkpoints,
     /// Accept an export that covers only a time range, so runs may have begun before it
     #[arg(long, requires = "from")]
     partial: bool,
     #[command(flatten)]
-    pub(in crate::cli) reading: Reading,
+    pub(in crate::cli) reading: SourceFlags,
 }
 
-impl Verifying {
+impl VerifyFlags {
     pub(in crate::cli) fn evidence(&self, keys: Vec<AuditKey>) -> Result<Evidence> {
         self.checkpoints.evidence(keys, self.partial)
     }

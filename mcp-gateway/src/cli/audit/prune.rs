@@ -55,9 +55,9 @@ pub(super) fn run(options: &Options, instance: &Instance) -> Result<ExitCode> {
     ));
     if pruned.runs_in_use > 0 {
         tell(&format!(
-            "left the current file of {} that may still be writing",
+            "skipped the current file of {} that may still be writing",
             counted(pruned.runs_in_use, "run")
         ));
     }
-    Ok(verify::tell_faults(&pruned.verdict, "these runs are left as they are"))
+    Ok(verify::tell_faults(&pruned.verdict, "these runs were not pruned"))
 }

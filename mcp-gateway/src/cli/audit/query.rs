@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::options::{Reading, Times};
+use super::options::{SourceFlags, Times};
 use super::rows::{Form, Rows};
 use crate::audit::Outcome;
 use crate::audit::read::{self, Filter, Uncertainty};
@@ -48,7 +48,7 @@ pub(in crate::cli) struct Options {
     #[arg(long, conflicts_with = "json")]
     csv: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: SourceFlags,
 }
 
 fn outcomes() -> impl TypedValueParser<Value = Outcome> {
@@ -112,7 +112,7 @@ fn parse_arguments(text: &str) -> Result<serde_json::Value> {
     let document = Document::object(text).map_err(anyhow::Error::msg)?;
     anyhow::ensure!(
         document.repeated.is_none(),
-        "a key is given twice, and such a call has no fingerprint; give each key once"
+        "the JSON has a duplicate key, and such calls have no fingerprint; remove the duplicate"
     );
     Ok(document.value)
 }
@@ -129,7 +129,7 @@ fn explain(uncertainty @ Uncertainty { warnings, damaged, folded, .. }: &Uncerta
     }
     if *folded > 0 {
         tell(&format!(
-            "note: {} in floods may match too: they were folded into records that keep only what they shared",
+            "note: {} in floods may match too: they were merged into summary records that keep only their common fields",
             counted(*folded, "refusal")
         ));
     }

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use super::options::Verifying;
+use super::options::VerifyFlags;
 use crate::audit::read::{self, Evidence, Seen, Source, Verdict};
 use crate::cli::output::{stdout, tell};
 use crate::server::instance::Instance;
 use crate::util::text;
 
-pub(super) fn run(options: &Verifying, instance: &Instance) -> Result<ExitCode> {
+pub(super) fn run(options: &VerifyFlags, instance: &Instance) -> Result<ExitCode> {
     let source = options.reading.source(instance)?;
     let evidence = options.evidence(options.reading.keys.load(instance)?)?;
     let verdict = verified(&source, &evidence, &mut |_| Ok(()))?;
@@ -21,7 +21,7 @@ pub(super) fn run(options: &Verifying, instance: &Instance) -> Result<ExitCode> 
     Ok(if verdict.is_valid() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub(super) fn print_checkpoints(options: &Verifying, instance: &Instance) -> Result<ExitCode> {
+pub(super) fn print_checkpoints(options: &VerifyFlags, instance: &Instance) -> Result<ExitCode> {
     let source = options.reading.source(instance)?;
     let evidence = options.evidence(options.reading.keys.load(instance)?)?;
     let mut out = BufWriter::new(stdout());

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use super::audit::options::{Times, Verifying};
+use super::audit::options::{Times, VerifyFlags};
 use super::grants::Grants;
 use crate::audit::read::{self, Seen};
 use crate::cli::output::{stdout, tell};
@@ -38,7 +38,7 @@ pub(super) struct Options {
     #[command(flatten)]
     times: Times,
     #[command(flatten)]
-    verifying: Verifying,
+    verifying: VerifyFlags,
 }
 
 pub(super) fn run(options: &Options, instance: &mut Instance) -> Result<ExitCode> {

@@ -182,7 +182,7 @@ impl Start {
 }
 
 fn gap(sandbox: Option<&Sandbox>) -> Option<&'static str> {
-    sandbox?.gap()
+    sandbox?.unenforced()
 }
 
 fn parsed(json: &str) -> Value {

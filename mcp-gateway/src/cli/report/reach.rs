@@ -33,14 +33,14 @@ pub(super) fn of(Review { clock, offered, .. }: &Review<'_>) -> Markup {
             h3 { "What the kernel enforces for all tools" }
             ul #sandbox {
                 @for words in sandbox.describe() { li { (prose(&words)) } }
-                @if let Some(gap) = sandbox.gap() { li.missing { "warning: " (gap) } }
+                @if let Some(gap) = sandbox.unenforced() { li.missing { "warning: " (gap) } }
             }
         }
         @if !offered.changes.is_empty() {
             h3 { "Changed within the period" }
             ul #changes {
                 @for (time, change) in offered.changes.iter().take(MAX_CHANGES) {
-                    li { (prose(&text::bounded(change, 300))) " " span.aside { (clock.shown(*time)) } }
+                    li { (prose(&text::truncated(change, 300))) " " span.aside { (clock.shown(*time)) } }
                 }
                 @if offered.changes.len() > MAX_CHANGES { li { "and " (offered.changes.len() - MAX_CHANGES) " more" } }
             }
@@ -54,7 +54,7 @@ fn row(tool: &Value, reach: &Value) -> Markup {
     let summary = text("description").split("\n\n").next().unwrap_or("").replace('\n', " ");
     html! {
         tr {
-            th.tool { (name(text("name"))) div.aside { (plain(&text::bounded(&summary, 200))) } }
+            th.tool { (name(text("name"))) div.aside { (plain(&text::truncated(&summary, 200))) } }
             td {
                 @match reach[text("name")].as_array() {
                     None => span.aside { "Not recorded; " code { "check" } " prints it" },

@@ -99,7 +99,7 @@ impl<'a> Tally<'a> {
 
 impl<T: Default> Groups<T> {
     fn of(&mut self, name: &str) -> &mut T {
-        let name = text::bounded(name, MAX_NAME);
+        let name = text::truncated(name, MAX_NAME);
         if self.named.len() < MAX_GROUPS && !self.named.contains_key(&*name) {
             self.named.insert(name.to_string(), T::default());
         }

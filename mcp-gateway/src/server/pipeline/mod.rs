@@ -257,7 +257,7 @@ impl Drop for Pipeline {
 /// Returns the name to record: a known tool's declared name, or else the name that was sent, truncated.
 fn recorded_name(found: Option<&Entry>, sent: &str) -> Cow<'static, str> {
     found.map_or_else(
-        || text::bounded(sent, MAX_TOOL_NAME).into_owned().into(),
+        || text::truncated(sent, MAX_TOOL_NAME).into_owned().into(),
         |entry| entry.tool.name().into(),
     )
 }

@@ -33,7 +33,7 @@ pub(super) async fn guarded(
         Body::Async(body) => {
             // `catch_unwind` is outermost, because a future can also panic when it is dropped unfinished.
             let running = until_timeout_or_cancel(tool, cancellation, move || {
-                scope.around(body(arguments, context))
+                scope.scope(body(arguments, context))
             });
             let ended = AssertUnwindSafe(running).catch_unwind().await;
             drop(slot);
@@ -44,7 +44,7 @@ pub(super) async fn guarded(
             // own failure even after a timeout.
             let on_a_thread = move || {
                 let ended = catch_unwind(AssertUnwindSafe(|| {
-                    scope.around_blocking(|| body(arguments, context))
+                    scope.sync_scope(|| body(arguments, context))
                 }));
                 drop(slot);
                 settle(ended.map_err(|panic| panicked(name, &*panic))?)

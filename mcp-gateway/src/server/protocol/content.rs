@@ -4,13 +4,12 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
-use serde_json::value::RawValue;
 
 use super::revision::Revision;
 use crate::audit::Recorded;
 use crate::server::pipeline::Answer;
 use crate::tool::{Block, Contents, Output, Resource};
-use crate::util::json;
+use crate::util::json::{self, Verbatim};
 
 /// A call's output, or the text of its failure.
 #[derive(Debug)]
@@ -65,7 +64,8 @@ impl CallResult {
                 .result
                 .as_ref()
                 .ok()
-                .and_then(|output| output.structured.as_deref()),
+                .and_then(|output| output.structured.as_deref())
+                .map(Verbatim),
             is_error: self.is_error(),
         }
     }
@@ -77,7 +77,7 @@ impl CallResult {
 pub(super) struct CallToolResult<'a> {
     content: Vec<Content<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    structured_content: Option<&'a RawValue>,
+    structured_content: Option<Verbatim<'a>>,
     is_error: bool,
 }
 

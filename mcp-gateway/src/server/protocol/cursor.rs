@@ -8,11 +8,11 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 pub(super) const PAGE_SIZE: usize = 500;
 const PREFIX: &str = "from:";
 
-pub(super) fn to(tool: &str) -> String {
+pub(super) fn encode(tool: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(format!("{PREFIX}{tool}"))
 }
 
-pub(super) fn tool_of(cursor: &str) -> Option<String> {
+pub(super) fn decode(cursor: &str) -> Option<String> {
     let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
     text.strip_prefix(PREFIX).map(String::from)
 }

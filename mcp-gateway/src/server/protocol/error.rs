@@ -58,7 +58,7 @@ impl RpcError {
 
     pub(super) fn unsupported_version(requested: &str) -> Self {
         let data =
-            json!({ "supported": Revision::names(), "requested": text::bounded(requested, 64) });
+            json!({ "supported": Revision::names(), "requested": text::truncated(requested, 64) });
         let message = "unsupported protocol version";
         Self { data: Some(data), ..Self::new(Status::Rejected, UNSUPPORTED_VERSION, message) }
     }
@@ -67,7 +67,7 @@ impl RpcError {
         let status =
             if revision.unknown_method_is_404 { Status::NoSuchMethod } else { Status::Answered };
         let message = format!(
-            "method not found in revision {}; this server offers tools alone",
+            "method not found in revision {}; this server offers only tools",
             revision.name
         );
         Self::new(status, METHOD_NOT_FOUND, message)
@@ -119,7 +119,8 @@ impl RpcError {
 
 impl From<Unrecorded> for RpcError {
     fn from(Unrecorded: Unrecorded) -> Self {
-        let message = "the request could not be recorded, so it is not answered";
+        let message =
+            "the request could not be recorded in the audit trail, so its result is withheld";
         Self::new(Status::Answered, INTERNAL_ERROR, message)
     }
 }

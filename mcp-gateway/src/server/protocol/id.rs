@@ -27,7 +27,7 @@ impl Id {
 
     /// Extracts the `id` from a message that is too long or contains an unreadable value, such as
     /// half of a surrogate pair. All other fields are skipped.
-    pub(super) fn within(bytes: &[u8]) -> Option<Self> {
+    pub(super) fn extract_from(bytes: &[u8]) -> Option<Self> {
         fn id_as<T: de::DeserializeOwned + Into<Value>>(bytes: &[u8]) -> Option<Value> {
             #[derive(serde::Deserialize)]
             struct With<T> {

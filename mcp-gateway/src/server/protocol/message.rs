@@ -159,7 +159,7 @@ impl<'a> Request<'a> {
 }
 
 /// Returns the revision named in a message's `_meta`, even if the rest of the message is malformed.
-pub(super) fn revision_within(message: &BorrowedJson<'_>) -> Option<&'static Revision> {
+pub(super) fn revision_in_meta(message: &BorrowedJson<'_>) -> Option<&'static Revision> {
     Revision::named(message.get("params")?.get("_meta")?.get(META_VERSION)?.as_str()?)
 }
 

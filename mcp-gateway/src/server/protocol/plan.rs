@@ -95,12 +95,12 @@ impl Planner<'_> {
         if bytes.len() > MAX_REQUEST {
             // Including the `id` tells the client immediately which request failed.
             let error = RpcError::invalid_request("the request is larger than 1 MiB");
-            return self.refusal(Id::within(bytes), error);
+            return self.refusal(Id::extract_from(bytes), error);
         }
         let members = match message::parse_body(bytes) {
             Ok(Body::Single(document)) => return Plan::Single(self.step(document, None)),
             Ok(Body::Batch(members)) => members,
-            Err(error) => return self.refusal(Id::within(bytes), error),
+            Err(error) => return self.refusal(Id::extract_from(bytes), error),
         };
         match self.envelope.revision() {
             Ok(revision) if revision.has_batches => Plan::Batch(
@@ -125,7 +125,7 @@ impl Planner<'_> {
 
     /// Plans one message. `batch` is the revision of the enclosing batch, if there is one.
     fn step(&self, document: BorrowedJson<'_>, batch: Option<&'static Revision>) -> Step {
-        let from_meta = message::revision_within(&document);
+        let from_meta = message::revision_in_meta(&document);
         let mut trace = None;
         let action = match Message::read(document) {
             Message::Unanswered => Action::Ignore,
@@ -193,11 +193,11 @@ impl Planner<'_> {
         else {
             return Ok(0);
         };
-        let name = sent.as_str().and_then(cursor::tool_of);
+        let name = sent.as_str().and_then(cursor::decode);
         let first = name.and_then(|name| self.pipeline.callable(&self.sender.caller, &name));
-        first
-            .map(|entry| entry.position)
-            .ok_or_else(|| RpcError::invalid_params("unknown cursor; list without one"))
+        first.map(|entry| entry.position).ok_or_else(|| {
+            RpcError::invalid_params("unknown cursor; call tools/list without a cursor")
+        })
     }
 }
 

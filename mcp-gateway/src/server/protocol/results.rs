@@ -1,7 +1,6 @@
 //! The results of every MCP method except `tools/call`.
 
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::cursor;
@@ -11,7 +10,7 @@ use super::revision::Revision;
 use crate::audit::Recorded;
 use crate::server::pipeline::Listing;
 use crate::tool::{Catalog, Entry};
-use crate::util::json;
+use crate::util::json::{self, Verbatim};
 
 /// How long a client may cache a result. The time is short so that a new deployment's tools appear soon.
 const CACHE_FOR_MS: u32 = 60_000;
@@ -21,7 +20,7 @@ pub(super) struct Server {
     info: Value,
     instructions: Option<String>,
     /// Each tool's description, serialised once and indexed by the tool's position in the catalog.
-    tools: Vec<Box<RawValue>>,
+    tools: Vec<String>,
 }
 
 /// The result of `initialize` or `server/discover`.
@@ -42,7 +41,7 @@ pub(super) struct Introduction<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ToolsPage<'a> {
-    tools: Vec<&'a RawValue>,
+    tools: Vec<Verbatim<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next_cursor: Option<String>,
 }
@@ -100,11 +99,10 @@ struct Meta<'a> {
 
 impl Server {
     pub(super) fn of(catalog: &Catalog) -> Self {
-        let serialised = |entry| to_raw_value(&described(entry)).expect("a `Value` is JSON");
         Self {
             info: json!({ "name": catalog.name, "version": catalog.version }),
             instructions: catalog.instructions.clone(),
-            tools: catalog.entries().iter().map(serialised).collect(),
+            tools: catalog.entries().iter().map(|entry| described(entry).to_string()).collect(),
         }
     }
 
@@ -133,8 +131,8 @@ impl Server {
     pub(super) fn listed(&self, listing: Recorded<Listing<'_>>) -> Result<ToolsPage<'_>, String> {
         let page = listing.into_inner()?;
         Ok(ToolsPage {
-            tools: page.entries.iter().map(|entry| &*self.tools[entry.position]).collect(),
-            next_cursor: page.next.map(|entry| cursor::to(entry.tool.name())),
+            tools: page.entries.iter().map(|entry| Verbatim(&self.tools[entry.position])).collect(),
+            next_cursor: page.next.map(|entry| cursor::encode(entry.tool.name())),
         })
     }
 

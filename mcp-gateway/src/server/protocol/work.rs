@@ -43,7 +43,7 @@ impl Work {
     }
 
     /// Returns the revision that the last `initialize` in this work negotiates, if there is one.
-    pub(crate) fn settles(&mut self) -> Option<&'static Revision> {
+    pub(crate) fn negotiated_revision(&mut self) -> Option<&'static Revision> {
         self.actions().rev().find_map(|action| match action {
             Action::Serve { task: Task::Initialize { settled }, .. } => Some(*settled),
             _ => None,
@@ -51,7 +51,7 @@ impl Work {
     }
 
     /// Returns the ids of the requests that this work asks to cancel.
-    pub(crate) fn cancels(&mut self) -> impl Iterator<Item = &Id> {
+    pub(crate) fn cancelled_ids(&mut self) -> impl Iterator<Item = &Id> {
         self.actions().filter_map(|action| match action {
             Action::Cancel(id) => Some(&*id),
             _ => None,
@@ -59,7 +59,7 @@ impl Work {
     }
 
     /// Returns a guard for each call, with the call's `id`. Dropping the guard cancels the call.
-    pub(crate) fn cancel_by_id(&mut self) -> Vec<(Id, CancelOnDrop)> {
+    pub(crate) fn cancellation_guards(&mut self) -> Vec<(Id, CancelOnDrop)> {
         let make_cancellable = |(id, _, call): (&Id, _, &mut Call)| {
             let (cancel_on_drop, cancellation) = Cancellation::new();
             call.cancellation = cancellation;

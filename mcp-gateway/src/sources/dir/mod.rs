@@ -153,7 +153,7 @@ impl Folder {
     fn resolve(&self, path: &Path) -> Result<PathBuf, Cause> {
         let hidden = || {
             Cause::not_found(anyhow!(
-                "a path is hidden, or is a link to what is; `allow_hidden` lists the names to serve"
+                "the path is hidden, or links to a hidden path; add the name to `allow_hidden` to serve it"
             ))
         };
         // An absolute path is refused below, because it leads outside the folder.

@@ -117,7 +117,7 @@ pub(super) fn check(
                 .get(column)
                 .with_context(|| format!("the record has no column `{column}`"))?;
             let target = condition.target(attempt)?;
-            let shown = |value: &Value| text::bounded(&value.to_string(), 200).into_owned();
+            let shown = |value: &Value| text::truncated(&value.to_string(), 200).into_owned();
             ensure!(
                 op.is_met(actual, target),
                 "`{column}` is {}, which fails `{}` {}",

@@ -63,7 +63,7 @@ impl Decision {
     pub(super) fn without_rule(action: &str) -> Self {
         let for_operator = vec![text::printable_line(&format!(
             "there is no rule for the action `{}`",
-            text::bounded(action, 64)
+            text::truncated(action, 64)
         ))];
         Self {
             verdict: Verdict::Block,

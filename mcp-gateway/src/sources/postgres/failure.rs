@@ -43,7 +43,7 @@ pub(super) fn of_preparing(error: Error) -> Cause {
 pub(super) fn of_running(error: Error) -> Cause {
     match error.code() {
         Some(&SqlState::QUERY_CANCELED) => Cause::timed_out(),
-        _ => without_values(error).context("the query failed as it ran").into(),
+        _ => without_values(error).context("the query failed during execution").into(),
     }
 }
 

@@ -74,7 +74,8 @@ pub(super) fn of(
     }
     match config.get_ssl_mode() {
         SslMode::Disable if !is_local => {
-            reach = reach.warn("`sslmode=disable` sends its queries and rows in the clear");
+            reach =
+                reach.warn("`sslmode=disable` sends this source's queries and rows in the clear");
         }
         SslMode::Prefer if is_local && ca_file.is_none() => _ = config.ssl_mode(SslMode::Disable),
         SslMode::Prefer => _ = config.ssl_mode(SslMode::Require),

@@ -132,8 +132,8 @@ fn run_failure(error: &rusqlite::Error, max_bytes: usize) -> Cause {
     match error.sqlite_error() {
         Some(error) if error.code == ErrorCode::OperationInterrupted => Cause::timed_out(),
         Some(error) if error.code == ErrorCode::TooBig => Cause::too_large("max_bytes", max_bytes),
-        Some(error) => anyhow!("the query failed as it ran: {error}").into(),
-        None => anyhow!("the query failed as it ran").into(),
+        Some(error) => anyhow!("the query failed during execution: {error}").into(),
+        None => anyhow!("the query failed during execution").into(),
     }
 }
 

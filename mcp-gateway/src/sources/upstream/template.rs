@@ -42,13 +42,13 @@ fn interpolate(mut rest: &str, values: &dyn Fn(&str) -> Result<Value>) -> Result
             continue;
         }
         let (name, after) = placeholder(rest).context(
-            "a brace is not part of a placeholder like `{value}`; write a plain one twice",
+            "a brace is not part of a placeholder like `{value}`; write `{{` or `}}` for a literal brace",
         )?;
         match values(name)? {
             Value::String(text) => filled.push_str(&text),
             scalar @ (Value::Number(_) | Value::Bool(_)) => filled.push_str(&scalar.to_string()),
             _ => bail!(
-                "`{{{name}}}` stands within text, and its value is not text, a number or a boolean"
+                "`{{{name}}}` is inside a string, so its value must be a string, a number or a boolean"
             ),
         }
         rest = after;

@@ -20,7 +20,7 @@ use super::schema::{InputSchema, Object, compile};
 use crate::util::json::Document;
 
 /// Enforces one tool's input schema.
-pub(crate) struct Acceptor {
+pub(crate) struct ArgumentValidator {
     validators: Vec<Validator>,
     shape: Shape,
 }
@@ -32,7 +32,7 @@ pub(crate) struct Accepted {
     pub(crate) notice: Option<String>,
 }
 
-impl Acceptor {
+impl ArgumentValidator {
     pub(super) fn new(
         InputSchema { enforced, also_enforced, .. }: &InputSchema,
     ) -> anyhow::Result<Self> {

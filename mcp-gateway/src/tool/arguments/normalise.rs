@@ -129,7 +129,8 @@ impl Findings {
         }
         self.ignored_count += 1;
         if self.ignored.len() < MAX_IGNORED_LISTED {
-            self.ignored.push(text::bounded(&json::dotted(&path.steps()), MAX_IGNORED_PATH).into());
+            self.ignored
+                .push(text::truncated(&json::dotted(&path.steps()), MAX_IGNORED_PATH).into());
         }
     }
 

@@ -38,17 +38,17 @@ pub(crate) fn drift(catalog: &Catalog, file: &Path) -> Result<Vec<String>> {
 }
 
 /// Returns the message to show when the tools differ from the manifest.
-pub(crate) fn verdict(file: &Path) -> String {
+pub(crate) fn drift_message(file: &Path) -> String {
     let file = file.display();
     format!(
-        "the tools differ from {file}; once that is approved, write it anew with `manifest > {file}`"
+        "the tools differ from {file}; once that is approved, regenerate it with `manifest > {file}`"
     )
 }
 
 fn read(file: &Path) -> Result<Value> {
     let text = text::read_file(file)?;
     let document: Document = serde_json::from_str(&text)
-        .context("the file is not JSON; write it anew with the `manifest` command")?;
+        .context("the file is not JSON; regenerate it with the `manifest` command")?;
     let version = document.value["version"].as_u64();
     let (version, tools) = version
         .zip(document.value["tools"].as_array())
@@ -62,7 +62,7 @@ fn read(file: &Path) -> Result<Value> {
     let names: HashSet<_> = tools.iter().filter_map(|tool| tool["name"].as_str()).collect();
     ensure!(
         document.repeated.is_none() && names.len() == tools.len(),
-        "the manifest has a key or a tool twice, or a tool with no name; write it anew with the `manifest` command"
+        "the manifest has a key or a tool twice, or a tool with no name; regenerate it with the `manifest` command"
     );
     Ok(document.value)
 }

@@ -22,7 +22,7 @@ const UPPER_BOUNDS: [&str; 5] =
 /// Restores a type's own bounds from `referenced`, and fails if a default breaks its bounds. When
 /// schemars inlines a type, it overwrites the type's bounds with the field's.
 pub(super) fn restore_and_check(inlined: &mut Value, referenced: &Value) -> Result<()> {
-    walk::beside(inlined, referenced, |Subschema { own, counterparts, path }| {
+    walk::visit_paired(inlined, referenced, |Subschema { own, counterparts, path }| {
         for (keyword, value) in counterparts.iter().copied().flatten() {
             tighten(own, keyword, value);
         }

@@ -18,7 +18,7 @@ pub(super) fn check(
     for_writing: &Value,
     reflection: Reflection,
 ) -> Result<()> {
-    walk::beside(inlined, for_writing, |Subschema { own, counterparts, path }| {
+    walk::visit_paired(inlined, for_writing, |Subschema { own, counterparts, path }| {
         let object = || place(&walk::field_name(path));
         let written = counterparts.last().copied();
         if let Some(name) = written.and_then(required_twice).or_else(|| shared_with_an_enum(own)) {
@@ -91,7 +91,7 @@ fn read_as_one_field<'a>(
 /// Refuses a bounded field whose default schemars cannot serialise, if zero or an empty value would
 /// break its bounds.
 pub(super) fn check_unwritten_defaults(inlined: &mut Value) -> Result<()> {
-    walk::beside(inlined, &Value::Null, |Subschema { own, path, .. }| {
+    walk::visit_paired(inlined, &Value::Null, |Subschema { own, path, .. }| {
         for (name, field) in optional_without_fallback(own) {
             let empty = match types(field)[..] {
                 ["integer" | "number"] => json!(0),

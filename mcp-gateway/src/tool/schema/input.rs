@@ -161,7 +161,7 @@ fn object(schema: &mut Object, path: &str) -> Result<bool> {
     }
     ensure!(
         !(is_map(schema) && schema.contains_key("properties")),
-        "{} a flattened map, through which a serde alias would dodge its field's bounds; \
+        "{} a flattened map, through which a serde alias would bypass its field's bounds; \
          make the map a field of its own, without `#[serde(flatten)]`",
         if path.is_empty() { "the arguments have".into() } else { format!("field `{path}` has") }
     );

@@ -142,7 +142,7 @@ fn refuse_bypassable_bounds(variants: &[Portable], path: &str) -> Result<()> {
             !variants[position + 1..]
                 .iter()
                 .any(|later| could_read(&earlier.schema, &later.schema)),
-            "{} is an untagged enum in which a later variant lets a value dodge an earlier one's \
+            "{} is an untagged enum in which a later variant lets a value bypass an earlier one's \
              bounds; put the bounded variant last, or add `#[serde(tag = \"kind\", content = \"value\")]`",
             place(path)
         );

@@ -18,7 +18,7 @@ pub(super) struct Subschema<'a> {
 }
 
 /// Visits every subschema, children before their parent.
-pub(super) fn beside(
+pub(super) fn visit_paired(
     inlined: &mut Value,
     other: &Value,
     visit: impl FnMut(Subschema<'_>) -> Result<()>,

@@ -9,6 +9,7 @@ mod finite;
 pub(crate) mod long_integers;
 mod path;
 mod reflection;
+mod verbatim;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -18,6 +19,7 @@ pub(crate) use count::has_more_values;
 pub(crate) use finite::Finite;
 pub(crate) use path::{Step, dotted, steps_of};
 pub(crate) use reflection::Reflection;
+pub(crate) use verbatim::{Verbatim, to_string};
 
 #[derive(Debug, Default)]
 pub(crate) struct Document {
@@ -41,17 +43,12 @@ pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("the value is plain data");
 }
 
-/// Serialises a value of a type that cannot fail to serialise.
-pub(crate) fn to_string(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("the value is plain data")
-}
-
 impl Document {
     /// Parses a call's arguments, which must be a JSON object, or returns a message that explains the error.
     pub(crate) fn object(text: &str) -> Result<Self, String> {
         let cause = match serde_json::from_str::<Self>(text) {
             Ok(document) if document.value.is_object() => return Ok(document),
-            Ok(_) => "this is another JSON value".into(),
+            Ok(_) => "the value given is JSON, but not an object".into(),
             Err(error) => explain(&error),
         };
         Err(format!("the arguments must be a JSON object, like '{{\"id\": 7}}'; {cause}"))

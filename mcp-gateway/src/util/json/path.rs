@@ -38,7 +38,7 @@ pub(crate) fn dotted(path: &[Step]) -> String {
     let spelled = |(position, step): (usize, &Step)| match step {
         Step::Key(key) => {
             let dot = if position == 0 { "" } else { "." };
-            format!("{dot}{}", text::printable_line(&text::bounded(key, MAX_KEY)))
+            format!("{dot}{}", text::printable_line(&text::truncated(key, MAX_KEY)))
         }
         Step::Index(index) => format!("[{index}]"),
     };

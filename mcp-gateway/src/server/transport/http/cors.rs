@@ -20,7 +20,8 @@ pub(super) fn preflight(Parts { method, headers, .. }: &Parts) -> Option<Respons
     {
         return None;
     }
-    let mut response = readable(response::empty(StatusCode::NO_CONTENT), page(headers));
+    let mut response =
+        allow_origin(response::empty(StatusCode::NO_CONTENT), request_origin(headers));
     let granted = response.headers_mut();
     // Older clients try GET and DELETE, and must be able to read the 405 response.
     granted.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("POST, GET, DELETE"));
@@ -33,12 +34,12 @@ pub(super) fn preflight(Parts { method, headers, .. }: &Parts) -> Option<Respons
 }
 
 /// Returns the origin of the web page that sent a request.
-pub(super) fn page(request: &HeaderMap) -> Option<HeaderValue> {
+pub(super) fn request_origin(request: &HeaderMap) -> Option<HeaderValue> {
     request.get(ORIGIN).cloned()
 }
 
 /// Lets the web page at origin `page` read the response, including any authentication challenge.
-pub(super) fn readable(mut response: Response, page: Option<HeaderValue>) -> Response {
+pub(super) fn allow_origin(mut response: Response, page: Option<HeaderValue>) -> Response {
     if let Some(origin) = page {
         let headers = response.headers_mut();
         headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
@@ -49,7 +50,7 @@ pub(super) fn readable(mut response: Response, page: Option<HeaderValue>) -> Res
 }
 
 /// Serves a public JSON document that a page of any origin may read.
-pub(super) fn published(head: &Parts, json: &str) -> Response {
+pub(super) fn public_json(head: &Parts, json: &str) -> Response {
     preflight(head).unwrap_or_else(|| {
         let mut response = response::json(StatusCode::OK, json.into());
         response.headers_mut().insert(ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("*"));

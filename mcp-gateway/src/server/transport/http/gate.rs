@@ -12,7 +12,7 @@ use super::hosts::Hosts;
 use super::proxies::Proxies;
 use super::refusal::Refusal;
 use super::throttle::Throttle;
-use crate::access::{Authenticator, Caller, Denial, Denied, Presented};
+use crate::access::{Authenticator, Caller, Denial, Denied, RequestCredentials};
 use crate::server::instance::Instance;
 
 pub(crate) struct Gate {
@@ -34,7 +34,7 @@ impl Gate {
         let authenticator = Authenticator::new(config, instance.state()?, &catalog.offer())?;
         if let Some(host) = hosts.first_public() {
             authenticator
-                .permit_exposure(&format!("{host} in `allowed_hosts` is beyond loopback"))?;
+                .check_exposure(&format!("{host} in `allowed_hosts` is not a loopback address"))?;
         }
         Ok(Self {
             hosts,
@@ -56,7 +56,7 @@ impl Gate {
         peer.map(|peer| self.proxies.client(peer, headers))
     }
 
-    pub(super) fn check_site(&self, head: &Parts) -> Result<(), Refusal> {
+    pub(super) fn check_host_and_origin(&self, head: &Parts) -> Result<(), Refusal> {
         self.hosts.check(head)
     }
 
@@ -75,8 +75,10 @@ impl Gate {
         // client does.
         let is_proxied = || headers::is_forwarded(headers) || *version < Version::HTTP_11;
         let is_remote = || !client.is_some_and(|client| client.is_loopback()) || is_proxied();
-        let presented =
-            Presented { bearer: bearer.map_err(|refusal| (None, refusal))?, is_remote: &is_remote };
+        let presented = RequestCredentials {
+            bearer: bearer.map_err(|refusal| (None, refusal))?,
+            is_remote: &is_remote,
+        };
         let caller =
             self.authenticator.identify(presented).await.map_err(|Denied { denial, caller }| {
                 if let Denial::Invalid(cause) = denial

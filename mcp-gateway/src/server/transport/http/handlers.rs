@@ -64,14 +64,14 @@ impl HttpGateway {
             peer: self.gate.client_address(self.peer(&head), &head.headers),
             trace: headers::trace(&head.headers),
         };
-        if let Err(refusal) = self.gate.check_site(&head) {
+        if let Err(refusal) = self.gate.check_host_and_origin(&head) {
             return self.refuse(Who::new(None, origin), refusal, &mut body).await;
         }
         // A browser sends no credentials with a preflight request.
         if let Some(permission) = cors::preflight(&head) {
             return permission;
         }
-        let page = cors::page(&head.headers);
+        let page = cors::request_origin(&head.headers);
         let response = match self.gate.identify(&head, origin.peer).await {
             Err((caller, refusal)) => {
                 self.refuse(Who::new(caller.as_ref(), origin), refusal, &mut body).await
@@ -88,7 +88,7 @@ impl HttpGateway {
                 }
             }
         };
-        cors::readable(response, page)
+        cors::allow_origin(response, page)
     }
 
     fn peer(&self, head: &Parts) -> Option<IpAddr> {
@@ -163,7 +163,7 @@ impl HttpGateway {
 
     pub(super) fn oauth_metadata(&self, request: Request) -> Response {
         match self.oauth().and_then(|oauth| oauth.metadata_at(request.uri().path())) {
-            Some(metadata) => cors::published(&request.into_parts().0, metadata),
+            Some(metadata) => cors::public_json(&request.into_parts().0, metadata),
             None => response::not_found(),
         }
     }

@@ -134,7 +134,7 @@ fn authority(text: &str) -> Option<Authority> {
 }
 
 fn shown(value: &[u8]) -> String {
-    text::bounded(&String::from_utf8_lossy(value), 256).into_owned()
+    text::truncated(&String::from_utf8_lossy(value), 256).into_owned()
 }
 
 #[cfg(test)]

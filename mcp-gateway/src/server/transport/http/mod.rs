@@ -18,4 +18,5 @@ mod throttle;
 pub(crate) use gate::Gate;
 pub(crate) use handlers::{FindPeer, HttpGateway};
 pub(crate) use router::{mcp_at_root, router, with_not_found};
+pub(crate) use run_to_end::AlwaysStarted;
 pub(crate) use server::serve;

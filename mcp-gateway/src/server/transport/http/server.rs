@@ -19,6 +19,7 @@ use tower_service::Service;
 use super::connections::{ConnectionSlot, Connections, Interruption};
 use super::handlers::HttpGateway;
 use super::router::{router, with_not_found};
+use super::run_to_end::AlwaysStarted;
 
 /// The time that requests get to finish at shutdown. This is longer than a tool's default timeout,
 /// and shorter than an orchestrator's grace period.
@@ -91,7 +92,7 @@ async fn serve_connection(
 
     let service = service_fn(|mut request| {
         request.extensions_mut().insert(Arc::clone(&slot.connection));
-        router.clone().call(request)
+        AlwaysStarted::new(router.clone().call(request))
     });
     let mut builder = http1::Builder::new();
     builder
@@ -116,7 +117,7 @@ async fn serve_connection(
         }
     };
     if let Err(error) = ended {
-        tracing::debug!(%peer, %error, "a connection ended badly");
+        tracing::debug!(%peer, %error, "an HTTP connection closed with an error");
         if error.is_parse() {
             gateway.record_unreadable(peer).await;
         }

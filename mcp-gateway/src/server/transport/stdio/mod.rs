@@ -67,13 +67,13 @@ impl Session {
     /// Starts handling a line. Any revision or cancellation in the line takes effect before the next is read.
     fn take(&mut self, line: &[u8]) {
         let mut work = Work::read(&self.endpoint, &self.sender, Envelope::Line(self.settled), line);
-        self.settled = work.settles().unwrap_or(self.settled);
-        for cancelled in work.cancels() {
+        self.settled = work.negotiated_revision().unwrap_or(self.settled);
+        for cancelled in work.cancelled_ids() {
             for calls in self.calls.values_mut() {
                 calls.retain(|(id, _)| id != cancelled);
             }
         }
-        let calls = work.cancel_by_id();
+        let calls = work.cancellation_guards();
         let endpoint = Arc::clone(&self.endpoint);
         let sender = self.sender.clone();
         let task = self.tasks.spawn(answer(work, endpoint, sender, self.outbox.clone()));

@@ -16,13 +16,13 @@ const ARGUMENTS: &str = "ARGUMENTS";
 
 type Run = Box<dyn FnOnce(&Setup, Vec<String>, &Runtime) -> Result<ExitCode, SetupError> + Send>;
 
-pub(crate) struct OwnCommand {
+pub(crate) struct CustomCommand {
     pub(crate) name: String,
     pub(crate) about: String,
     pub(crate) run: Run,
 }
 
-impl OwnCommand {
+impl CustomCommand {
     pub(super) fn add_all(commands: &[Self], cli: clap::Command) -> Result<clap::Command> {
         commands.iter().try_fold(cli, |cli, Self { name, about, .. }| {
             let is_free = name != "help" && cli.find_subcommand(name).is_none();
@@ -48,7 +48,7 @@ impl OwnCommand {
     }
 }
 
-impl fmt::Debug for OwnCommand {
+impl fmt::Debug for CustomCommand {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.name.fmt(formatter)
     }
