@@ -58,7 +58,7 @@ struct Layer {
 }
 
 struct Linear {
-    /// The weight matrix, with one row for each output.
+    /// The weights, with one row for each input. That layout is the quickest to multiply by.
     weight: Array2<f32>,
     bias: Vec<f32>,
 }
@@ -197,7 +197,11 @@ fn attention_weights(queries: &ArrayRef2<f32>, keys: &ArrayRef2<f32>) -> Array2<
 impl Linear {
     fn load(weights: &Weights<'_>, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
         Ok(Self {
-            weight: weights.matrix(&format!("{name}.weight"), outputs, inputs)?,
+            weight: weights
+                .matrix(&format!("{name}.weight"), outputs, inputs)?
+                .t()
+                .as_standard_layout()
+                .into_owned(),
             bias: weights.vector(&format!("{name}.bias"), outputs)?,
         })
     }
@@ -206,7 +210,7 @@ impl Linear {
         let biases = self.bias.repeat(inputs.nrows());
         let mut outputs = Array2::from_shape_vec((inputs.nrows(), self.bias.len()), biases)
             .expect("there is a bias for each output");
-        general_mat_mul(1.0, inputs, &self.weight.t(), 1.0, &mut outputs);
+        general_mat_mul(1.0, inputs, &self.weight, 1.0, &mut outputs);
         outputs
     }
 }
