@@ -118,7 +118,10 @@ fn check_runs_the_set_up_and_shows_each_tools_reach_without_any_state() {
     assert!(report.contains("whoami\n  takes no source\n"));
     assert!(!installation.path("state").exists());
 
-    fixture().config("listen = '0.0.0.0:1'").run(&["check"]).assert_refused(&["beyond loopback"]);
+    fixture()
+        .config("listen = '0.0.0.0:1'")
+        .run(&["check"])
+        .assert_refused(&["not a loopback address"]);
 }
 
 #[test]

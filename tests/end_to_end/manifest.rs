@@ -92,7 +92,7 @@ fn a_file_that_is_no_manifest_is_refused_by_name() {
     for (content, cause) in [
         (String::new(), "the file is not JSON; regenerate it with the `manifest` command"),
         ("[]".into(), "not a manifest"),
-        (r#"{"version":2,"tools":[]}"#.into(), "it has version 2"),
+        (r#"{"version":2,"tools":[]}"#.into(), "the manifest has version 2"),
         (twice.to_string(), "a tool twice"),
     ] {
         let installation = fixture().config("manifest = 'tools.json'").file("tools.json", content);

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use tempfile::NamedTempFile;
 
 /// A folder for files that can be recreated: the model and the embeddings.
 pub(crate) struct Cache(Option<PathBuf>);
@@ -69,11 +68,12 @@ fn lock(folder: &Path) -> io::Result<File> {
 
 /// Replaces a file atomically, so that a reader sees either the whole old file or the whole new one.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(bytes)?;
-    // The model and the regulations are public, and the gateway may run as another user.
+    let mut builder = tempfile::Builder::new();
+    // A temporary file is private by default, but these files follow the umask as others do.
     #[cfg(unix)]
-    file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut file = builder.tempfile_in(path.parent().unwrap_or(path))?;
+    file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())

@@ -50,7 +50,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Head>> {
     let read = || {
         let mut heads = Vec::new();
         for (index, line) in BufReader::new(text::decoding(File::open(path)?)).lines().enumerate() {
-            let line = line.with_context(|| format!("line {} is not text", index + 1))?;
+            let line = line.with_context(|| format!("line {} is not text; keep only the lines with checkpoints, with `grep -a checkpoint`", index + 1))?;
             let line = message_in_json_log(&line).unwrap_or(line);
             if let Some(start) = line.find(START) {
                 match serde_json::Value::deserialize(&mut serde_json::Deserializer::from_str(

@@ -63,11 +63,18 @@ impl Launch<'_> {
     ) -> Result<T> {
         // The set-up runtime outlives `work`, because sources run tasks on it, such as pool maintenance.
         on_set_up_runtime(|runtime| {
-            let prepared =
-                runtime.block_on(startup::prepare(self.instance, purpose, self.set_up))?;
-            // A source may need its runtime when it is dropped.
+            // A source may block as it is dropped, so the last reference must not be within `block_on`.
+            let mut sources = None;
+            let set_up = |setup| async {
+                let opened = (self.set_up)(setup).await?;
+                Ok(Arc::clone(sources.insert(opened)))
+            };
+            let prepared = runtime.block_on(startup::prepare(self.instance, purpose, set_up));
+            let result = prepared.and_then(work);
+            // A source may need its runtime in order to close.
             let _inside = runtime.enter();
-            work(prepared)
+            drop(sources);
+            result
         })
     }
 }

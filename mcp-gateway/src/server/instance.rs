@@ -53,8 +53,8 @@ impl Instance {
         self.configured_key()?.with_context(|| {
             format!(
                 "{}: `audit.to = \"stdout\"` needs `audit.key`, or the trail could never be verified; \
-                 set `audit.key = \"${{file:PATH}}\"`, to the file that earlier runs used, {}, \
-                 or to a new one from `openssl rand -hex 32`",
+                 set `audit.key = \"${{file:PATH}}\"`. For PATH, use the key file of earlier runs ({}), \
+                 or a new file with the output of `openssl rand -hex 32`",
                 self.config.place(),
                 earlier_key.display()
             )

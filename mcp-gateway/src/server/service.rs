@@ -131,6 +131,8 @@ impl GatewayService {
     ///
     /// The router has no route for `/` and no fallback, so it leaves those to your application.
     ///
+    /// With OAuth it also has the metadata under `/.well-known`, which clients look for at the root.
+    ///
     /// ```no_run
     /// # use mcp_gateway::{Gateway, ServiceOptions, tools};
     /// let options = ServiceOptions::new().config("gateway.toml");

@@ -8,6 +8,8 @@ use sha2::{Digest, Sha256};
 
 use crate::issuer::Issuer;
 
+pub(crate) const BASELINE: &str = "SPEED_BASELINE";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Contender {
     Floor,
@@ -18,6 +20,8 @@ pub(crate) enum Contender {
     ManyTools,
     ManyKeys,
     SyncInterval,
+    /// The `speed-gateway` of another commit, which `SPEED_BASELINE` names, with `sync = "interval"`.
+    Baseline,
     OAuth,
     NewTokens,
     Redis,
@@ -63,6 +67,7 @@ impl Contender {
             Self::ManyTools => "with 1,000 tools",
             Self::ManyKeys => "with 10,000 keys",
             Self::SyncInterval => "with `sync = \"interval\"`",
+            Self::Baseline => "the baseline, with `sync = \"interval\"`",
             Self::OAuth => "with OAuth",
             Self::NewTokens => "with OAuth, each token new",
             Self::Redis => "with Redis",
@@ -73,7 +78,7 @@ impl Contender {
     pub(crate) fn prepare(self, address: &str) -> Prepared {
         let (mut services, port) = ((None, None), free_port());
         let setting = match self {
-            Self::SyncInterval => "audit.sync = 'interval'".into(),
+            Self::SyncInterval | Self::Baseline => "audit.sync = 'interval'".into(),
             Self::OAuth | Self::NewTokens => services.0.insert(Issuer::start()).config(),
             Self::Redis => {
                 services.1 = Some(redis(port));
@@ -82,15 +87,15 @@ impl Contender {
             _ => String::new(),
         };
         let (keys, key_file) = keys(if self == Self::ManyKeys { 10_000 } else { 1 });
-        let binary = if self == Self::ManyTools {
-            env!("CARGO_BIN_EXE_speed-many-tools")
-        } else {
-            env!("CARGO_BIN_EXE_speed-gateway")
+        let binary = match self {
+            Self::ManyTools => env!("CARGO_BIN_EXE_speed-many-tools").into(),
+            Self::Baseline => std::env::var_os(BASELINE).unwrap(),
+            _ => env!("CARGO_BIN_EXE_speed-gateway").into(),
         };
         let config = format!(
             "sandbox = 'require'\nkeys_file = 'keys.json'\nlimits.calls_per_minute = 60_000_000\n{setting}"
         );
-        let installation = Installation::of(binary).config(&config).file("keys.json", key_file);
+        let installation = Installation::of(&binary).config(&config).file("keys.json", key_file);
 
         let (cores, workers) = if self == Self::TwoWorkers { ("0,1", "2") } else { ("0", "1") };
         let mut command = Command::new("taskset");

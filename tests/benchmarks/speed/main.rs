@@ -36,7 +36,14 @@ fn main() {
     for workload in Workload::ALL {
         let contenders = match workload {
             Workload::Call => {
-                [&[Contender::Floor], &Contender::SIDE_BY_SIDE[..], &Contender::VARIANTS].concat()
+                let baseline = std::env::var_os(contender::BASELINE).map(|_| Contender::Baseline);
+                [
+                    &[Contender::Floor],
+                    &Contender::SIDE_BY_SIDE[..],
+                    &Contender::VARIANTS,
+                    baseline.as_slice(),
+                ]
+                .concat()
             }
             Workload::LoneCall => vec![Contender::Floor, Contender::Gateway, Contender::Rmcp],
             _ => Contender::SIDE_BY_SIDE.into(),
@@ -77,6 +84,11 @@ fn main() {
         };
         row.print(beside(Contender::Floor), beside(Contender::Gateway));
     }
+    let row_of = |contender| rows.iter().find(|row| row.contender == contender);
+    if let Some((ours, baseline)) = row_of(Contender::SyncInterval).zip(row_of(Contender::Baseline))
+    {
+        println!("\nOver the baseline: {}", cell(ours.cost_over(baseline), "×"));
+    }
     let compared = rows.iter().filter(|row| {
         row.workload == Workload::Call && Contender::SIDE_BY_SIDE.contains(&row.contender)
     });
@@ -89,11 +101,11 @@ fn main() {
 
 impl Row {
     fn has_target(&self) -> bool {
-        use Contender::{Floor, Gateway, ManyKeys, ManyTools, Rmcp, SyncInterval};
+        use Contender::{Baseline, Floor, Gateway, ManyKeys, ManyTools, Rmcp, SyncInterval};
         self.workload == Workload::Call
             && matches!(
                 self.contender,
-                Floor | Gateway | Rmcp | ManyTools | ManyKeys | SyncInterval
+                Floor | Gateway | Rmcp | ManyTools | ManyKeys | SyncInterval | Baseline
             )
     }
 

@@ -91,7 +91,7 @@ fn a_listed_host_and_origin_are_served() {
 fn without_credentials_only_loopback_is_served() {
     fixture()
         .run(&["serve", "--listen", "0.0.0.0:0"])
-        .assert_refused(&["0.0.0.0:0 is beyond loopback", VARIABLE]);
+        .assert_refused(&["0.0.0.0:0 is not a loopback address", VARIABLE]);
     let public_host = fixture().config("allowed_hosts = ['mcp.example']");
     public_host
         .run(&["serve", "--listen", "127.0.0.1:0"])

@@ -62,7 +62,7 @@ fn a_mistake_on_the_command_line_changes_nothing_and_names_the_fix() {
         ("add new --expires 2020-01-01", "in the past"),
         ("add new --expires 6M", "`mo` for months"),
         ("add new --tools mcpg_0_0", "stored in the clear"),
-        ("add new --expires 0d", "of no use"),
+        ("add new --expires 0d", "expire immediately"),
         ("add new --tenant=", "--tenant must have"),
         ("add anonymous", "choose another name"),
         ("add ../x", "letters, digits"),
@@ -201,7 +201,7 @@ fn a_mounted_file_is_followed_when_its_link_is_swapped() {
 
     comes_to(&server, &keys(&server, "add third"), 200);
     fs::remove_file(server.path("data")).unwrap();
-    server.run(&["keys", "add", "fourth"]).assert_refused(&["leads nowhere"]);
+    server.run(&["keys", "add", "fourth"]).assert_refused(&["broken symlink"]);
     assert!(server.path("keys.json").is_symlink());
 }
 

@@ -209,7 +209,7 @@ fn a_setting_that_would_weaken_the_check_stops_start_up() {
         (sound.clone() + "scopes.oders = 'read'", "matches no tool"),
         (sound.clone() + "scopes.test.echo = 'read'", "put a name with dots in quotes"),
         (sound.clone() + "scopes.whoami = ['a\"b']", "is not a scope"),
-        (sound + "ca_file = 'gateway.toml'", "no certificate"),
+        (sound + "ca_file = 'gateway.toml'", "no PEM certificate"),
     ] {
         fixture().config(&config).run(&["client-config"]).assert_refused(&[cause]);
     }

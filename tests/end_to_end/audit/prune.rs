@@ -95,7 +95,7 @@ fn a_faulty_run_is_kept_as_evidence() {
     edit_lines(&files(&installation)[0], |lines| drop(lines.remove(1)));
     audit(&installation, "prune --before now").assert_refused(&[
         "removed 3 records",
-        "left as they are",
+        "were not pruned",
         "seq 2",
     ]);
     assert_eq!(seqs_of_run_1(&installation.trail()).len(), 10);
@@ -140,7 +140,7 @@ fn a_forged_prune_record_excuses_only_the_past_and_is_shown_for_what_it_is() {
         (
             "2026-01-01T00:00:00Z",
             1,
-            "seq 2: a checkpoint shows seq 4, which is missing, and too young",
+            "seq 2: a checkpoint shows seq 4, which is missing, and is too recent",
         ),
         ("2099-01-01T00:00:00Z", 1, "what had yet to happen"),
         ("2026-01-21T00:00:00Z", 0, "warning: older calls remain"),

@@ -44,7 +44,7 @@ fn each_kind_of_tampering_names_the_first_bad_record_in_a_folder_and_in_an_expor
         (|lines| drop(lines.remove(1)), "seq 6: the record is missing"),
         (|lines| drop(lines.pop()), "seq 7: the record is missing"),
         (|lines| lines.swap(1, 2), "seq 6: the record is missing or out of order"),
-        (|lines| lines.insert(1, lines[1].clone()), "seq 7: seq 6 is in its place, repeated"),
+        (|lines| lines.insert(1, lines[1].clone()), "seq 7: found seq 6 instead"),
         (Vec::clear, "seq 5: the records up to seq 7 are missing"),
     ];
     for (edit, finding) in cases {

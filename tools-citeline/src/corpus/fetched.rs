@@ -53,7 +53,10 @@ pub(crate) fn save_fetched(
     // The text is public, and root may fetch it, under any umask, for a service user to read.
     #[cfg(unix)]
     let kept = kept.and_then(|()| {
-        fs::set_permissions(state.join(FOLDER), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        let chmod = |path, mode| {
+            fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+        };
+        chmod(state.join(FOLDER), 0o755).and(chmod(path.clone(), 0o644))
     });
     kept.with_context(|| format!("cannot write {}", path.display()))?;
     Ok((path, corpus))

@@ -33,8 +33,9 @@ pub(super) fn sections(markdown: &str, cfr_title: u8) -> Result<Vec<Section>> {
     // Text that belongs to no section could be neither found nor cited.
     if let Some(place) = reader.stray_text.filter(|_| !reader.sections.is_empty()) {
         bail!(
-            "the text {place} is in no section; give it a section's heading, like `## § 141.80 Title`, \
-             or one with more `#` than the section before it has, or remove it"
+            "the text {place} is in no section; start a section with a heading like `## § 141.80 Title`, \
+             or remove the text. To make the text part of the previous section, give its heading more `#` \
+             marks than that section's heading"
         );
     }
     for section in &reader.sections {

@@ -164,6 +164,8 @@ impl Pipeline {
         }
         .await;
 
+        // A refused call still has its arguments, and is about to wait for its record.
+        drop(take(arguments));
         progress.end();
         let listed_name = found.map_or(name.as_str(), |entry| &entry.listed_name);
         finish(record, listed_name, result, notice).await

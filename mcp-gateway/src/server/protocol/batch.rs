@@ -1,22 +1,34 @@
-//! Joins the responses to a batch into one reply, within a memory limit that all batches share.
+//! Limits the memory that batches use: for calls that wait their turn, and for replies.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// The limit on the total bytes of all batch replies that are being built or sent.
+/// The limit on the total bytes of all batches' waiting arguments and unsent replies.
 const MAX_TOTAL_BYTES: usize = 128 << 20;
 /// The size that a reply may always reach, so that clients that do not read cannot block a small batch.
 const SMALL_REPLY: usize = 64 << 10;
+/// The memory that a batch's parsed arguments may always take, which is the size of the largest request.
+const SMALL_ARGUMENTS: usize = 1 << 20;
 
-/// The total number of bytes in all batch replies.
+/// The total number of bytes that batches use.
 #[derive(Debug, Default, Clone)]
 pub(super) struct MemoryInUse(Arc<AtomicUsize>);
 
-/// One reply's share of `MemoryInUse`, which is released on drop.
+/// One batch's share of `MemoryInUse`, which is released on drop.
 #[derive(Debug)]
 pub(super) struct Reservation {
     total: MemoryInUse,
     bytes: usize,
+}
+
+impl MemoryInUse {
+    /// Reserves the memory of arguments that wait their turn. Returns `None` if there is no room.
+    pub(super) fn reserve_arguments(&self, bytes: usize) -> Option<Reservation> {
+        let bytes = bytes.saturating_sub(SMALL_ARGUMENTS);
+        let in_use = self.0.fetch_add(bytes, Ordering::Relaxed);
+        let reservation = Reservation { total: self.clone(), bytes };
+        (bytes == 0 || in_use < MAX_TOTAL_BYTES).then_some(reservation)
+    }
 }
 
 pub(super) struct Reply {

@@ -12,14 +12,14 @@ use crate::util::json;
 pub(crate) struct Endpoint {
     pub(crate) pipeline: Arc<Pipeline>,
     pub(super) server: Server,
-    pub(super) batch_replies: MemoryInUse,
+    pub(super) batch_memory: MemoryInUse,
 }
 
 impl Endpoint {
     pub(crate) fn new(pipeline: Arc<Pipeline>) -> Self {
         Self {
             server: Server::of(&pipeline.catalog),
-            batch_replies: MemoryInUse::default(),
+            batch_memory: MemoryInUse::default(),
             pipeline,
         }
     }

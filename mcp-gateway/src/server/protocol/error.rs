@@ -87,7 +87,8 @@ impl RpcError {
     }
 
     pub(super) fn no_room_in_batch() -> Self {
-        let message = "too much memory is in use for replies to batches; retry shortly, or send this request by itself";
+        let message =
+            "too much memory is in use for batches; retry shortly, or send this request by itself";
         Self { outcome: Outcome::Overloaded, ..Self::new(Status::Answered, TRY_LATER, message) }
     }
 

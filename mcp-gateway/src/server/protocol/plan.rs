@@ -8,7 +8,7 @@ use super::revision::{Method, Revision};
 use super::{cursor, mirrors};
 use crate::access::TraceParent;
 use crate::server::pipeline::{Call, Pipeline, Sender};
-use crate::util::json::{BorrowedJson, Document};
+use crate::util::json::{self, BorrowedJson, Document};
 
 pub(super) enum Plan {
     Single(Step),
@@ -41,6 +41,15 @@ pub(super) enum Action {
 }
 
 impl Action {
+    pub(super) fn memory_of_arguments(&self) -> usize {
+        match self {
+            Self::Serve { task: Task::Call { call, .. }, .. } => {
+                json::memory_of(&call.arguments.value)
+            }
+            _ => 0,
+        }
+    }
+
     /// Turns a request in a batch into a refusal, for when the batch's reply has reached the memory limit.
     pub(super) fn refused_for_memory(self) -> Self {
         let Self::Serve { id, revision, task } = self else { return self };

@@ -175,8 +175,14 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     /// Runs a batch's steps one at a time, so that a batch uses no more of a tool's slots than one call does.
-    async fn run_batch(&self, steps: Vec<Step>) -> Option<Response> {
-        let mut reply = batch::Reply::within(&self.endpoint.batch_replies);
+    async fn run_batch(&self, mut steps: Vec<Step>) -> Option<Response> {
+        let waiting = steps.iter().skip(1).map(|step| step.action.memory_of_arguments()).sum();
+        let reservation = self.endpoint.batch_memory.reserve_arguments(waiting);
+        if reservation.is_none() {
+            let refused = |step: Step| Step { action: step.action.refused_for_memory(), ..step };
+            steps = steps.into_iter().map(refused).collect();
+        }
+        let mut reply = batch::Reply::within(&self.endpoint.batch_memory);
         for mut step in steps {
             if !reply.has_room() {
                 step.action = step.action.refused_for_memory();

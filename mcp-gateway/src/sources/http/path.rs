@@ -23,8 +23,8 @@ pub(super) fn with_segment(url: Url, segment: &str) -> Result<Url, Cause> {
 pub(super) fn with_segment_with_slashes(mut url: Url, segment: &str) -> Result<Url, Cause> {
     if segment.is_empty() || has_dot_segment(segment) {
         return Err(Cause::bad_argument(
-            "an id or a name in the arguments is empty, or is `.` or `..` alone or beside a slash or a \
-             backslash, and so could lead out of the base URL; send the id or the name alone",
+            "an id or a name in the arguments could lead out of the base URL, because it is empty or has \
+             a `.` or `..` path segment; send only the id or the name",
         ));
     }
     let encoded = utf8_percent_encode(segment, RESERVED);

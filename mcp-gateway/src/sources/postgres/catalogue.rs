@@ -39,8 +39,8 @@ pub(super) async fn ensure_confined(client: &Client, role: &str, exempt: &[Strin
     ensure!(
         lines.is_empty(),
         "`tenant_setting` cannot keep tenants apart, since {role} can read every tenant's rows here:\n{}\n\
-         Fix each, or revoke SELECT on it. If all tenants share one, or it filters by itself, \
-         list it in `tenant_exempt = [..]` as it is named above",
+         Fix each relation, or revoke SELECT on it. If all tenants share a relation, or it filters by itself, \
+         add its name as shown above to `tenant_exempt = [..]`",
         lines.join("\n")
     );
     Ok(())

@@ -43,6 +43,22 @@ pub(crate) fn write(out: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     serde_json::to_writer(out, value).expect("the value is plain data");
 }
 
+/// Estimates the bytes that a parsed value allocates.
+pub(crate) fn memory_of(value: &Value) -> usize {
+    // A map allocates a node of this size even for one member.
+    const MAP_NODE: usize = 640;
+    let with_slot = |member| size_of::<Value>() + memory_of(member);
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(with_slot).sum(),
+        Value::Object(members) => {
+            MAP_NODE
+                + members.iter().map(|(key, member)| key.len() + with_slot(member)).sum::<usize>()
+        }
+        _ => 0,
+    }
+}
+
 impl Document {
     /// Parses a call's arguments, which must be a JSON object, or returns a message that explains the error.
     pub(crate) fn object(text: &str) -> Result<Self, String> {

@@ -161,9 +161,9 @@ impl HttpGateway {
         }
     }
 
-    pub(super) fn oauth_metadata(&self, request: Request) -> Response {
-        match self.oauth().and_then(|oauth| oauth.metadata_at(request.uri().path())) {
-            Some(metadata) => cors::public_json(&request.into_parts().0, metadata),
+    pub(super) fn oauth_metadata(&self, head: &Parts) -> Response {
+        match self.oauth().and_then(|oauth| oauth.metadata_at(head.uri.path())) {
+            Some(metadata) => cors::public_json(head, metadata),
             None => response::not_found(),
         }
     }

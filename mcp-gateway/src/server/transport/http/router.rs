@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::routing::{MethodRouter, any};
+use http::request::Parts;
 
 use super::body::UnreadBody;
 use super::handlers::{HttpGateway, Route};
@@ -14,7 +15,10 @@ use crate::access::oauth::WELL_KNOWN;
 /// Builds the router. Every route accepts any method, so that a wrong method on `/mcp` or `/tools` is
 /// checked and recorded like other refusals.
 pub(crate) fn router(gateway: &Arc<HttpGateway>) -> Router {
-    let health = any(async |State(gateway): State<Arc<HttpGateway>>| gateway.health());
+    let health = any(async |State(gateway): State<Arc<HttpGateway>>, request: Request| {
+        discard_body(request);
+        gateway.health()
+    });
     // A trailing slash is served directly, because a redirect makes clients drop their token.
     let mut router = Router::new()
         .route("/mcp", guarded(Route::Mcp))
@@ -24,7 +28,7 @@ pub(crate) fn router(gateway: &Arc<HttpGateway>) -> Router {
         .route("/healthz", health);
     if gateway.oauth().is_some() {
         let metadata = any(async |State(gateway): State<Arc<HttpGateway>>, request: Request| {
-            gateway.oauth_metadata(request)
+            gateway.oauth_metadata(&discard_body(request))
         });
         router = router
             .route(WELL_KNOWN, metadata.clone())
@@ -41,8 +45,7 @@ pub(crate) fn mcp_at_root(gateway: &Arc<HttpGateway>) -> Router {
 /// Adds a fallback that answers unknown paths with 404 and the list of routes.
 pub(crate) fn with_not_found(router: Router) -> Router {
     router.fallback(async |request: Request| {
-        let (head, body) = request.into_parts();
-        drop(UnreadBody::new(body, &head.headers));
+        discard_body(request);
         response::not_found()
     })
 }
@@ -51,4 +54,11 @@ fn guarded(route: Route) -> MethodRouter<Arc<HttpGateway>> {
     any(move |State(gateway): State<Arc<HttpGateway>>, request: Request| {
         gateway.respond(route, request)
     })
+}
+
+/// Drains a body that the route does not use, so that a client that is still sending sees the response.
+fn discard_body(request: Request) -> Parts {
+    let (head, body) = request.into_parts();
+    drop(UnreadBody::new(body, &head.headers));
+    head
 }
