@@ -142,7 +142,7 @@ fn a_forged_prune_record_excuses_only_the_past_and_is_shown_for_what_it_is() {
             1,
             "seq 2: a checkpoint shows seq 4, which is missing, and is too recent",
         ),
-        ("2099-01-01T00:00:00Z", 1, "what had yet to happen"),
+        ("2099-01-01T00:00:00Z", 1, "cut-off time is missing, or later"),
         ("2026-01-21T00:00:00Z", 0, "warning: older calls remain"),
     ] {
         let installation = three_days();

@@ -146,7 +146,8 @@ impl Trail {
             tokio::task::yield_now().await;
         }
         lock(&self.writer).flush_through(seq)?;
-        if let Some(commits) = &self.commits {
+        // A refusal that was merged into a summary has nothing to sync, so a flood must not wake the thread.
+        if let Some(commits) = self.commits.as_ref().filter(|commits| commits.borrow().done < seq) {
             self.sync_thread.get().inspect(|sync_thread| sync_thread.unpark());
             let mut commits = commits.subscribe();
             let commit = commits.wait_for(|commit| commit.tried >= seq).await;
