@@ -243,7 +243,7 @@ mod with_sdks {
             .assert_printed(0, &["ch_1 allow healthy\nch_2 block healthy\nch_3 block healthy\n"]);
         server
             .run(&["audit", "query", "--touched", "ch_3"])
-            .assert_printed(0, &["key:actionrail      acme"]);
+            .assert_printed(0, &["key:actionrail  acme"]);
     }
 
     #[tokio::test]

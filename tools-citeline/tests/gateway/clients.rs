@@ -80,9 +80,12 @@ mod with_sdks {
         for client in gateway_tests::CLIENTS {
             let server = server();
             let http = json!({ "url": server.url(), "headers": { "Authorization": format!("Bearer {SECRET}") } });
-            for entry in [http, server.client_config(&["--stdio"])] {
+            // The stdio entry asks for portable names.
+            for (entry, separator) in [(http, "."), (server.client_config(&["--stdio"]), "_")] {
                 let report = client.run(&entry, &calls(), &server.path("progress"));
-                assert_served(&report["tools"], &report["results"]);
+                assert_eq!(report["tools"][0], format!("regulations{separator}search"));
+                let dotted = report["tools"].to_string().replace('_', ".").parse().unwrap();
+                assert_served(&dotted, &report["results"]);
             }
             let mut outcomes = server.outcomes();
             outcomes.retain(|outcome| outcome != "malformed");
