@@ -100,6 +100,54 @@ mod with_postgres {
         }
     }
 
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Repeated {
+        text: String,
+        times: i32,
+    }
+
+    #[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+    struct Copies {
+        text: String,
+        list: Vec<String>,
+        absent: Option<String>,
+        is_long: bool,
+    }
+
+    /// Repeat.
+    #[tool(
+        read_only,
+        sql = "SELECT text, ARRAY[text] AS list, NULL AS absent, length(text) > 9 AS is_long FROM repeat(:text, :times) text"
+    )]
+    async fn copies(args: Repeated, db: &Postgres) -> Result<Copies, ToolError>;
+
+    #[tokio::test(flavor = "multi_thread")]
+    #[ignore = "needs PostgreSQL"]
+    async fn a_declared_querys_columns_are_exact_and_are_bounded_together() {
+        let cluster = Cluster::start();
+        let proxy = crate::proxy::start(cluster.port, || || true).await;
+        let settings = format!(
+            "url = 'postgres://reader@127.0.0.1:{}/postgres'\nmax_bytes = 200000",
+            proxy.port
+        );
+        let db = Postgres::open(&setup(&settings), "it").await.unwrap();
+        let gateway =
+            tokio::task::spawn_blocking(|| TestGateway::new(tools![copies], (db,))).await.unwrap();
+        let call =
+            |text, times| gateway.call_async("copies", json!({ "text": text, "times": times }));
+        for text in ["null", "t", " é\u{7f} ", "\"", "\\n", "\n\u{1}", "{\"a\": [1, 2]}"] {
+            let expected =
+                json!({ "text": text, "list": [text], "absent": null, "is_long": text.len() > 9 });
+            assert_eq!(*call(text, 1).await.structured(), expected);
+        }
+        assert!(!call("x", 90_000).await.is_error());
+        // Such a character takes six bytes in JSON.
+        assert!(call("\u{1}", 20_000).await.text().contains("too large"));
+        proxy.bytes_from_server.store(0, Ordering::SeqCst);
+        assert!(call("x", 110_000).await.text().contains("too large"));
+        assert!(proxy.bytes_from_server.load(Ordering::SeqCst) < 100_000);
+    }
+
     #[test]
     #[ignore = "needs PostgreSQL"]
     fn a_change_that_the_server_does_not_notice_still_takes_effect() {
@@ -235,9 +283,9 @@ mod with_postgres {
             let own: Vec<_> = known.into_iter().filter(|known| *known == tenant).collect();
             assert_eq!(gateway.call("ledger", "{}").structured()["result"], json!(own));
         }
-        // Four of them are the guards.
+        // Four of them are the guards, and three ask about the catalogue.
         let kept = gateway.call("statements", "{}").structured()["result"].as_u64().unwrap();
-        assert!((5..=256 + 4).contains(&kept), "{kept}");
+        assert!((5..=256 + 7).contains(&kept), "{kept}");
     }
 
     /// Count.

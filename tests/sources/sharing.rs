@@ -23,7 +23,8 @@ mod with_postgres {
     #[tool(
         read_only,
         concurrency = 64,
-        sql = "SELECT label || '/' || 1 / count(n) FROM labels LEFT JOIN generate_series(1, :count) n ON true WHERE id = :id GROUP BY label"
+        timeout = "120s",
+        sql = "SELECT label || '/' || 1 / (SELECT count(*) FROM (SELECT generate_series(1, :count)) n) FROM labels WHERE id = :id"
     )]
     async fn work(args: Work, db: &Postgres) -> Result<String, ToolError>;
 
@@ -95,6 +96,25 @@ mod with_postgres {
                 assert!(first.iter().all(|answer| answer == "label99/1"), "{first:?}");
             }
             assert!(fewest < 40, "50 calls took at least {fewest} requests");
+        }
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    #[ignore = "needs Debian's postgresql"]
+    async fn no_call_waits_for_an_endless_one_that_shared_its_request() {
+        let cluster = Cluster::start();
+        let (gateway, _) = start(&cluster, "").await;
+        for ahead in [3, 8, 12] {
+            assert_all_answer(&gateway).await;
+            let first = join_all((0..ahead).map(|_| call(&gateway, 99, 1)));
+            let endless = async {
+                tokio::join!(first, async { panic!("{}", call(&gateway, 0, i32::MAX).await) })
+            };
+            tokio::select! {
+                biased;
+                (_, ()) = endless => {}
+                () = assert_all_answer(&gateway) => {}
+            }
         }
     }
 

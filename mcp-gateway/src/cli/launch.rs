@@ -41,6 +41,7 @@ impl Launch<'_> {
             let pipeline = prepared.start()?;
             let result = sandbox.run(|| {
                 let runtime = runtime.build()?;
+                runtime.spawn(keep_a_timer_near());
                 let result = runtime.block_on(async {
                     #[cfg(unix)]
                     super::signals::ignore_file_size_signal()?;
@@ -103,6 +104,13 @@ fn serving_runtime(catalog: &Catalog) -> Result<Builder> {
     builder.worker_threads(worker_threads()?.get());
     builder.max_blocking_threads(slots + SPARE_BLOCKING_THREADS).enable_all();
     Ok(builder)
+}
+
+/// Tokio wakes a sleeping worker for each timer that is due before all others, as a lone call's timeouts would be.
+async fn keep_a_timer_near() {
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
 }
 
 /// Returns the number of threads that serve. A container's CPU quota cannot be read inside the sandbox.

@@ -50,6 +50,18 @@ pub(crate) struct SqlType {
     pub(crate) kinds: Kinds,
     /// Whether its text is filled up with spaces, which comparisons ignore.
     pub(crate) is_padded: bool,
+    pub(crate) encoding: Encoding,
+}
+
+/// How a server that has a choice sends a column. JSON has any value exactly, and the others cost it less.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+pub(crate) enum Encoding {
+    #[default]
+    Json,
+    Integer,
+    Boolean,
+    Text,
 }
 
 impl Kind {

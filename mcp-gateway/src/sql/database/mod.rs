@@ -27,7 +27,7 @@ use survey::{Dependencies, Survey, Watch};
 use super::analysis::lineage::Lineage;
 use super::analysis::lineage::TenantUse;
 use super::grants::NeededRights;
-use super::kinds::{Kind, SqlType};
+use super::kinds::{Encoding, Kind, SqlType};
 use super::parameters::Argument;
 use super::rows::Rows;
 use crate::sources::common::error::SourceError;
@@ -163,9 +163,9 @@ pub(crate) enum Bound {
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Projection {
     pub(crate) columns: Vec<String>,
+    /// One for each column.
+    pub(crate) encodings: Vec<Encoding>,
     pub(crate) keys: Vec<String>,
-    /// The columns to give without their padding, since they must equal a tenant.
-    pub(crate) unpadded: Vec<String>,
 }
 
 pub(crate) fn wrong_tenant(ty: &str) -> anyhow::Error {

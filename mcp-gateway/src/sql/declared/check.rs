@@ -20,7 +20,7 @@ use crate::sql::analysis::table::{Spelling, TableColumn};
 use crate::sql::database::draft::{Draft, Parameter};
 use crate::sql::database::operations::Operand;
 use crate::sql::database::{Analysis, Database, Description, KeyComparison, Projection};
-use crate::sql::kinds::{Kind, Kinds};
+use crate::sql::kinds::{Encoding, Kind, Kinds};
 use crate::sql::rows::Layout;
 
 /// What the checks learned about how to run a query and read its rows.
@@ -177,15 +177,14 @@ pub(super) async fn check(
     let free_texts: Vec<_> = query.parameters.iter().map(|own| is_free_text(&own.field)).collect();
 
     let statement = written.sample(false);
-    let padded = tenants
-        .iter()
-        .map(|(position, _)| &description.columns[*position])
-        .filter(|(_, ty)| ty.is_padded);
-    let unpadded = padded.map(|(name, _)| name.clone()).collect();
     let mut checked = Checked {
         template: written,
         table,
-        projection: Arc::new(Projection { columns, keys, unpadded }),
+        projection: Arc::new(Projection {
+            encodings: encodings(&description, &columns, &tenants),
+            columns,
+            keys,
+        }),
         layout,
         key_comparison: description.key_comparison,
         tenants: tenants
@@ -234,6 +233,25 @@ pub(super) async fn check(
     };
     findings.trace_fields(&fields, &statement, &free_texts);
     Ok(findings)
+}
+
+fn encodings(
+    description: &Description,
+    columns: &[String],
+    tenants: &[(usize, Kind)],
+) -> Vec<Encoding> {
+    let encoding =
+        |name| match description.columns.iter().enumerate().find(|(_, (own, _))| own == name) {
+            // A tenant's column must equal the tenant, and a cast to text drops its padding.
+            Some((position, (_, ty)))
+                if ty.is_padded && tenants.iter().any(|(own, _)| *own == position) =>
+            {
+                Encoding::Text
+            }
+            Some((_, (_, ty))) => ty.encoding,
+            None => Encoding::Json,
+        };
+    columns.iter().map(encoding).collect()
 }
 
 impl Checked {

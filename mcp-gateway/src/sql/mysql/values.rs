@@ -60,7 +60,7 @@ pub(super) fn sql_type(column: &Column) -> SqlType {
         // JSON is text to `MariaDB`.
         _ => [&STRINGS[..], &[Kind::List(Kinds::default()), Kind::Object]].concat(),
     };
-    SqlType { name: family(column).into(), kinds: Kinds(kinds), is_padded: false }
+    SqlType { name: family(column).into(), kinds: Kinds(kinds), ..SqlType::default() }
 }
 
 /// Returns where each of the projection's columns and keys is among a result's columns.

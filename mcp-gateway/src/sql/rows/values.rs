@@ -70,6 +70,19 @@ impl Rows {
         });
     }
 
+    /// Adds a text in the form that it has within a row of JSON, so that it fills the same fields. Returns how many bytes that adds.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn push_json_string(&mut self, text: &str) -> usize {
+        let start = self.texts.len();
+        if text.bytes().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) {
+            self.texts.push_str(&Value::from(text).to_string());
+        } else {
+            self.texts.extend(["\"", text, "\""]);
+        }
+        self.values.push(Stored::Json(start..self.texts.len()));
+        self.texts.len() - start - text.len()
+    }
+
     /// Ends a row, which must have had a value for each column.
     pub(crate) fn end_row(&mut self, keys: Vec<Value>) {
         self.keys.push(keys);

@@ -47,5 +47,5 @@ pub(super) fn sql_type(declared: &str) -> SqlType {
         Affinity::Text => [&STRINGS[..], &[Kind::List(Kinds::default()), Kind::Object]].concat(),
         Affinity::Other => Vec::new(),
     };
-    SqlType { name, kinds: Kinds(kinds), is_padded: false }
+    SqlType { name, kinds: Kinds(kinds), ..SqlType::default() }
 }

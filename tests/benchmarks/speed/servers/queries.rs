@@ -3,6 +3,7 @@
 use mcp_gateway::sources::{Http, Mysql, Postgres, Sqlite};
 use mcp_gateway::{Gateway, Page, Setup, Table, ToolError, record, tool, tools};
 use schemars::JsonSchema;
+use seq_macro::seq;
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, JsonSchema)]
@@ -130,12 +131,21 @@ async fn own_request(args: Lookup, api: &Http) -> Result<Vec<Order>, ToolError> 
 )]
 async fn on_mysql(args: Lookup, db: &Mysql) -> Result<Vec<Order>, ToolError>;
 
+seq!(N in 1..300 {
+    /// List a customer's orders.
+    #[tool(read_only, page_by = "id", sql = "SELECT id, status, email, cents FROM orders WHERE customer = :customer")]
+    async fn orders_~N(args: Lookup, db: &Postgres) -> Result<Page<Order>, ToolError>;
+});
+
 fn main() -> std::process::ExitCode {
     let postgres = async |setup: &Setup| Ok((Postgres::open(setup, "shop").await?,));
     let sqlite = async |setup: &Setup| Ok((Sqlite::open(setup, "shop")?,));
     match std::env::var("TOOLS").as_deref() {
         Ok("marked") => Gateway::new("shop", tools![marked]).run_with(postgres),
         Ok("undeclared") => Gateway::new("shop", tools![undeclared]).run_with(postgres),
+        Ok("many") => {
+            seq!(N in 1..300 { Gateway::new("shop", tools![#(orders_~N,)* orders]).run_with(postgres) })
+        }
         Ok("sqlite") => Gateway::new("shop", tools![on_sqlite]).run_with(sqlite),
         Ok("http") => Gateway::new("shop", tools![declared_read, own_request])
             .run_with(async |setup| Ok((Http::open(setup, "shop")?,))),

@@ -1,5 +1,6 @@
 //! Turns a question into one statement with its paging, and that statement's rows into the answer.
 
+use std::iter::repeat;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -20,6 +21,7 @@ use crate::sources::common::declaration::Paging;
 use crate::sql::database::Projection;
 use crate::sql::declared::paging::Seek;
 use crate::sql::declared::statement::Statement;
+use crate::sql::kinds::Encoding;
 use crate::sql::rows::Rows;
 
 pub(in crate::sql::declared) struct Plan<'a> {
@@ -116,13 +118,11 @@ impl Plan<'_> {
 
     /// `own` is the projection of the author's rows.
     pub(in crate::sql::declared) fn projection(&self, own: &Projection) -> Arc<Projection> {
-        let columns =
-            self.summary.as_ref().map_or_else(|| own.columns.clone(), Summary::column_names);
-        Arc::new(Projection {
-            columns,
-            keys: self.paging.key_columns(),
-            unpadded: own.unpadded.clone(),
-        })
+        let (columns, encodings) = match &self.summary {
+            Some(summary) => summary.column_names().into_iter().zip(repeat(Encoding::Json)).unzip(),
+            None => (own.columns.clone(), own.encodings.clone()),
+        };
+        Arc::new(Projection { columns, encodings, keys: self.paging.key_columns() })
     }
 
     pub(in crate::sql::declared) fn answer(

@@ -7,7 +7,7 @@ use tokio_postgres::types::{self, Type};
 use super::prepare;
 use crate::sql::database::{Description, KeyComparison};
 use crate::sql::kinds::SqlType;
-use crate::sql::kinds::{Kind, Kinds, STRINGS};
+use crate::sql::kinds::{Encoding, Kind, Kinds, STRINGS};
 use crate::sql::postgres::connect::server_error::ServerError;
 use crate::sql::postgres::connect::wire::Wire;
 
@@ -58,7 +58,18 @@ fn refusal(error: ServerError) -> Result<String> {
 }
 
 fn sql_type(ty: &Type, modifier: i32) -> SqlType {
-    SqlType { name: type_name(ty), kinds: kinds(ty, modifier), is_padded: *ty == Type::BPCHAR }
+    let encoding = match *ty {
+        Type::INT2 | Type::INT4 | Type::INT8 => Encoding::Integer,
+        Type::BOOL => Encoding::Boolean,
+        Type::TEXT | Type::VARCHAR => Encoding::Text,
+        _ => Encoding::Json,
+    };
+    SqlType {
+        name: type_name(ty),
+        kinds: kinds(ty, modifier),
+        is_padded: *ty == Type::BPCHAR,
+        encoding,
+    }
 }
 
 pub(crate) fn type_name(ty: &Type) -> String {
@@ -68,7 +79,7 @@ pub(crate) fn type_name(ty: &Type) -> String {
     }
 }
 
-/// Follows `row_to_json`, except that a number may also be its digits.
+/// Follows `to_json`, except that a number may also be its digits.
 fn kinds(ty: &Type, modifier: i32) -> Kinds {
     // A `numeric`'s modifier is 4 more than its precision and scale, with the scale in the low bits.
     let may_be_whole = modifier == NO_MODIFIER || (modifier - 4).trailing_zeros() >= 11;

@@ -149,6 +149,7 @@ impl Connector {
         if is_direct {
             connection.wire.run(&format!("SELECT {}", self.pins.for_session)).await?;
             connection.statements = Some(Statements::new());
+            connection.wire.kept = Some(Vec::new());
         }
         Ok(connection)
     }

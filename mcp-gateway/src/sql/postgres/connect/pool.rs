@@ -125,9 +125,10 @@ impl ConnectionPool {
             let limit = statement_timeout(deadline);
             let of_locks =
                 lock_timeout.map(|wait| format!("SET LOCAL lock_timeout = {}", wait.as_millis()));
-            // The planner overrates a recursive query on the catalogue, and would spend long on compiling it.
+            // The planner overrates a recursive query on the catalogue, and would spend long on compiling it, or on planning it for each value.
             let sql = format!(
-                "BEGIN READ ONLY; SET LOCAL statement_timeout = {limit}; SET LOCAL jit = off; {}; SELECT {}",
+                "BEGIN READ ONLY; SET LOCAL statement_timeout = {limit}; SET LOCAL jit = off; \
+                SET LOCAL plan_cache_mode = force_generic_plan; {}; SELECT {}",
                 of_locks.unwrap_or_default(),
                 self.pins_for(connection).unwrap_or_default()
             );

@@ -13,7 +13,7 @@ use tokio_postgres::fallible_iterator::FallibleIterator;
 use tokio_postgres::types::{self, ToSql, Type};
 
 use super::long_report::LongReport;
-use super::request::UNNAMED;
+use super::request::{UNNAMED, prepare};
 use super::row::Row;
 use super::server_error::ServerError;
 use super::shared_stream::Stream;
@@ -28,6 +28,8 @@ pub(crate) struct Wire {
     peeked: Option<Message>,
     /// While this is set, it collects the detail of each notice.
     pub(crate) notices: Option<Vec<String>>,
+    /// The statements of `kept_rows` that the server has, or `None` behind a pooler.
+    pub(super) kept: Option<Vec<&'static str>>,
     long_report: Option<LongReport>,
     /// How many requests the server has yet to finish.
     unanswered: usize,
@@ -41,6 +43,7 @@ impl Wire {
             incoming: BytesMut::new(),
             peeked: None,
             notices: None,
+            kept: None,
             long_report: None,
             unanswered: 0,
         }
@@ -108,6 +111,30 @@ impl Wire {
         sql: &str,
         values: &[(&(dyn ToSql + Sync), Type)],
     ) -> anyhow::Result<Vec<Row>> {
+        self.rows_of(UNNAMED, Some(sql), values).await
+    }
+
+    /// Runs a statement that takes longer to plan than to run. A session of our own keeps it under this name.
+    pub(crate) async fn kept_rows(
+        &mut self,
+        name: &'static str,
+        sql: &str,
+        values: &[(&(dyn ToSql + Sync), Type)],
+    ) -> anyhow::Result<Vec<Row>> {
+        let Some(kept) = &self.kept else { return self.rows(sql, values).await };
+        let is_new = !kept.contains(&name);
+        let rows = self.rows_of(name, is_new.then_some(sql), values).await?;
+        self.kept.get_or_insert_default().extend(is_new.then_some(name));
+        Ok(rows)
+    }
+
+    /// Without `sql`, the server has the statement already.
+    async fn rows_of(
+        &mut self,
+        name: &str,
+        sql: Option<&str>,
+        values: &[(&(dyn ToSql + Sync), Type)],
+    ) -> anyhow::Result<Vec<Row>> {
         const BINARY: [i16; 1] = [1];
         while self.next().await?.is_some() {}
         let write = |(value, ty): &(&(dyn ToSql + Sync), Type), request: &mut BytesMut| {
@@ -115,8 +142,10 @@ impl Wire {
             Ok(if is_null { IsNull::Yes } else { IsNull::No })
         };
         let request = self.request();
-        frontend::parse(UNNAMED, sql, values.iter().map(|(_, ty)| ty.oid()), request)?;
-        frontend::bind(UNNAMED, UNNAMED, BINARY, values, write, BINARY, request)
+        if let Some(sql) = sql {
+            prepare(request, name, sql, values.iter().map(|(_, ty)| ty.oid()))?;
+        }
+        frontend::bind(UNNAMED, name, BINARY, values, write, BINARY, request)
             .map_err(|_| io::Error::other("a value does not fit its type"))?;
         frontend::describe(b'P', UNNAMED, request)?;
         frontend::execute(UNNAMED, 0, request)?;

@@ -170,8 +170,7 @@ async fn exchange(
         database.send(turn, query.deadline, runs.len() > 1, write).await?;
     let connection = pooled.connection();
     let ending =
-        read_answer(&mut connection.wire, query.limit, if is_bare { 1 } else { 2 }, runs.len())
-            .await?;
+        read_answer(&mut connection.wire, query, if is_bare { 1 } else { 2 }, runs.len()).await?;
     if let (Ending::Rows(_, signs), Some(watch)) = (&ending, query.watch)
         && !query.confirmation.confirm(connection, watch, signs, reuse.was_prepared()).await?
     {
@@ -321,11 +320,12 @@ fn write_runs(
 /// Reads to the answer's end, or to an error. The request has this many `guards` before its `runs`.
 async fn read_answer(
     wire: &mut Wire,
-    max: RowLimit,
+    query: &Fetch<'_>,
     guards: usize,
     runs: usize,
 ) -> Result<Ending, Cause> {
-    let (mut all, mut limit) = (Vec::with_capacity(runs), max);
+    let (mut all, mut limit) = (Vec::with_capacity(runs), query.limit);
+    let projection = query.projection.map(Arc::as_ref);
     let mut is_stale = false;
     let mut signs = Signs::default();
     let mut statements_bound = 0;
@@ -335,13 +335,15 @@ async fn read_answer(
             Message::BindComplete => {
                 if is_of_a_run(statements_bound) {
                     all.push(Rows::new(Typing::Strict));
-                    limit = max;
+                    limit = query.limit;
                 }
                 statements_bound += 1;
             }
             Message::DataRow(body) => {
                 match all.last_mut().filter(|_| is_of_a_run(statements_bound - 1)) {
-                    Some(rows) => is_stale |= !select::add_row(&body, rows, &mut limit)?,
+                    Some(rows) => {
+                        is_stale |= !select::add_row(&body, projection, rows, &mut limit)?
+                    }
                     None => signs = Signs::of(&body)?,
                 }
             }

@@ -1,54 +1,72 @@
-//! Wraps a query so that the server bounds its result and writes each row as JSON, and reads those rows.
+//! Wraps a query so that the server bounds its result and writes each value exactly, and reads those rows.
+//!
+//! A row's first column says whether it is within `max_bytes`. If it is not, the server sends null for each text.
+
+use std::iter::repeat;
 
 use postgres_protocol::message::backend::DataRowBody;
+use serde_json::Value;
 use tokio_postgres::fallible_iterator::FallibleIterator;
 
 use crate::sources::common::error::Cause;
 use crate::sql::database::Projection;
 use crate::sql::database::dialect::double_quoted;
+use crate::sql::database::survey::SchemaChanged;
+use crate::sql::kinds::Encoding;
 use crate::sql::rows::{Content, RowLimit, Rows, json};
 
-/// Only a `SELECT` is valid as a subquery. The server sends null in place of a text that exceeds `max_bytes`.
-/// Without a projection, every column is selected.
+/// Only a `SELECT` is valid as a subquery. Without a projection, each row is one JSON object of all its columns.
 pub(crate) fn wrapped(sql: &str, projection: Option<&Projection>, limit: RowLimit) -> String {
-    let bounded = |text| {
-        format!("CASE WHEN pg_catalog.octet_length({text}) <= {} THEN {text} END", limit.max_bytes)
-    };
-    let mut outer = bounded("json");
-    let mut inner = "pg_catalog.row_to_json(\"the row\".*)::text AS json".to_owned();
-    let mut from = format!("(\n{sql}\n) \"the row\"");
-    if let Some(Projection { columns, keys, unpadded }) = projection {
-        let fields = columns
-            .iter()
-            .map(|name| {
-                format!(
-                    "result.{}{}",
-                    double_quoted(name),
-                    if unpadded.contains(name) { "::text" } else { "" }
-                )
-            })
-            .collect::<Vec<_>>()
-            .join(", ");
-        from = format!("(\n{sql}\n) result, LATERAL (SELECT {fields}) \"the row\"");
-        if !keys.is_empty() {
-            let keys: Vec<_> =
-                keys.iter().map(|key| format!("result.{}::text", double_quoted(key))).collect();
-            inner =
-                format!("{inner}, pg_catalog.json_build_array({})::text AS keys", keys.join(", "));
-            outer = format!("{outer}, {}", bounded("keys"));
+    let whole_row = || vec![("pg_catalog.row_to_json(result.*)::text".into(), true)];
+    let (mut encoded, mut size, mut bounded) =
+        (Vec::new(), "0::int8".to_owned(), vec!["fits".to_owned()]);
+    for (position, (value, is_text)) in projection.map_or_else(whole_row, values).iter().enumerate()
+    {
+        encoded.push(format!("{value} AS v{position}"));
+        if *is_text {
+            size = format!("{size} + coalesce(pg_catalog.octet_length(v{position}), 0)");
         }
+        bounded.push(if *is_text {
+            format!("CASE WHEN fits THEN v{position} END")
+        } else {
+            format!("v{position}")
+        });
     }
+    // The two clauses keep the planner from computing a value once for each use.
     format!(
-        "SELECT {outer} FROM (SELECT {inner} FROM {from} LIMIT {}) encoded",
+        "SELECT {} FROM (SELECT *, {size} <= {} AS fits FROM (SELECT {} FROM (\n{sql}\n) result OFFSET 0) encoded LIMIT {}) measured",
+        bounded.join(", "),
+        limit.max_bytes,
+        encoded.join(", "),
         limit.max_rows.saturating_add(1)
     )
+}
+
+/// Returns the expression of each column and each key, and whether it is a text of any length.
+fn values(projection: &Projection) -> Vec<(String, bool)> {
+    let keys = projection.keys.iter().zip(repeat(Encoding::Text));
+    let value = |(name, encoding): (&String, _)| {
+        let column = format!("result.{}", double_quoted(name));
+        match encoding {
+            Encoding::Integer | Encoding::Boolean => (column, false),
+            Encoding::Text => (column + "::text", true),
+            Encoding::Json => (format!("pg_catalog.to_json({column})::text"), true),
+        }
+    };
+    projection
+        .columns
+        .iter()
+        .zip(projection.encodings.iter().copied())
+        .chain(keys)
+        .map(value)
+        .collect()
 }
 
 /// Makes a wrapped query fit to be kept. Its further parameter says whether it was prepared in this transaction.
 ///
 /// After a change to a table, the server analyses a kept statement again, but keeps its parameters' types. A value
 /// for a column that is now a `timestamptz` could then be cut to a `date`. The server reads `'now'` as it
-/// analyses, so that shows when it has, and the statement then gives one empty text in place of its rows.
+/// analyses, so that shows when it has, and the statement then gives one row of nulls in place of its rows.
 pub(crate) fn with_staleness_check(
     wrapped: &str,
     projection: Option<&Projection>,
@@ -58,36 +76,55 @@ pub(crate) fn with_staleness_check(
         "'now'::pg_catalog.timestamptz = pg_catalog.now() AND NOT ${}::boolean",
         parameters + 1
     );
-    let has_keys = projection.is_some_and(|projection| !projection.keys.is_empty());
-    let empty = if has_keys { "'', ''" } else { "''" };
-    format!("SELECT {empty} WHERE {is_stale} UNION ALL {wrapped} WHERE NOT ({is_stale})")
+    let nulls = ", NULL".repeat(projection.map_or(1, |own| own.columns.len() + own.keys.len()));
+    format!("SELECT NULL{nulls} WHERE {is_stale} UNION ALL {wrapped} WHERE NOT ({is_stale})")
 }
 
 /// Returns whether there was a row to add, and not the sign of a stale statement.
-pub(crate) fn add_row(
+pub(super) fn add_row(
     body: &DataRowBody,
+    projection: Option<&Projection>,
     rows: &mut Rows,
     limit: &mut RowLimit,
 ) -> Result<bool, Cause> {
-    let mut texts = [""; 2];
-    let mut bytes = 0;
-    for (range, text) in body.ranges().iterator().zip(&mut texts) {
-        let Some(range) = range? else {
-            bytes = usize::MAX;
-            break;
-        };
-        *text = str::from_utf8(&body.buffer()[range])?;
-        bytes += text.len();
+    let (mut ranges, mut bytes) = (body.ranges(), body.buffer().len());
+    let mut next = || -> Result<_, Cause> {
+        Ok(ranges
+            .next()?
+            .flatten()
+            .map(|range| str::from_utf8(&body.buffer()[range]))
+            .transpose()?)
+    };
+    match next()? {
+        None => return Ok(false),
+        Some("t") => {}
+        Some(_) => limit.take_row(usize::MAX)?,
     }
-    if bytes == 0 {
-        return Ok(false);
+    if let Some(Projection { columns, encodings, keys }) = projection {
+        if rows.len() == 0 {
+            rows.columns.clone_from(columns);
+        }
+        for encoding in encodings {
+            match (next()?, encoding) {
+                (None, _) => rows.push(Content::Json("null")),
+                (Some(json), Encoding::Json) => rows.push(Content::Json(json.trim_ascii())),
+                (Some(text), Encoding::Text) => bytes += rows.push_json_string(text),
+                (Some(digits), Encoding::Integer) if digits.parse::<i64>().is_ok() => {
+                    rows.push(Content::Json(digits))
+                }
+                (Some("t"), Encoding::Boolean) => rows.push(Content::Json("true")),
+                (Some("f"), Encoding::Boolean) => rows.push(Content::Json("false")),
+                _ => return Err(SchemaChanged.into()),
+            }
+        }
+        rows.end_row(keys.iter().map(|_| next().map(Value::from)).collect::<Result<_, _>>()?);
+    } else {
+        let object = next()?.unwrap_or_default();
+        if rows.len() == 0 {
+            rows.columns = json::members(object)?.into_iter().map(|(name, _)| name).collect();
+        }
+        json::row_values(object).for_each(|value| rows.push(Content::Json(value)));
+        rows.end_row(Vec::new());
     }
-    limit.take_row(bytes)?;
-    let [values, keys] = texts;
-    if rows.len() == 0 {
-        rows.columns = json::members(values)?.into_iter().map(|(name, _)| name).collect();
-    }
-    json::row_values(values).for_each(|value| rows.push(Content::Json(value)));
-    rows.end_row(if keys.is_empty() { Vec::new() } else { serde_json::from_str(keys)? });
-    Ok(true)
+    limit.take_row(bytes).map(|()| true)
 }

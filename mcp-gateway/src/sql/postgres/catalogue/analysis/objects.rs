@@ -13,6 +13,9 @@ use crate::sql::analysis::table::{Column, Spelling, Table, TableColumn};
 use crate::sql::postgres::connect::settings::FunctionReads;
 use crate::sql::postgres::connect::wire::Wire;
 
+const FUNCTIONS_CALLED: (&str, &str) =
+    ("mcp_gateway_functions_called", include_str!("functions_called.sql"));
+const RELATIONS: (&str, &str) = ("mcp_gateway_relations", include_str!("relations.sql"));
 const RELATIONS_NAMED: &str = "SELECT name, c.oid FROM unnest($1::text[]) name, pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND name IN (
       format('%I.%I', nspname, relname), format('%s.%s', nspname, relname),
@@ -89,7 +92,7 @@ pub(super) async fn describe(
 
 async fn by_id<T: DeserializeOwned>(
     wire: &mut Wire,
-    sql: &str,
+    (name, sql): (&'static str, &str),
     ids: &[&BTreeSet<Oid>],
 ) -> Result<Vec<(Oid, T)>> {
     if ids.iter().all(|ids| ids.is_empty()) {
@@ -97,7 +100,7 @@ async fn by_id<T: DeserializeOwned>(
     }
     let lists: Vec<Vec<_>> = ids.iter().map(|ids| ids.iter().collect()).collect();
     let parameters: Vec<_> = lists.iter().map(|list| (list as _, Type::OID_ARRAY)).collect();
-    let rows = wire.rows(sql, &parameters).await?;
+    let rows = wire.kept_rows(name, sql, &parameters).await?;
     rows.iter().map(|row| Ok((row.get(0)?, serde_json::from_str(row.get(1)?)?))).collect()
 }
 
@@ -111,9 +114,7 @@ impl Described {
     ) -> Result<Objects> {
         let mut relations = objects.relations.clone();
         let callable = [&objects.functions, &objects.types, &objects.operators];
-        for (id, mut function) in
-            by_id::<Routine>(wire, include_str!("functions_called.sql"), &callable).await?
-        {
+        for (id, mut function) in by_id::<Routine>(wire, FUNCTIONS_CALLED, &callable).await? {
             let unqualified =
                 function_reads.get(&function.own_name).filter(|_| function.is_on_search_path);
             let declared = function_reads
@@ -131,9 +132,7 @@ impl Described {
         }
         relations.retain(|id| !self.relations.contains_key(id));
         let mut more = Objects::default();
-        for (id, relation) in
-            by_id::<Relation>(wire, include_str!("relations.sql"), &[&relations]).await?
-        {
+        for (id, relation) in by_id::<Relation>(wire, RELATIONS, &[&relations]).await? {
             let definitions = relation
                 .columns
                 .iter()

@@ -46,7 +46,10 @@ pub(super) async fn of<'a>(
         (&numbers as _, Type::INT2_ARRAY),
         (&roles as _, Type::OID_ARRAY),
     ];
-    for row in wire.rows(include_str!("columns_read.sql"), &columns).await? {
+    for row in wire
+        .kept_rows("mcp_gateway_columns_read", include_str!("columns_read.sql"), &columns)
+        .await?
+    {
         found.add_column(&row)?;
     }
     let types: Vec<_> = types.iter().filter(|id| Type::from_oid(**id).is_none()).collect();
