@@ -25,7 +25,9 @@ const CHECKPOINT_EVERY: Duration = Duration::from_mins(1);
 
 /// With more tools than this running, others are about to end, so it pays to wait for their records.
 const BUSY_ABOVE: usize = 8;
-/// A busy gateway writes at the end of each period of this length.
+/// With larger groups, all callers would wait for the same sync while the processors idle.
+const FULL_GROUP: u64 = 24;
+/// A busy gateway writes at the end of each period of this length, or once a group is full.
 const GROUP_EVERY: Duration = Duration::from_millis(4);
 
 pub(crate) struct Trail {
@@ -40,8 +42,8 @@ pub(crate) struct Trail {
     pub(super) watcher: OnceLock<Box<dyn Watcher>>,
     /// The calls whose tools have started, and whose records are not queued yet.
     pub(super) running: AtomicUsize,
-    /// Wakes the calls that wait for others, once few tools are running.
-    has_calmed: Notify,
+    /// Wakes the calls that wait for others, once enough have come or few tools are running.
+    group_ends: Notify,
     started: Instant,
 }
 
@@ -87,7 +89,7 @@ impl Trail {
             sync_thread: OnceLock::new(),
             watcher: OnceLock::new(),
             running: AtomicUsize::new(0),
-            has_calmed: Notify::new(),
+            group_ends: Notify::new(),
             started: Instant::now(),
         });
 
@@ -161,7 +163,7 @@ impl Trail {
     ) -> Result<Recorded<T>, Unrecorded> {
         let seq = queued?;
         if timing == WriteTiming::WithOthers {
-            self.let_others_queue().await;
+            self.let_others_queue(seq).await;
         }
         lock(&self.writer).flush_through(seq)?;
         // A refusal that was merged into a summary has nothing to sync, so a flood must not wake the thread.
@@ -175,9 +177,10 @@ impl Trail {
     }
 
     /// Lets other requests queue their records. The first to resume writes them all.
-    async fn let_others_queue(&self) {
-        if self.running.load(Ordering::Relaxed) <= BUSY_ABOVE {
-            self.has_calmed.notify_waiters();
+    async fn let_others_queue(&self, seq: u64) {
+        let is_full = || seq >= lock(&self.writer).chain.head.seq + FULL_GROUP;
+        if self.running.load(Ordering::Relaxed) <= BUSY_ABOVE || is_full() {
+            self.group_ends.notify_waiters();
             return tokio::task::yield_now().await;
         }
         // Calls that wait for a backend end one by one, so a yield would gather only a few.
@@ -185,7 +188,7 @@ impl Trail {
         let end = (self.started.elapsed().as_nanos() / period + 1) * period;
         let end = self.started + Duration::from_nanos_u128(end);
         // The wait also ends with a burst's last calls, since nothing more would join it.
-        let _ = Box::pin(tokio::time::timeout_at(end.into(), self.has_calmed.notified())).await;
+        let _ = Box::pin(tokio::time::timeout_at(end.into(), self.group_ends.notified())).await;
     }
 
     pub(super) fn sync(&self) -> Result<(), Unrecorded> {
