@@ -62,6 +62,8 @@ pub(crate) enum Encoding {
     Integer,
     Boolean,
     Text,
+    /// Any type, after a cast to text.
+    Cast,
 }
 
 impl Kind {

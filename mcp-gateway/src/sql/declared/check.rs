@@ -246,7 +246,7 @@ fn encodings(
             Some((position, (_, ty)))
                 if ty.is_padded && tenants.iter().any(|(own, _)| *own == position) =>
             {
-                Encoding::Text
+                Encoding::Cast
             }
             Some((_, (_, ty))) => ty.encoding,
             None => Encoding::Json,

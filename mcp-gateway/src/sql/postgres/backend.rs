@@ -19,8 +19,9 @@ use super::dialect::DIALECT;
 use super::query::changes::{self, Confirmation};
 use super::query::exchange::{self, Fetch};
 use super::query::parameter_types::ParameterTypes;
+use super::query::select::{self, Retyped};
 use super::query::sharing::Waiting;
-use super::query::{adapt, failure, select, undeclared};
+use super::query::{adapt, failure, undeclared};
 use crate::config::{Setup, SetupError};
 use crate::sources::common::call;
 use crate::sources::common::error::Cause;
@@ -51,6 +52,8 @@ pub(super) struct Backend {
     /// What the latest survey found, if there is a `tenant_setting`.
     unconfined: Mutex<Option<Arc<Unconfined>>>,
     has_unseen_code: AtomicBool,
+    /// Whether a column has changed its type since the latest survey, so that every value must come as JSON.
+    has_retyped_column: AtomicBool,
     confirmation: Confirmation,
     waiting: Waiting,
     parameter_types: ParameterTypes,
@@ -83,6 +86,7 @@ impl Backend {
             inspected: OnceCell::new(),
             unconfined: Mutex::default(),
             has_unseen_code: AtomicBool::new(true),
+            has_retyped_column: AtomicBool::new(false),
             confirmation: Confirmation::default(),
             waiting: Waiting::default(),
             parameter_types: ParameterTypes::default(),
@@ -139,10 +143,24 @@ impl Backend {
         Unconfined::find(wire, &database.role, &settings.tenant_exempt).await.map(Some)
     }
 
+    async fn select(&self, query: &Select, deadline: Instant) -> Result<Rows, Cause> {
+        if !self.has_retyped_column.load(Ordering::Relaxed) {
+            match self.select_as(query, query.projection.as_ref(), deadline).await {
+                Err(cause) if cause.is::<Retyped>() => {
+                    self.has_retyped_column.store(true, Ordering::Relaxed);
+                }
+                result => return result,
+            }
+        }
+        let projection = query.projection.as_deref().map(select::for_any_types).map(Arc::new);
+        Box::pin(self.select_as(query, projection.as_ref(), deadline)).await
+    }
+
     /// Runs a query in a read-only transaction.
-    async fn select(
+    async fn select_as(
         &self,
-        Select { sql, values, projection, watch, is_pure }: &Select,
+        Select { sql, values, watch, is_pure, .. }: &Select,
+        projection: Option<&Arc<Projection>>,
         deadline: Instant,
     ) -> Result<Rows, Cause> {
         let Self { database, settings, .. } = self;
@@ -152,7 +170,7 @@ impl Backend {
         let limit = RowLimit::new(settings.max_rows, settings.max_bytes);
         let query = Fetch {
             values,
-            projection: projection.as_ref(),
+            projection,
             tenant,
             is_pure: *is_pure && tenant.is_none(),
             limit,
@@ -188,6 +206,9 @@ impl Backend {
             self.database.send(self.database.pool.turn().await?, deadline, false, request).await?;
         let matches = changes::digest_matches(pooled.connection(), watch).await?;
         pooled.release_as_it_is();
+        if !matches {
+            self.database.retire_connections();
+        }
         Ok(matches)
     }
 
@@ -243,6 +264,7 @@ impl Database for Backend {
     fn survey(&self) -> Pending<'_, Survey> {
         self.reader.inspect(async {
             let mut client = self.for_checking().await?;
+            self.has_retyped_column.store(false, Ordering::Relaxed);
             let survey = survey::take(client.wire()).await?;
             let unconfined = self.find_unconfined(client.wire()).await?;
             self.has_unseen_code

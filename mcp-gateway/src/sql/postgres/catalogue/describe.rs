@@ -58,17 +58,20 @@ fn refusal(error: ServerError) -> Result<String> {
 }
 
 fn sql_type(ty: &Type, modifier: i32) -> SqlType {
-    let encoding = match *ty {
-        Type::INT2 | Type::INT4 | Type::INT8 => Encoding::Integer,
-        Type::BOOL => Encoding::Boolean,
-        Type::TEXT | Type::VARCHAR => Encoding::Text,
-        _ => Encoding::Json,
-    };
     SqlType {
         name: type_name(ty),
         kinds: kinds(ty, modifier),
         is_padded: *ty == Type::BPCHAR,
-        encoding,
+        encoding: encoding(ty),
+    }
+}
+
+pub(crate) fn encoding(ty: &Type) -> Encoding {
+    match *ty {
+        Type::INT2 | Type::INT4 | Type::INT8 => Encoding::Integer,
+        Type::BOOL => Encoding::Boolean,
+        Type::TEXT | Type::VARCHAR => Encoding::Text,
+        _ => Encoding::Json,
     }
 }
 

@@ -35,6 +35,8 @@ pub(crate) struct ConnectionPool {
     connections: Connections,
     pub(crate) pool: Pool,
     names: NameFiles,
+    /// The connections that were opened before this are not used again.
+    retired: Mutex<Instant>,
     /// Its servers and its name, which another source on the same database shares.
     pub(crate) identity: String,
     pub(crate) reach: Reach,
@@ -107,6 +109,7 @@ pub(crate) fn of(
         connections: Connections { idle: Mutex::default(), connector, runtime },
         pool: Pool::new(*connections, 8, *timeout),
         names: NameFiles::watch(),
+        retired: Mutex::new(Instant::now()),
         identity,
         reach,
         role,
@@ -125,10 +128,11 @@ impl ConnectionPool {
             let limit = statement_timeout(deadline);
             let of_locks =
                 lock_timeout.map(|wait| format!("SET LOCAL lock_timeout = {}", wait.as_millis()));
-            // The planner overrates a recursive query on the catalogue, and would spend long on compiling it, or on planning it for each value.
+            // The planner overrates a recursive query on the catalogue, and the server would spend long on compiling it,
+            // on clearing its hash tables, and on planning it for each value.
             let sql = format!(
                 "BEGIN READ ONLY; SET LOCAL statement_timeout = {limit}; SET LOCAL jit = off; \
-                SET LOCAL plan_cache_mode = force_generic_plan; {}; SELECT {}",
+                SET LOCAL work_mem = '256kB'; SET LOCAL plan_cache_mode = force_generic_plan; {}; SELECT {}",
                 of_locks.unwrap_or_default(),
                 self.pins_for(connection).unwrap_or_default()
             );
@@ -166,7 +170,7 @@ impl ConnectionPool {
                     return Ok((pooled, written));
                 }
                 // Whatever ended this one, such as a firewall or a restart, has probably ended the other idle ones too.
-                self.close_idle_connections();
+                lock(&self.connections.idle).clear();
                 // A server that is only slow would still run the request.
                 turn = if is_alive.is_none() && !is_shared {
                     pooled.abandon()
@@ -204,7 +208,9 @@ impl ConnectionPool {
         &self.connections.connector.pins.time_zone
     }
 
-    pub(crate) fn close_idle_connections(&self) {
+    /// Closes the idle connections, and each of the others in place of its next use.
+    pub(crate) fn retire_connections(&self) {
+        *lock(&self.retired) = Instant::now();
         lock(&self.connections.idle).clear();
     }
 
@@ -212,7 +218,8 @@ impl ConnectionPool {
     fn idle_connection(&self) -> Option<Connection> {
         loop {
             let mut connection = lock(&self.connections.idle).pop()?;
-            if !self.names.may_have_changed_since(connection.opened)
+            if connection.opened >= *lock(&self.retired)
+                && !self.names.may_have_changed_since(connection.opened)
                 && connection.move_to_this_runtime().is_ok()
             {
                 return Some(connection);

@@ -70,14 +70,6 @@ impl Signs {
             moment: texts.next().unwrap_or_default(),
         })
     }
-
-    /// Returns whether the connection has another role or search path than the one that was surveyed.
-    pub(crate) fn is_of_another_session(&self, watch: &Watch) -> bool {
-        [&self.moment, &watch.version]
-            .map(|moment| moment.rsplit_once('\n').map(|(session, _)| session))
-            .windows(2)
-            .any(|pair| pair[0] != pair[1])
-    }
 }
 
 impl Confirmation {

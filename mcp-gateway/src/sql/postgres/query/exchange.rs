@@ -12,7 +12,8 @@ use postgres_protocol::message::frontend;
 use tokio_postgres::error::SqlState;
 
 use super::changes::{self, Confirmation, Signs};
-use super::{failure, parameter, select};
+use super::select::{self, Retyped};
+use super::{failure, parameter};
 use crate::sources::common::error::Cause;
 use crate::sources::common::pool::Turn;
 use crate::sql::database::survey::{SchemaChanged, Watch};
@@ -79,6 +80,8 @@ enum Ending {
     /// The server could not prepare or plan the query, or read a parameter.
     NotBound(ServerError),
     Failed(ServerError),
+    /// The rows are of no use, and the connection has been closed.
+    Closed(Cause),
 }
 
 /// The text of each of a run's parameters.
@@ -118,6 +121,7 @@ pub(crate) async fn rows(
         match ending {
             Ending::Rows(mut rows, _) => return Ok(rows.swap_remove(0)),
             Ending::Stale => {}
+            Ending::Closed(cause) => return Err(cause),
             _ if ending.has_failed_its_trial(reuse) => {}
             // A standby cancels the queries that hold up its replay, and the next try usually passes.
             Ending::NotBound(error) | Ending::Failed(error)
@@ -127,6 +131,9 @@ pub(crate) async fn rows(
             }
             Ending::NotBound(error)
                 if reuse.was_prepared() && error.code != SqlState::QUERY_CANCELED => {}
+            // The server keeps a plan even if a composite type in it has changed.
+            Ending::Failed(error)
+                if reuse.was_prepared() && error.code == SqlState::DATATYPE_MISMATCH => {}
             Ending::NotBound(error) => {
                 return Err(failure::of_binding(error, query.values, &learned.types));
             }
@@ -136,7 +143,7 @@ pub(crate) async fn rows(
     }
 }
 
-/// Runs a pure query for several callers in one request. Unless every run gives its rows, the error has the turn, if that is still held.
+/// Runs a pure query for several callers in one request. Unless every run gives its rows, the error has the turn, if the connection has not failed.
 pub(super) async fn shared_rows(
     database: &ConnectionPool,
     turn: Turn,
@@ -170,20 +177,21 @@ async fn exchange(
         database.send(turn, query.deadline, runs.len() > 1, write).await?;
     let connection = pooled.connection();
     let ending =
-        read_answer(&mut connection.wire, query, if is_bare { 1 } else { 2 }, runs.len()).await?;
+        read_answer(&mut connection.wire, query, if is_bare { 1 } else { 2 }, runs.len()).await;
+    let ending = match ending {
+        // A shared request is never cancelled, and one with an unexpected type may have rows of any size.
+        Err(cause) if runs.len() > 1 || cause.is::<Retyped>() => {
+            return Ok((Ending::Closed(cause), reuse, pooled.close()));
+        }
+        other => other?,
+    };
     if let (Ending::Rows(_, signs), Some(watch)) = (&ending, query.watch)
         && !query.confirmation.confirm(connection, watch, signs, reuse.was_prepared()).await?
     {
-        // Connections that resolve names differently could never all agree with one survey.
-        // And with no rollback, whatever has changed may have changed the session.
-        if is_bare || signs.is_of_another_session(watch) {
-            database.close_idle_connections();
-            pooled.close();
-        } else {
-            forget_statements(connection);
-            pooled.release_as_it_is();
-        }
-        return Err(SchemaChanged.into());
+        // With no rollback, whatever has changed may have changed any session. And connections that resolve names
+        // differently could never all agree with one survey.
+        database.retire_connections();
+        return Ok((Ending::Closed(SchemaChanged.into()), reuse, pooled.close()));
     }
     if let Some(statements) = connection
         .statements
@@ -312,6 +320,10 @@ fn write_runs(
         }
         Reuse::WithOwnPlan | Reuse::WithAnyPlan => Some("false"),
     };
+    // The server itself refuses a kept statement whose columns' types have changed.
+    if !reuse.was_prepared() {
+        frontend::describe(b'S', name, request)?;
+    }
     runs.iter().try_for_each(|texts| {
         execute(request, name, texts.iter().map(Option::as_deref).chain(is_new.map(Some)))
     })
@@ -339,10 +351,13 @@ async fn read_answer(
                 }
                 statements_bound += 1;
             }
+            Message::RowDescription(body) if !select::is_as_expected(&body, projection)? => {
+                return Err(Retyped.into());
+            }
             Message::DataRow(body) => {
                 match all.last_mut().filter(|_| is_of_a_run(statements_bound - 1)) {
                     Some(rows) => {
-                        is_stale |= !select::add_row(&body, projection, rows, &mut limit)?
+                        is_stale |= !select::add_row(&body, projection, rows, &mut limit)?;
                     }
                     None => signs = Signs::of(&body)?,
                 }

@@ -1,19 +1,25 @@
 //! Wraps a query so that the server bounds its result and writes each value exactly, and reads those rows.
 //!
-//! A row's first column says whether it is within `max_bytes`. If it is not, the server sends null for each text.
+//! A row's first column says whether its texts together are within `max_bytes`. If they are not, the server sends null for each.
 
 use std::iter::repeat;
+use std::{fmt, io};
 
-use postgres_protocol::message::backend::DataRowBody;
+use postgres_protocol::message::backend::{DataRowBody, RowDescriptionBody};
 use serde_json::Value;
 use tokio_postgres::fallible_iterator::FallibleIterator;
+use tokio_postgres::types::Type;
 
 use crate::sources::common::error::Cause;
 use crate::sql::database::Projection;
 use crate::sql::database::dialect::double_quoted;
-use crate::sql::database::survey::SchemaChanged;
 use crate::sql::kinds::Encoding;
+use crate::sql::postgres::catalogue::describe;
 use crate::sql::rows::{Content, RowLimit, Rows, json};
+
+/// The error of a query in which a column that would come as it is has been given another type.
+#[derive(Debug)]
+pub(crate) struct Retyped;
 
 /// Only a `SELECT` is valid as a subquery. Without a projection, each row is one JSON object of all its columns.
 pub(crate) fn wrapped(sql: &str, projection: Option<&Projection>, limit: RowLimit) -> String {
@@ -24,7 +30,7 @@ pub(crate) fn wrapped(sql: &str, projection: Option<&Projection>, limit: RowLimi
     {
         encoded.push(format!("{value} AS v{position}"));
         if *is_text {
-            size = format!("{size} + coalesce(pg_catalog.octet_length(v{position}), 0)");
+            size = format!("{size} + coalesce(pg_catalog.octet_length(v{position}::text), 0)");
         }
         bounded.push(if *is_text {
             format!("CASE WHEN fits THEN v{position} END")
@@ -44,12 +50,13 @@ pub(crate) fn wrapped(sql: &str, projection: Option<&Projection>, limit: RowLimi
 
 /// Returns the expression of each column and each key, and whether it is a text of any length.
 fn values(projection: &Projection) -> Vec<(String, bool)> {
-    let keys = projection.keys.iter().zip(repeat(Encoding::Text));
+    let keys = projection.keys.iter().zip(repeat(Encoding::Cast));
     let value = |(name, encoding): (&String, _)| {
         let column = format!("result.{}", double_quoted(name));
         match encoding {
             Encoding::Integer | Encoding::Boolean => (column, false),
-            Encoding::Text => (column + "::text", true),
+            Encoding::Text => (column, true),
+            Encoding::Cast => (column + "::text", true),
             Encoding::Json => (format!("pg_catalog.to_json({column})::text"), true),
         }
     };
@@ -80,6 +87,32 @@ pub(crate) fn with_staleness_check(
     format!("SELECT NULL{nulls} WHERE {is_stale} UNION ALL {wrapped} WHERE NOT ({is_stale})")
 }
 
+/// Returns whether a wrapped query's columns have the types that the projection expects.
+pub(super) fn is_as_expected(
+    columns: &RowDescriptionBody,
+    projection: Option<&Projection>,
+) -> io::Result<bool> {
+    let expected = projection.iter().flat_map(|projection| &projection.encodings);
+    let found: Vec<_> = columns
+        .fields()
+        .skip(1)
+        .map(|field| Ok(Type::from_oid(field.type_oid()).map(|ty| describe::encoding(&ty))))
+        .collect()?;
+    Ok(expected.zip(found).all(|(expected, found)| {
+        matches!(expected, Encoding::Json | Encoding::Cast) || found == Some(*expected)
+    }))
+}
+
+/// Returns a projection that gives exact values whatever the columns' types are.
+pub(crate) fn for_any_types(Projection { columns, encodings, keys }: &Projection) -> Projection {
+    let general = |own: &Encoding| if *own == Encoding::Cast { *own } else { Encoding::Json };
+    Projection {
+        columns: columns.clone(),
+        encodings: encodings.iter().map(general).collect(),
+        keys: keys.clone(),
+    }
+}
+
 /// Returns whether there was a row to add, and not the sign of a stale statement.
 pub(super) fn add_row(
     body: &DataRowBody,
@@ -107,14 +140,14 @@ pub(super) fn add_row(
         for encoding in encodings {
             match (next()?, encoding) {
                 (None, _) => rows.push(Content::Json("null")),
-                (Some(json), Encoding::Json) => rows.push(Content::Json(json.trim_ascii())),
-                (Some(text), Encoding::Text) => bytes += rows.push_json_string(text),
-                (Some(digits), Encoding::Integer) if digits.parse::<i64>().is_ok() => {
-                    rows.push(Content::Json(digits))
+                (Some(json), Encoding::Json | Encoding::Integer) => {
+                    rows.push(Content::Json(json.trim_ascii()));
+                }
+                (Some(text), Encoding::Text | Encoding::Cast) => {
+                    bytes += rows.push_json_string(text);
                 }
                 (Some("t"), Encoding::Boolean) => rows.push(Content::Json("true")),
-                (Some("f"), Encoding::Boolean) => rows.push(Content::Json("false")),
-                _ => return Err(SchemaChanged.into()),
+                (Some(_), Encoding::Boolean) => rows.push(Content::Json("false")),
             }
         }
         rows.end_row(keys.iter().map(|_| next().map(Value::from)).collect::<Result<_, _>>()?);
@@ -128,3 +161,11 @@ pub(super) fn add_row(
     }
     limit.take_row(bytes).map(|()| true)
 }
+
+impl fmt::Display for Retyped {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a column's type has changed since its query was checked")
+    }
+}
+
+impl std::error::Error for Retyped {}

@@ -13,12 +13,16 @@ kin (id, member) AS (
 ),
 -- The columns that each column's foreign keys lead to. One partition's key counts for the whole table.
 referred (id, own_name, relation, name) AS (
-  SELECT id, own.attname, confrelid, other.attname
-  FROM kin
-  JOIN pg_constraint ON conrelid = member AND contype = 'f' AND conparentid = 0
-  CROSS JOIN unnest(conkey, confkey) pair (own, other)
-  JOIN pg_attribute own ON own.attrelid = conrelid AND own.attnum = pair.own
-  JOIN pg_attribute other ON other.attrelid = confrelid AND other.attnum = pair.other
+  SELECT id, direct.* FROM kin, LATERAL (
+    SELECT own.attname, confrelid, other.attname
+    FROM pg_constraint
+    CROSS JOIN unnest(conkey, confkey) pair (own, other)
+    JOIN pg_attribute own ON own.attrelid = conrelid AND own.attnum = pair.own
+    JOIN pg_attribute other ON other.attrelid = confrelid AND other.attnum = pair.other
+    WHERE conrelid = member AND contype = 'f' AND conparentid = 0
+    -- Without this, the planner would join the whole catalogue.
+    OFFSET 0
+  ) direct
   UNION
   SELECT id, own_name, further.* FROM referred, LATERAL (
     SELECT confrelid, other.attname
