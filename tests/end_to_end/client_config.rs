@@ -53,6 +53,23 @@ fn the_stdio_entry_works_from_any_folder() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_stdio_entry_keeps_the_users_state_directory_and_says_what_it_cannot_call() {
+    let gateway = fixture();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fixture-gateway"));
+    command
+        .args(["client-config", "--stdio"])
+        .env_remove("STATE_DIRECTORY")
+        .env("XDG_STATE_HOME", gateway.path("xdg"));
+    let printed = gateway_tests::Finished::of(&mut command);
+    assert!(printed.stdout.contains(gateway.path("xdg/fixture").to_str().unwrap()), "{printed:?}");
+    assert!(
+        printed.stderr.contains("without --tenant this entry cannot call my_tenant"),
+        "{printed:?}"
+    );
+}
+
+#[test]
 fn portable_names_change_what_is_listed_and_not_what_is_called_or_recorded() {
     let server = fixture().config("portable_names = true").serve();
     let list = request("tools/list", json!({}));

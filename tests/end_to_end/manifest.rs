@@ -48,6 +48,21 @@ fn the_manifest_holds_what_a_reviewer_approves_and_nothing_of_the_machine() {
 }
 
 #[test]
+fn the_report_says_whether_a_manifest_was_enforced() {
+    let approved = fixture().run(&["manifest"]).stdout;
+    for (config, said) in [
+        ("", "No manifest was enforced"),
+        ("manifest = 'tools.json'", "those of the approved manifest"),
+    ] {
+        let gateway = fixture().config(config).file("tools.json", &approved);
+        gateway.run(&["call", "whoami"]).assert_printed(0, &[]);
+        let page = gateway.path("review.html");
+        gateway.run(&["report", "--out", page.to_str().unwrap()]).assert_printed(0, &[]);
+        assert!(std::fs::read_to_string(page).unwrap().contains(said), "{said}");
+    }
+}
+
+#[test]
 fn check_passes_the_same_manifest_however_it_was_saved() {
     let printed = fixture().run(&["manifest"]).stdout;
     let mut reordered = manifest();

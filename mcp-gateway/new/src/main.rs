@@ -103,7 +103,7 @@ async fn run(arguments: &Arguments) -> Result<Vec<String>> {
         None => bail!("the database has no table that this account can see; check `--database`"),
     }
     let tools: Vec<_> = asked.iter().map(|table| tool::plan(&design, *table, &is_chosen)).collect();
-    project.write(&database, &design, &tools)?;
+    project.write(&database, &design, &tools, tenant)?;
     Ok(summary::lines(&project, &design, &tools, &skipped, tenant.is_some()))
 }
 

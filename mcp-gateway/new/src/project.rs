@@ -10,9 +10,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::database::{Database, Engine};
 use crate::design::Design;
+use crate::module;
 use crate::names::identifier;
+use crate::origin::Origin;
 use crate::tool::Tool;
-use crate::{module, origin};
 
 const TEMPLATES: [(&str, &str); 6] = [
     ("Cargo.toml", include_str!("templates/Cargo.toml.in")),
@@ -69,14 +70,20 @@ impl Project {
             .collect()
     }
 
-    pub(crate) fn write(&self, database: &Database, design: &Design, tools: &[Tool]) -> Result<()> {
+    pub(crate) fn write(
+        &self,
+        database: &Database,
+        design: &Design,
+        tools: &[Tool],
+        tenant: Option<&str>,
+    ) -> Result<()> {
         let mut files: Vec<_> = tools
             .iter()
             .map(|tool| (self.module(&design.modules[tool.table]), module::text(design, tool)))
             .collect();
         let mut unformatted: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
         if !self.exists {
-            let values = self.values(database, design, tools)?;
+            let values = self.values(database, design, tools, tenant)?;
             let fill = |template: &str| {
                 values.iter().fold(template.to_owned(), |text, (key, value)| {
                     text.replace(&format!("<<{key}>>"), value)
@@ -119,8 +126,9 @@ impl Project {
         database: &Database,
         design: &Design,
         tools: &[Tool],
+        tenant: Option<&str>,
     ) -> Result<Vec<(&'static str, String)>> {
-        let (dependency, patches) = origin::dependency()?;
+        let Origin { dependency, documents, patches } = Origin::find()?;
         let modules: Vec<_> =
             tools.iter().map(|tool| identifier(&design.modules[tool.table])).collect();
         let (source, is_server) = (design.engine.source(), design.engine != Engine::Sqlite);
@@ -130,6 +138,8 @@ impl Project {
         let only_if = |holds: bool, text: &str| if holds { text.to_owned() } else { String::new() };
         Ok(vec![
             ("server", only_if(is_server, include_str!("templates/server.md.in"))),
+            ("tenants", only_if(has_tenants, include_str!("templates/tenants.md.in"))),
+("tenant_column", tenant.unwrap_or_default().into()),
             ("grants", only_if(is_server, include_str!("templates/grants.md.in"))),
             (
                 "head_office",
@@ -149,7 +159,8 @@ impl Project {
             ("tools", format!("{}::table", modules.join("::table,\n        "))),
             ("budgets", self.budgets(tools)),
             ("dependency", dependency),
-            ("patches", patches),
+            ("documents", documents.map(|keys| format!("# tools-documents = {{ {keys}, default-features = false, features = [\"folder\"] }}\n")).unwrap_or_default()),
+("patches", patches),
             ("setting", database.public_setting()),
         ])
     }

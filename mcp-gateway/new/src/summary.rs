@@ -46,7 +46,7 @@ pub(crate) fn lines(
         Some(format!("{}: {ways}", design.tools[tool.table]))
     });
     section(
-        "Hidden from tenants until you add `all_tenants`, or join one path and mark its column `#[tenant]`:",
+        "Hidden from tenants until you add `all_tenants` to `#[tool(..)]`, or join one path and mark its column `#[tenant]`:",
         undecided.collect(),
     );
     if project.exists {

@@ -9,11 +9,12 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::flags::{Flags, LocalCaller};
+use super::key_rights::tools_out_of_reach;
 use super::output::{stdout, tell};
 use super::serve::{self, Exposure};
+use crate::access::{Caller, RoleRules};
 use crate::config::StateDir;
 use crate::server::instance::Instance;
-use crate::tool::Catalog;
 use crate::util::text;
 
 #[derive(clap::Args)]
@@ -28,9 +29,22 @@ pub(super) struct Options {
     listen: Option<String>,
 }
 
-pub(super) fn run(options: Options, flags: &Flags, instance: &Instance) -> Result<ExitCode> {
+pub(super) fn run(options: Options, flags: &Flags, instance: &mut Instance) -> Result<ExitCode> {
     let entry = if options.stdio {
-        let mut entry = over_stdio(options.caller, flags, &instance.catalog)?;
+        instance.guard_tools()?;
+        let caller = Caller::new("")
+            .with_roles(&options.caller.roles)
+            .under(&RoleRules::of(&instance.config)?);
+        for note in tools_out_of_reach(
+            instance,
+            "this entry",
+            &caller,
+            options.caller.tenant.is_some(),
+            |_| true,
+        ) {
+            tell(&note);
+        }
+        let mut entry = over_stdio(options.caller, flags, instance)?;
         // A client passes on little of its environment, and a real value may be a secret.
         for name in instance.config.source_variables() {
             tell(&text::printable(&format!("put the value of {name} in place of YOUR_{name}")));
@@ -54,9 +68,17 @@ pub(super) fn run(options: Options, flags: &Flags, instance: &Instance) -> Resul
     Ok(ExitCode::SUCCESS)
 }
 
-fn over_stdio(caller: LocalCaller, flags: &Flags, catalog: &Catalog) -> Result<Value> {
+fn over_stdio(
+    caller: LocalCaller,
+    flags: &Flags,
+    Instance { catalog, state_dir, .. }: &Instance,
+) -> Result<Value> {
     let mut arguments = vec!["stdio".to_owned()];
-    let state_dir = StateDir::chosen(flags.state_dir.clone());
+    // A client passes on no such variable, so its calls would go to another trail and other budgets.
+    let by_variable = || {
+        std::env::var_os("XDG_STATE_HOME").and(state_dir.as_ref()).map(|state| state.path().into())
+    };
+    let state_dir = StateDir::chosen(flags.state_dir.clone()).or_else(by_variable);
     for (flag, path) in [("--config", &flags.config), ("--state-dir", &state_dir)] {
         if let Some(path) = path {
             arguments.extend([flag.into(), absolute(path)?]);

@@ -66,7 +66,20 @@ pub(super) fn notes_on(
             .push("this key may call all tools, including later ones; --tools narrows that".into());
     }
     let is_allowed =
-        |name| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
+        |name: &str| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
+    notes.extend(tools_out_of_reach(instance, "this key", &caller, has_tenant, is_allowed));
+    notes
+}
+
+/// Names the allowed tools that `holder` still cannot call, because of its tenant or its roles.
+pub(super) fn tools_out_of_reach(
+    instance: &Instance,
+    holder: &str,
+    caller: &Caller,
+    has_tenant: bool,
+    is_allowed: impl Fn(&str) -> bool,
+) -> Vec<String> {
+    let (tools, mut notes) = (|| instance.catalog.tools(), Vec::new());
     let forbidden: Vec<_> = tools()
         .filter(|tool| {
             !tool.tenancy.admits(has_tenant, caller.sees_every_tenant()) && is_allowed(tool.name())
@@ -75,11 +88,11 @@ pub(super) fn notes_on(
         .collect();
     match (listed(&forbidden), has_tenant) {
         _ if forbidden.is_empty() => {}
-        (tools, false) => notes.push(format!("without --tenant this key cannot call {tools}")),
+        (tools, false) => notes.push(format!("without --tenant {holder} cannot call {tools}")),
         // This command opens no sources, so it cannot tell which tools a `tenant_setting` confines.
         (_, true) if instance.config.has_tenant_setting() => {}
         (tools, true) => {
-            notes.push(format!("with --tenant this key cannot call {tools}; `check` says why"));
+            notes.push(format!("with --tenant {holder} cannot call {tools}; `check` says why"));
         }
     }
     let lacking: Vec<_> = tools()
@@ -90,7 +103,7 @@ pub(super) fn notes_on(
         .collect();
     if !lacking.is_empty() {
         notes.push(format!(
-            "this key lacks a role for {}; the `tools` command shows which",
+            "{holder} lacks a role for {}; the `tools` command shows which",
             listed(&lacking)
         ));
     }

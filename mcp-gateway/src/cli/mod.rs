@@ -145,7 +145,7 @@ fn run(catalog: Catalog, set_up: SetUp<'_>, custom: Vec<CustomCommand>) -> Resul
     match command {
         Command::Serve(options) => serve::run(options, launch),
         Command::Stdio(caller) => stdio::run(caller, launch),
-        Command::ClientConfig(options) => client_config::run(options, &flags, &launch.instance),
+        Command::ClientConfig(options) => client_config::run(options, &flags, &mut launch.instance),
         Command::Call(options) => call::run(options, launch),
         Command::Check(options) => check::run(options, launch),
         Command::Tools { switch: None } => tools::run(&mut launch.instance),

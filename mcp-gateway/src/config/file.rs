@@ -158,7 +158,7 @@ impl Config {
         self.optional("audit.signing_key", self.audit.signing_key.as_deref())
     }
 
-    /// Returns the settings that give a caller's roles their meaning, as the trail records them.
+    /// Returns the settings that say who may call what, as the trail records them.
     pub(crate) fn access(&self) -> serde_json::Value {
         let lists = |table: &BTreeMap<String, NameList>| -> serde_json::Value {
             table.iter().map(|(name, list)| (name, list.names())).collect()
@@ -168,6 +168,7 @@ impl Config {
             "roles": lists(&self.roles),
             "implied_roles": lists(&self.implied_roles),
             "any_tenant_role": self.any_tenant_role,
+            "has_manifest": self.manifest.is_some(),
             "budgets": self.budgets.iter().map(|(kind, own)| (kind, budget(own))).collect::<serde_json::Value>(),
         })
     }

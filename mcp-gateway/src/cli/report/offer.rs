@@ -94,9 +94,11 @@ impl ParsedOffer {
 
     pub(super) fn changes_from(&self, old: &Self) -> Vec<String> {
         let mut changes = manifest::differences(&old.manifest, &self.manifest);
-        let is_changed = |key: &&str| !old.access.is_null() && old.access[key] != self.access[key];
-        let tables =
-            ["roles", "implied_roles", "any_tenant_role", "budgets"].into_iter().filter(is_changed);
+        let is_changed =
+            |key: &&str| old.access.get(key).is_some_and(|old| *old != self.access[key]);
+        let tables = ["roles", "implied_roles", "any_tenant_role", "budgets", "has_manifest"]
+            .into_iter()
+            .filter(is_changed);
         changes.extend(tables.map(|key| format!("the setting `{key}`: now {}", self.access[key])));
         let reaches = self.reach.as_object().into_iter().flatten();
         for (tool, sources) in reaches.filter(|(tool, sources)| old.reach[tool] != **sources) {

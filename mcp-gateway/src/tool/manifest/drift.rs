@@ -1,12 +1,16 @@
 //! Describes the differences between two manifests.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::change::change;
+use super::change::{change, changed_lines};
 use super::query_drift;
 use crate::tool::marks;
+
+/// The time after which a comparison settles for more lines than it needs. A manifest may come from anyone.
+const MAX_COMPARING: Duration = Duration::from_millis(100);
 
 /// Returns one line for each difference. The result is empty only if the manifests are equivalent.
 pub(crate) fn between(approved: &Value, actual: &Value) -> Vec<String> {
@@ -24,7 +28,11 @@ pub(crate) fn between(approved: &Value, actual: &Value) -> Vec<String> {
                 [
                     vec![new_tool],
                     marks::describe(new),
-                    query_drift::between(&[], items(&new["queries"])),
+                    query_drift::between(
+                        &[],
+                        items(&new["queries"]),
+                        Instant::now() + MAX_COMPARING,
+                    ),
                 ]
                 .concat()
             }
@@ -43,6 +51,7 @@ fn by_name(manifest: &Value) -> BTreeMap<&str, &Value> {
 }
 
 fn tool(old: &Value, new: &Value) -> Vec<String> {
+    let deadline = Instant::now() + MAX_COMPARING;
     let mut changes = Vec::new();
     for key in keys(old, new).filter(|key| old[key] != new[key]) {
         let old = &old[key];
@@ -67,7 +76,11 @@ fn tool(old: &Value, new: &Value) -> Vec<String> {
                     )
                     .collect();
             }
-            "queries" => specific = query_drift::between(items(old), items(new)),
+            "queries" => specific = query_drift::between(items(old), items(new), deadline),
+            "description" if old.as_str().is_some_and(|text| text.contains('\n')) => {
+                let lines = changed_lines(old.as_str(), new.as_str(), deadline);
+                specific.extend(lines.iter().map(|line| format!("description: {line}")));
+            }
             "limits" => specific
                 .extend(keys(old, new).filter_map(|limit| change(limit, &old[limit], &new[limit]))),
             "input_schema" => {
@@ -349,5 +362,12 @@ mod tests {
                 "`orders.list`: new tool, which takes `Lookup`, `&Orders`",
             ]
         );
+    }
+
+    #[test]
+    fn a_long_description_shows_only_its_changed_lines() {
+        let [old, new] =
+            ["Orders.\n- id", "Orders.\n- id\n- card"].map(|text| json!({ "description": text }));
+        assert_eq!(tool(&old, &new), ["description: + - card"]);
     }
 }

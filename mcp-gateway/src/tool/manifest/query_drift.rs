@@ -1,17 +1,12 @@
 //! Describes the differences between two versions of a tool's declared queries.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde_json::Value;
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-use super::change::change;
+use super::change::{change, changed_lines};
 
-/// The time after which a comparison settles for more lines than it needs. A manifest may come from anyone.
-const MAX_COMPARING: Duration = Duration::from_millis(100);
-
-pub(super) fn between(old: &[Value], new: &[Value]) -> Vec<String> {
-    let deadline = Instant::now() + MAX_COMPARING;
+pub(super) fn between(old: &[Value], new: &[Value], deadline: Instant) -> Vec<String> {
     let name_of = |query: &Value| query["name"].as_str().unwrap_or("").to_owned();
     let mut pairs = std::collections::BTreeMap::<_, [&Value; 2]>::new();
     for (side, queries) in [old, new].into_iter().enumerate() {
@@ -31,18 +26,6 @@ pub(super) fn between(old: &[Value], new: &[Value]) -> Vec<String> {
         };
         changes.extend(changed_lines(old["sql"].as_str(), new["sql"].as_str(), deadline));
         lines.extend(changes.iter().map(|change| format!("query `{name}`: {change}")));
-    }
-    lines
-}
-
-fn changed_lines(old: Option<&str>, new: Option<&str>, deadline: Instant) -> Vec<String> {
-    let [old, new] = [old, new].map(|sql| sql.map_or(Vec::new(), |sql| sql.split('\n').collect()));
-    let mut lines = Vec::new();
-    for step in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline)) {
-        if step.tag() != DiffTag::Equal {
-            lines.extend(old[step.old_range()].iter().map(|line| format!("- {line}")));
-            lines.extend(new[step.new_range()].iter().map(|line| format!("+ {line}")));
-        }
     }
     lines
 }
