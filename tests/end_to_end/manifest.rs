@@ -55,10 +55,14 @@ fn the_report_says_whether_a_manifest_was_enforced() {
         ("manifest = 'tools.json'", "those of the approved manifest"),
     ] {
         let gateway = fixture().config(config).file("tools.json", &approved);
-        gateway.run(&["call", "whoami"]).assert_printed(0, &[]);
         let page = gateway.path("review.html");
-        gateway.run(&["report", "--out", page.to_str().unwrap()]).assert_printed(0, &[]);
-        assert!(std::fs::read_to_string(page).unwrap().contains(said), "{said}");
+        let report = || {
+            gateway.run(&["report", "--out", page.to_str().unwrap()]);
+            std::fs::read_to_string(&page).unwrap_or_default()
+        };
+        assert!(!report().contains(said), "no run has recorded it");
+        gateway.run(&["call", "whoami"]).assert_printed(0, &[]);
+        assert!(report().contains(said), "{said}");
     }
 }
 

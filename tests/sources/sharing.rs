@@ -153,7 +153,7 @@ mod with_postgres {
                 let answers = |expected| {
                     (0..3).for_each(|_| {
                         assert_eq!(*gateway.call("address", "{}").structured(), expected);
-                    })
+                    });
                 };
                 answers(json!({ "zip": 150, "street": "2026-03-01 15:00" }));
                 cluster.execute(&format!("ALTER TYPE address ALTER ATTRIBUTE {change}"));

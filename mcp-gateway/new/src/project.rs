@@ -129,6 +129,9 @@ impl Project {
         tenant: Option<&str>,
     ) -> Result<Vec<(&'static str, String)>> {
         let Origin { dependency, documents, patches } = Origin::find()?;
+        let options = r#"default-features = false, features = ["folder"]"#;
+        let documents =
+            documents.map(|keys| format!("# tools-documents = {{ {keys}, {options} }}\n"));
         let modules: Vec<_> =
             tools.iter().map(|tool| identifier(&design.modules[tool.table])).collect();
         let (source, is_server) = (design.engine.source(), design.engine != Engine::Sqlite);
@@ -139,7 +142,7 @@ impl Project {
         Ok(vec![
             ("server", only_if(is_server, include_str!("templates/server.md.in"))),
             ("tenants", only_if(has_tenants, include_str!("templates/tenants.md.in"))),
-("tenant_column", tenant.unwrap_or_default().into()),
+            ("tenant_column", tenant.unwrap_or_default().into()),
             ("grants", only_if(is_server, include_str!("templates/grants.md.in"))),
             (
                 "head_office",
@@ -159,8 +162,8 @@ impl Project {
             ("tools", format!("{}::table", modules.join("::table,\n        "))),
             ("budgets", self.budgets(tools)),
             ("dependency", dependency),
-            ("documents", documents.map(|keys| format!("# tools-documents = {{ {keys}, default-features = false, features = [\"folder\"] }}\n")).unwrap_or_default()),
-("patches", patches),
+            ("documents", documents.unwrap_or_default()),
+            ("patches", patches),
             ("setting", database.public_setting()),
         ])
     }

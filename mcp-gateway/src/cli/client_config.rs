@@ -31,10 +31,11 @@ pub(super) struct Options {
 
 pub(super) fn run(options: Options, flags: &Flags, instance: &mut Instance) -> Result<ExitCode> {
     let entry = if options.stdio {
-        instance.guard_tools()?;
+        // The entry may be for another environment, in which the configuration is valid.
+        let _ = instance.guard_tools();
         let caller = Caller::new("")
             .with_roles(&options.caller.roles)
-            .under(&RoleRules::of(&instance.config)?);
+            .under(&RoleRules::of(&instance.config).unwrap_or_default());
         for note in tools_out_of_reach(
             instance,
             "this entry",

@@ -33,8 +33,13 @@ pub(super) fn of(review @ Review { clock, offered, .. }: &Review<'_>) -> Result<
                 None => { "No run is recorded in or before this period, so these are the tools of the program that wrote this page. " }
             }
             "Each is declared read-only, and is handed only the sources shown."
-            @if offered.parsed.access["has_manifest"] == true { " Start-up checked that they are those of the approved manifest." }
-            @else if unapproved > 0 { " " strong { "No manifest was enforced, and no approval is recorded for " (counted(unapproved as u64, "tool")) "." } }
+            @match offered.parsed.access["has_manifest"].as_bool() {
+                Some(true) => " Start-up checked that they are those of the approved manifest.",
+                known => {
+                    @if known.is_some() { " No manifest was enforced." }
+                    @if unapproved > 0 { " " strong { "No approval is recorded for " (counted(unapproved as u64, "tool")) "." } }
+                }
+            }
         }
         (table(tools, &offered.parsed.reach, offered.latest.sandbox.as_ref()))
         @if let Some(sandbox) = &offered.latest.sandbox {

@@ -1,7 +1,7 @@
 //! One open `PostgreSQL` source, which runs nothing until its role has been inspected.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -52,8 +52,8 @@ pub(super) struct Backend {
     /// What the latest survey found, if there is a `tenant_setting`.
     unconfined: Mutex<Option<Arc<Unconfined>>>,
     has_unseen_code: AtomicBool,
-    /// Whether a column has changed its type since the latest survey, so that every value must come as JSON.
-    has_retyped_column: AtomicBool,
+    /// Under the watches with a lower id, a column has changed its type, so every value must come as JSON.
+    retyped_below: AtomicU64,
     confirmation: Confirmation,
     waiting: Waiting,
     parameter_types: ParameterTypes,
@@ -86,7 +86,7 @@ impl Backend {
             inspected: OnceCell::new(),
             unconfined: Mutex::default(),
             has_unseen_code: AtomicBool::new(true),
-            has_retyped_column: AtomicBool::new(false),
+            retyped_below: AtomicU64::new(0),
             confirmation: Confirmation::default(),
             waiting: Waiting::default(),
             parameter_types: ParameterTypes::default(),
@@ -144,10 +144,11 @@ impl Backend {
     }
 
     async fn select(&self, query: &Select, deadline: Instant) -> Result<Rows, Cause> {
-        if !self.has_retyped_column.load(Ordering::Relaxed) {
+        let watch = query.watch.as_ref().map_or(0, |watch| watch.id);
+        if watch >= self.retyped_below.load(Ordering::Relaxed) {
             match self.select_as(query, query.projection.as_ref(), deadline).await {
                 Err(cause) if cause.is::<Retyped>() => {
-                    self.has_retyped_column.store(true, Ordering::Relaxed);
+                    self.retyped_below.fetch_max(watch + 1, Ordering::Relaxed);
                 }
                 result => return result,
             }
@@ -205,10 +206,10 @@ impl Backend {
         let (mut pooled, ()) =
             self.database.send(self.database.pool.turn().await?, deadline, false, request).await?;
         let matches = changes::digest_matches(pooled.connection(), watch).await?;
-        pooled.release_as_it_is();
         if !matches {
-            self.database.retire_connections();
+            self.database.retire_connections(watch.id);
         }
+        pooled.release_as_it_is();
         Ok(matches)
     }
 
@@ -264,7 +265,6 @@ impl Database for Backend {
     fn survey(&self) -> Pending<'_, Survey> {
         self.reader.inspect(async {
             let mut client = self.for_checking().await?;
-            self.has_retyped_column.store(false, Ordering::Relaxed);
             let survey = survey::take(client.wire()).await?;
             let unconfined = self.find_unconfined(client.wire()).await?;
             self.has_unseen_code

@@ -35,8 +35,8 @@ pub(crate) struct ConnectionPool {
     connections: Connections,
     pub(crate) pool: Pool,
     names: NameFiles,
-    /// The connections that were opened before this are not used again.
-    retired: Mutex<Instant>,
+    /// The latest watch that was found outdated, and when. The connections from before then are not used again.
+    retired: Mutex<(Option<u64>, Instant)>,
     /// Its servers and its name, which another source on the same database shares.
     pub(crate) identity: String,
     pub(crate) reach: Reach,
@@ -109,7 +109,7 @@ pub(crate) fn of(
         connections: Connections { idle: Mutex::default(), connector, runtime },
         pool: Pool::new(*connections, 8, *timeout),
         names: NameFiles::watch(),
-        retired: Mutex::new(Instant::now()),
+        retired: Mutex::new((None, Instant::now())),
         identity,
         reach,
         role,
@@ -208,17 +208,20 @@ impl ConnectionPool {
         &self.connections.connector.pins.time_zone
     }
 
-    /// Closes the idle connections, and each of the others in place of its next use.
-    pub(crate) fn retire_connections(&self) {
-        *lock(&self.retired) = Instant::now();
-        lock(&self.connections.idle).clear();
+    /// Closes the idle connections, and each of the others in place of its next use. Many calls may find one watch outdated.
+    pub(crate) fn retire_connections(&self, watch: u64) {
+        let mut retired = lock(&self.retired);
+        if retired.0 < Some(watch) {
+            *retired = (Some(watch), Instant::now());
+            lock(&self.connections.idle).clear();
+        }
     }
 
     /// Takes the connection that was used last, after closing any that may lead to an old address.
     fn idle_connection(&self) -> Option<Connection> {
         loop {
             let mut connection = lock(&self.connections.idle).pop()?;
-            if connection.opened >= *lock(&self.retired)
+            if connection.opened >= lock(&self.retired).1
                 && !self.names.may_have_changed_since(connection.opened)
                 && connection.move_to_this_runtime().is_ok()
             {

@@ -80,8 +80,8 @@ enum Ending {
     /// The server could not prepare or plan the query, or read a parameter.
     NotBound(ServerError),
     Failed(ServerError),
-    /// The rows are of no use, and the connection has been closed.
-    Closed(Cause),
+    /// The rows are of no use, and a further run would fare no better.
+    Dropped(Cause),
 }
 
 /// The text of each of a run's parameters.
@@ -121,7 +121,7 @@ pub(crate) async fn rows(
         match ending {
             Ending::Rows(mut rows, _) => return Ok(rows.swap_remove(0)),
             Ending::Stale => {}
-            Ending::Closed(cause) => return Err(cause),
+            Ending::Dropped(cause) => return Err(cause),
             _ if ending.has_failed_its_trial(reuse) => {}
             // A standby cancels the queries that hold up its replay, and the next try usually passes.
             Ending::NotBound(error) | Ending::Failed(error)
@@ -181,7 +181,7 @@ async fn exchange(
     let ending = match ending {
         // A shared request is never cancelled, and one with an unexpected type may have rows of any size.
         Err(cause) if runs.len() > 1 || cause.is::<Retyped>() => {
-            return Ok((Ending::Closed(cause), reuse, pooled.close()));
+            return Ok((Ending::Dropped(cause), reuse, pooled.close()));
         }
         other => other?,
     };
@@ -190,8 +190,9 @@ async fn exchange(
     {
         // With no rollback, whatever has changed may have changed any session. And connections that resolve names
         // differently could never all agree with one survey.
-        database.retire_connections();
-        return Ok((Ending::Closed(SchemaChanged.into()), reuse, pooled.close()));
+        database.retire_connections(watch.id);
+        forget_statements(connection);
+        return Ok((Ending::Dropped(SchemaChanged.into()), reuse, pooled.release_as_it_is()));
     }
     if let Some(statements) = connection
         .statements
