@@ -58,7 +58,7 @@ fn the_report_says_whether_a_manifest_was_enforced() {
         let page = gateway.path("review.html");
         let report = || {
             gateway.run(&["report", "--out", page.to_str().unwrap()]);
-            std::fs::read_to_string(&page).unwrap_or_default()
+            std::fs::read_to_string(&page).unwrap()
         };
         assert!(!report().contains(said), "no run has recorded it");
         gateway.run(&["call", "whoami"]).assert_printed(0, &[]);

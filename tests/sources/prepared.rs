@@ -148,6 +148,50 @@ mod with_postgres {
         assert!(proxy.bytes_from_server.load(Ordering::SeqCst) < 100_000);
     }
 
+    #[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
+    struct Address {
+        zip: serde_json::Value,
+        street: serde_json::Value,
+    }
+
+    /// Show an address.
+    #[tool(
+        read_only,
+        sql = r#"SELECT zip, street FROM jsonb_populate_record(NULL::address, '{"zip": "0150", "street": "2026-03-01 15:00"}')"#
+    )]
+    async fn address(db: &Postgres) -> Result<Address, ToolError>;
+
+    #[test]
+    #[ignore = "needs Debian's postgresql"]
+    fn values_follow_a_change_of_type_that_the_survey_does_not_show() {
+        let cluster = Cluster::start();
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        for options in ["", "?pgbouncer=true"] {
+            for (change, expected) in [
+                ("zip TYPE text", json!({ "zip": "0150", "street": "2026-03-01 15:00" })),
+                (
+                    "street TYPE timestamptz",
+                    json!({ "zip": 150, "street": "2026-03-01T15:00:00+00:00" }),
+                ),
+            ] {
+                cluster.execute("DROP TYPE IF EXISTS address; CREATE TYPE address AS (zip integer, street text)");
+                let setup = setup(&format!("url = '{}{options}'", cluster.url("reader")));
+                let gateway = TestGateway::new(
+                    tools![address],
+                    (runtime.block_on(Postgres::open(&setup, "it")).unwrap(),),
+                );
+                let answers = |expected| {
+                    (0..3).for_each(|_| {
+                        assert_eq!(*gateway.call("address", "{}").structured(), expected);
+                    });
+                };
+                answers(json!({ "zip": 150, "street": "2026-03-01 15:00" }));
+                cluster.execute(&format!("ALTER TYPE address ALTER ATTRIBUTE {change}"));
+                answers(expected);
+            }
+        }
+    }
+
     #[test]
     #[ignore = "needs PostgreSQL"]
     fn a_change_that_the_server_does_not_notice_still_takes_effect() {
@@ -285,7 +329,7 @@ mod with_postgres {
         }
         // Four of them are the guards, and three ask about the catalogue.
         let kept = gateway.call("statements", "{}").structured()["result"].as_u64().unwrap();
-        assert!((5..=256 + 7).contains(&kept), "{kept}");
+        assert!((8..=256 + 7).contains(&kept), "{kept}");
     }
 
     /// Count.

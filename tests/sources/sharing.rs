@@ -35,19 +35,6 @@ mod with_postgres {
     )]
     async fn settings(db: &Postgres) -> Result<String, ToolError>;
 
-    #[derive(serde::Deserialize, serde::Serialize, schemars::JsonSchema)]
-    struct Address {
-        zip: serde_json::Value,
-        street: serde_json::Value,
-    }
-
-    /// Show an address.
-    #[tool(
-        read_only,
-        sql = r#"SELECT zip, street FROM jsonb_populate_record(NULL::address, '{"zip": "0150", "street": "2026-03-01 15:00"}')"#
-    )]
-    async fn address(db: &Postgres) -> Result<Address, ToolError>;
-
     /// Starts a gateway whose requests to the server are counted.
     async fn start(cluster: &Cluster, options: &str) -> (TestGateway, Arc<AtomicUsize>) {
         cluster.execute("CREATE OR REPLACE VIEW labels AS SELECT id, 'label' || id AS label FROM generate_series(0, 99) id; GRANT SELECT ON labels TO reader");
@@ -127,37 +114,6 @@ mod with_postgres {
                 biased;
                 (_, ()) = endless => {}
                 () = assert_all_answer(&gateway) => {}
-            }
-        }
-    }
-
-    #[test]
-    #[ignore = "needs Debian's postgresql"]
-    fn values_follow_a_change_of_type_that_the_survey_does_not_show() {
-        let cluster = Cluster::start();
-        let runtime = tokio::runtime::Runtime::new().unwrap();
-        for options in ["", "?pgbouncer=true"] {
-            for (change, expected) in [
-                ("zip TYPE text", json!({ "zip": "0150", "street": "2026-03-01 15:00" })),
-                (
-                    "street TYPE timestamptz",
-                    json!({ "zip": 150, "street": "2026-03-01T15:00:00+00:00" }),
-                ),
-            ] {
-                cluster.execute("DROP TYPE IF EXISTS address; CREATE TYPE address AS (zip integer, street text)");
-                let setup = crate::setup(&format!("url = '{}{options}'", cluster.url("reader")));
-                let gateway = TestGateway::new(
-                    tools![address],
-                    (runtime.block_on(Postgres::open(&setup, "it")).unwrap(),),
-                );
-                let answers = |expected| {
-                    (0..3).for_each(|_| {
-                        assert_eq!(*gateway.call("address", "{}").structured(), expected);
-                    });
-                };
-                answers(json!({ "zip": 150, "street": "2026-03-01 15:00" }));
-                cluster.execute(&format!("ALTER TYPE address ALTER ATTRIBUTE {change}"));
-                answers(expected);
             }
         }
     }

@@ -12,7 +12,6 @@ use super::flags::{Flags, LocalCaller};
 use super::key_rights::tools_out_of_reach;
 use super::output::{stdout, tell};
 use super::serve::{self, Exposure};
-use crate::access::{Caller, RoleRules};
 use crate::config::StateDir;
 use crate::server::instance::Instance;
 use crate::util::text;
@@ -33,16 +32,8 @@ pub(super) fn run(options: Options, flags: &Flags, instance: &mut Instance) -> R
     let entry = if options.stdio {
         // The entry may be for another environment, in which the configuration is valid.
         let _ = instance.guard_tools();
-        let caller = Caller::new("")
-            .with_roles(&options.caller.roles)
-            .under(&RoleRules::of(&instance.config).unwrap_or_default());
-        for note in tools_out_of_reach(
-            instance,
-            "this entry",
-            &caller,
-            options.caller.tenant.is_some(),
-            |_| true,
-        ) {
+        let LocalCaller { tenant, roles } = &options.caller;
+        for note in tools_out_of_reach(instance, "this entry", tenant.is_some(), roles, |_| true) {
             tell(&note);
         }
         let mut entry = over_stdio(options.caller, flags, instance)?;

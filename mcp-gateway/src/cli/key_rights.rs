@@ -49,7 +49,6 @@ pub(super) fn notes_on(
         })
         .collect();
     let meanings = RoleRules::of(&instance.config).unwrap_or_default();
-    let caller = Caller::new("").with_roles(roles).under(&meanings);
     let is_named = |role: &str| {
         let config = &instance.config;
         meanings.implied.contains_key(role)
@@ -67,18 +66,21 @@ pub(super) fn notes_on(
     }
     let is_allowed =
         |name: &str| patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name));
-    notes.extend(tools_out_of_reach(instance, "this key", &caller, has_tenant, is_allowed));
+    notes.extend(tools_out_of_reach(instance, "this key", has_tenant, roles, is_allowed));
     notes
 }
 
 /// Names the allowed tools that `holder` still cannot call, because of its tenant or its roles.
-pub(super) fn tools_out_of_reach(
+pub(super) fn tools_out_of_reach<'a>(
     instance: &Instance,
     holder: &str,
-    caller: &Caller,
     has_tenant: bool,
+    roles: impl IntoIterator<Item = &'a String>,
     is_allowed: impl Fn(&str) -> bool,
 ) -> Vec<String> {
+    let caller = Caller::new("")
+        .with_roles(roles)
+        .under(&RoleRules::of(&instance.config).unwrap_or_default());
     let (tools, mut notes) = (|| instance.catalog.tools(), Vec::new());
     let forbidden: Vec<_> = tools()
         .filter(|tool| {

@@ -16,7 +16,8 @@ pub(super) fn changed_lines(
     new: Option<&str>,
     deadline: Instant,
 ) -> Vec<String> {
-    let [old, new] = [old, new].map(|sql| sql.map_or(Vec::new(), |sql| sql.split('\n').collect()));
+    let [old, new] =
+        [old, new].map(|text| text.map_or(Vec::new(), |text| text.split('\n').collect()));
     let mut lines = Vec::new();
     for step in capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline)) {
         if step.tag() != DiffTag::Equal {

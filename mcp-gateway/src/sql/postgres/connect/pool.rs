@@ -217,7 +217,7 @@ impl ConnectionPool {
         }
     }
 
-    /// Takes the connection that was used last, after closing any that may lead to an old address.
+    /// Takes the connection that was used last, after closing any that is retired or may lead to an old address.
     fn idle_connection(&self) -> Option<Connection> {
         loop {
             let mut connection = lock(&self.connections.idle).pop()?;
